@@ -1,0 +1,30 @@
+# Finds the MPI, and sets CARPOOL_MPI_NAME to its name and version.
+set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Carpool uses the C interface alone")
+find_package(MPI 3.1 REQUIRED COMPONENTS C)
+
+# libcarpool.so needs the header, and must not link to the library.
+add_library(mpi_header INTERFACE)
+target_include_directories(mpi_header SYSTEM INTERFACE ${MPI_C_INCLUDE_DIRS})
+target_compile_definitions(mpi_header INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+
+add_library(mpi_library INTERFACE)
+target_link_libraries(mpi_library INTERFACE mpi_header ${MPI_C_LIBRARIES})
+
+# The preprocessor says which mpi.h this is, also under a compiler that brings its own.
+list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE include_flags)
+execute_process(COMMAND ${CMAKE_C_COMPILER} ${include_flags} -E -dM -include mpi.h -x c /dev/null
+                OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
+if(macros MATCHES "define OMPI_MAJOR_VERSION ")
+  set(numbers)
+  foreach(part MAJOR MINOR RELEASE)
+    string(REGEX MATCH "define OMPI_${part}_VERSION ([0-9]+)" line "${macros}")
+    list(APPEND numbers ${CMAKE_MATCH_1})
+  endforeach()
+  list(JOIN numbers . version)
+  set(CARPOOL_MPI_NAME "Open MPI ${version}")
+elseif(macros MATCHES "define MPICH_VERSION \"([^\"]+)\"")
+  set(CARPOOL_MPI_NAME "MPICH ${CMAKE_MATCH_1}")
+else()
+  message(FATAL_ERROR "Carpool needs Open MPI, MPICH or a relative of one; ${MPI_C_COMPILER} is neither.")
+endif()
+message(STATUS "Building Carpool for ${CARPOOL_MPI_NAME}")

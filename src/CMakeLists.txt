@@ -1,0 +1,40 @@
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# The build tree has the layout of an installed prefix, so that the tool finds its parts in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+configure_file(base/build.h.in base/build.h)
+
+# Everything that needs no MPI. fmt is compiled in, so that a preload brings no library with it.
+add_library(carpool_core STATIC)
+target_folders(carpool_core base route node exchange)
+target_include_directories(carpool_core PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(carpool_core PUBLIC fmt::fmt-header-only Threads::Threads)
+
+add_executable(carpool)
+target_folders(carpool cli)
+target_link_libraries(carpool PRIVATE carpool_core CLI11::CLI11)
+install(TARGETS carpool DESTINATION bin)
+
+if(NOT CARPOOL_WITH_MPI)
+  return()
+endif()
+
+add_library(carpool_library SHARED)
+target_folders(carpool_library host_mpi buffer collective interpose)
+set(export_list ${CMAKE_CURRENT_SOURCE_DIR}/interpose/exports.map)
+set_target_properties(carpool_library PROPERTIES OUTPUT_NAME carpool LINK_DEPENDS ${export_list})
+target_link_libraries(carpool_library PRIVATE carpool_core mpi_header nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_options(carpool_library PRIVATE LINKER:--version-script=${export_list} LINKER:-z,nodelete)
+if(NOT CARPOOL_SANITIZE)
+  target_link_options(carpool_library PRIVATE -static-libstdc++ LINKER:--no-undefined LINKER:--gc-sections)
+endif()
+install(TARGETS carpool_library DESTINATION lib)
+
+add_executable(carpool-bench)
+target_folders(carpool-bench bench)
+set_target_properties(carpool-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/carpool)
+target_link_libraries(carpool-bench PRIVATE carpool_core mpi_library nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+install(TARGETS carpool-bench DESTINATION libexec/carpool)

@@ -1,0 +1,38 @@
+// What `carpool bench` asks of the benchmark program. The tool checks the words before any rank starts MPI.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/operation.h"
+
+namespace carpool {
+
+enum class Pattern : std::uint8_t { uniform, skewed, sparse };
+
+constexpr std::array<std::string_view, 3> kPatternNames{"uniform", "skewed", "sparse"};
+
+struct BenchWords {
+  std::string operations;
+  std::string sizes = "8:64K";
+  std::string pattern = "uniform";
+  std::string repeats = "7";
+  std::string format = "text";
+};
+
+struct BenchRequest {
+  std::vector<Operation> operations;
+  std::vector<std::size_t> sizes;
+  Pattern pattern{};
+  int repeats = 0;
+  bool json = false;
+};
+
+// Throws Error.
+BenchRequest parse_bench_request(const BenchWords& words);
+
+}  // namespace carpool

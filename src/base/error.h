@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cerrno>
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+namespace carpool {
+
+// A failure whose message is one line that a user can act on.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Runs `work`, and puts `subject` before the message of an Error that it throws.
+template <typename Work>
+auto naming(const std::string& subject, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Error(subject + ": " + error.what());
+  }
+}
+
+inline std::string describe_errno(int code = errno) { return std::generic_category().message(code); }
+
+// One write, so that the lines of many ranks do not interleave.
+inline void warn(const std::string& message) { std::fputs(("carpool: " + message + "\n").c_str(), stderr); }
+
+// The exit status for bad usage and unreadable input.
+constexpr int kUsageStatus = 2;
+
+}  // namespace carpool

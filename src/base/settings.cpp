@@ -1,0 +1,129 @@
+#include "base/settings.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/units.h"
+
+namespace carpool {
+namespace {
+
+constexpr std::array<std::string_view, 3> kPolicyNames{"auto", "always", "never"};
+constexpr std::array<std::string_view, 3> kCoresNames{"auto", "shared", "own"};
+
+bool parse_switch(std::string_view text) {
+  constexpr std::array<std::string_view, 8> kOffAndOn{"0", "1", "off", "on", "no", "yes", "false", "true"};
+  return parse_choice<int>(text, kOffAndOn) % 2 == 1;
+}
+
+std::vector<std::uint64_t> parse_counts(std::string_view text) {
+  std::vector<std::uint64_t> counts;
+  if (text.empty()) return counts;
+  for (const std::string_view part : split(text, ',')) counts.push_back(parse_count(part));
+  return counts;
+}
+
+template <auto Field>
+std::uint64_t value_of(const Settings& settings) {
+  return static_cast<std::uint64_t>(settings.*Field);
+}
+
+using Text = std::string_view;
+
+// docs/performance.md has the measurements behind the limits.
+constexpr std::array kTable{
+    Setting{"CARPOOL_POLICY", "auto", "auto: Carpool's path where it is faster; always; or never",
+            [](Settings& s, Text text) { s.policy = parse_choice<Policy>(text, kPolicyNames); },
+            value_of<&Settings::policy>},
+    Setting{"CARPOOL_SUMMARY", "off", "At the end, rank 0 prints what was accelerated",
+            [](Settings& s, Text text) { s.summary = parse_switch(text); }},
+    Setting{"CARPOOL_SUMMARY_JSON", "", "At the end, rank 0 writes the summary to this file",
+            [](Settings& s, Text text) { s.summary_json = text; }},
+    Setting{"CARPOOL_STAGING", "8M", "The most staging memory that a rank uses",
+            [](Settings& s, Text text) { s.staging_bytes = parse_bytes_within(text, 256 * kKiB, kGiB); },
+            value_of<&Settings::staging_bytes>},
+    Setting{"CARPOOL_ARENA_LIMIT", "64K", "The largest block that crosses a node through the arena",
+            [](Settings& s, Text text) { s.arena_limit = parse_bytes_within(text, 0, kGiB); },
+            value_of<&Settings::arena_limit>},
+    Setting{"CARPOOL_BUNDLE_LIMIT", "16K", "The largest block that rides to another node in a bundle",
+            [](Settings& s, Text text) { s.bundle_limit = parse_bytes_within(text, 0, kGiB); },
+            value_of<&Settings::bundle_limit>},
+    Setting{"CARPOOL_SET_UP_AFTER", "8", "Under auto, the calls on a communicator that pass before set-up",
+            [](Settings& s, Text text) { s.set_up_after = parse_count(text); },
+            value_of<&Settings::set_up_after>},
+    Setting{"CARPOOL_IN_FLIGHT", "32", "The most direct messages that a rank has in flight each way",
+            [](Settings& s, Text text) { s.direct_in_flight = parse_count_within(text, 1, 4096); }},
+    Setting{"CARPOOL_SINGLE_COPY", "on", "Read large blocks from a neighbour with process_vm_readv",
+            [](Settings& s, Text text) { s.single_copy = parse_switch(text); }},
+    Setting{"CARPOOL_CORES", "auto", "Whether ranks share cores: auto (judge it), shared or own",
+            [](Settings& s, Text text) { s.cores = parse_choice<Cores>(text, kCoresNames); }},
+    Setting{"CARPOOL_ARENA_DIR", "/dev/shm", "The memory file system that holds the arena",
+            [](Settings& s, Text text) { s.arena_directory = text; }},
+    Setting{"CARPOOL_START_TIMEOUT", "120", "Seconds to wait at the start for all ranks, before ending the job",
+            [](Settings& s, Text text) {
+              s.start_timeout = std::chrono::seconds(parse_count_within(text, 1, 1'000'000));
+            }},
+    Setting{"CARPOOL_PRETEND_NODES", "", "For tests: the node of each rank, as a list that repeats (0,0,1)",
+            [](Settings& s, Text text) { s.pretend_nodes = parse_counts(text); }},
+};
+
+const Setting* find_setting(std::string_view variable) {
+  const auto* found = std::find_if(kTable.begin(), kTable.end(), [&](const Setting& s) { return variable == s.variable; });
+  return found != kTable.end() ? found : nullptr;
+}
+
+std::vector<std::string> unknown_variables() {
+  std::vector<std::string> warnings;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view name = split(*entry, '=').front();
+    if (name.starts_with("CARPOOL_") && find_setting(name) == nullptr) {
+      warnings.push_back(fmt::format("{} is not a setting and has no effect; 'carpool info' lists them", name));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace
+
+std::span<const Setting> setting_table() { return kTable; }
+
+const Setting& setting_named(std::string_view variable) {
+  const Setting* setting = find_setting(variable);
+  if (setting == nullptr) throw Error(fmt::format("{} is not a setting", variable));
+  return *setting;
+}
+
+std::string_view name_of(Policy policy) { return kPolicyNames.at(static_cast<std::size_t>(policy)); }
+
+Settings default_settings() {
+  Settings settings;
+  for (const Setting& setting : kTable) setting.store(settings, setting.default_text);
+  return settings;
+}
+
+SettingsReading read_settings_from_environment() {
+  SettingsReading reading{default_settings(), {}, unknown_variables()};
+  for (const Setting& setting : kTable) {
+    const char* text = std::getenv(setting.variable);
+    if (text == nullptr || trimmed(text).empty()) continue;
+    try {
+      setting.store(reading.settings, trimmed(text));
+    } catch (const Error& error) {
+      reading.errors.push_back(fmt::format("{}: {}", setting.variable, error.what()));
+    }
+  }
+  return reading;
+}
+
+Settings checked_settings_from_environment() {
+  const SettingsReading reading = read_settings_from_environment();
+  if (!reading.errors.empty()) throw Error(reading.errors.front());
+  return reading.settings;
+}
+
+}  // namespace carpool

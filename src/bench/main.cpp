@@ -1,0 +1,50 @@
+// The MPI program behind `carpool bench`, which checks its arguments and preloads the library.
+#include <mpi.h>
+
+#include <optional>
+
+#include "base/bench_request.h"
+#include "base/error.h"
+#include "bench/results.h"
+
+namespace carpool {
+namespace {
+
+void run(const BenchRequest& request) {
+  const World world;
+  std::optional<Results> results;
+  if (world.rank == 0) results.emplace(world, request);
+  int rows_on_shared_cores = 0;
+  int rows = 0;
+  for (const Operation operation : request.operations) {
+    for (const std::size_t size : request.sizes) {
+      Row row{operation, operation == Operation::alltoall ? Pattern::uniform : request.pattern, size, std::nullopt};
+      Workload workload(world, operation, row.pattern, size);
+      if (workload.fits()) row.measurement = measure(world, workload, request.repeats);
+      if (world.largest(static_cast<double>(carpool_count("shared_cores"))) > 0) ++rows_on_shared_cores;
+      ++rows;
+      if (results) results->add(row);
+    }
+  }
+  if (results) results->finish(2 * rows_on_shared_cores >= rows);
+}
+
+}  // namespace
+}  // namespace carpool
+
+int main(int argc, char** argv) {
+  constexpr int kWords = 5;
+  if (argc != 1 + kWords) {
+    carpool::warn("start this program with 'carpool bench'");
+    return carpool::kUsageStatus;
+  }
+  MPI_Init(nullptr, nullptr);
+  try {
+    carpool::run(carpool::parse_bench_request({argv[1], argv[2], argv[3], argv[4], argv[5]}));
+  } catch (const std::exception& error) {
+    carpool::warn(error.what());
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
+  MPI_Finalize();
+  return 0;
+}

@@ -1,0 +1,82 @@
+#include "bench/results.h"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "base/build.h"
+#include "base/settings.h"
+#include "base/units.h"
+
+namespace carpool {
+namespace {
+
+constexpr std::string_view kColumns = "{:>7} {:<10} {:<8} {:>8} {:>10} {:>10} {:>8} {:>15} {:>9} {:>9}";
+
+std::string_view name_of(Operation operation) { return kOperationNames[static_cast<std::size_t>(operation)]; }
+std::string_view name_of(Pattern pattern) { return kPatternNames[static_cast<std::size_t>(pattern)]; }
+std::string_view policy() { return carpool::name_of(checked_settings_from_environment().policy); }
+
+}  // namespace
+
+Results::Results(const World& world, const BenchRequest& request) : world_(world), request_(request) {
+  show(fmt::format("Carpool {} bench: {} ranks on {} node{}, built for {}, policy {}", kVersion, world.ranks, world.nodes,
+                   world.nodes == 1 ? "" : "s", kBuiltForMpi, policy()));
+  show(fmt::format(kColumns, "row", "operation", "pattern", "size", "MPI", "Carpool", "ratio", "spread", "blocks", "messages"));
+}
+
+void Results::show(const std::string& line) const {
+  std::FILE* stream = request_.json ? stderr : stdout;
+  fmt::print(stream, "{}\n", line);
+  std::fflush(stream);
+}
+
+void Results::add(const Row& row) {
+  rows_.push_back(row);
+  const std::string progress = fmt::format("{}/{}", rows_.size(), request_.operations.size() * request_.sizes.size());
+  if (!row.measurement) {
+    show(fmt::format("{:>7} {} at {} is skipped: its buffers would pass 2 GiB, or half the host's memory", progress,
+                     name_of(row.operation), format_bytes(row.size)));
+    return;
+  }
+  const Measurement& m = *row.measurement;
+  show(fmt::format(kColumns, progress, name_of(row.operation), name_of(row.pattern), format_bytes(row.size),
+                   format_seconds(m.mpi_seconds), format_seconds(m.carpool_seconds), fmt::format("{:.2f}x", m.ratio()),
+                   fmt::format("{:.2f}-{:.2f}", m.least_ratio, m.greatest_ratio), fmt::format("{:.0f}", m.blocks),
+                   m.accelerated ? fmt::format("{:.0f}", m.messages) : "passed"));
+}
+
+void Results::finish(bool shared_cores) const {
+  if (request_.json) {
+    fmt::print("{}\n", json(shared_cores));
+    return;
+  }
+  show("\nratio: the MPI's time over Carpool's; spread: its range over the repeats. Results were verified.");
+  show("blocks: those that cross between nodes in a call; messages: what Carpool sends between nodes for them.");
+  show("passed: Carpool left these calls to the MPI.");
+  show(shared_cores ? "Shared cores: yes. That flatters Carpool, and more so if the MPI does not yield when idle."
+                    : "Shared cores: no.");
+}
+
+std::string Results::json(bool shared_cores) const {
+  using Json = nlohmann::ordered_json;
+  Json all{{"shared_cores", shared_cores}, {"ranks", world_.ranks},    {"nodes", world_.nodes},   {"built_for", kBuiltForMpi},
+           {"policy", policy()},           {"results", Json::array()}, {"skipped", Json::array()}};
+  for (const Row& row : rows_) {
+    Json entry{{"operation", name_of(row.operation)}, {"pattern", name_of(row.pattern)}, {"size", row.size}};
+    if (const std::optional<Measurement>& m = row.measurement) {
+      entry.update({{"mpi_seconds", m->mpi_seconds},
+                    {"carpool_seconds", m->carpool_seconds},
+                    {"ratio", m->ratio()},
+                    {"ratio_spread", {m->least_ratio, m->greatest_ratio}},
+                    {"accelerated", m->accelerated},
+                    {"blocks_between_nodes", m->blocks},
+                    {"messages_between_nodes", m->accelerated ? Json(m->messages) : Json()}});
+    }
+    all[row.measurement ? "results" : "skipped"].push_back(entry);
+  }
+  return all.dump(2);
+}
+
+}  // namespace carpool

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/bench_request.h"
+#include "bench/measure.h"
+#include "bench/world.h"
+
+namespace carpool {
+
+struct Row {
+  Operation operation;
+  Pattern pattern;
+  std::size_t size;
+  std::optional<Measurement> measurement;  // None if the buffers did not fit.
+};
+
+// Rank 0's output. Rows appear as they are measured: on standard error when standard output is JSON.
+class Results {
+ public:
+  Results(const World& world, const BenchRequest& request);
+
+  void add(const Row& row);
+  void finish(bool shared_cores) const;
+
+ private:
+  void show(const std::string& line) const;
+  std::string json(bool shared_cores) const;
+
+  const World& world_;
+  const BenchRequest& request_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace carpool

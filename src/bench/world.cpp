@@ -1,0 +1,38 @@
+#include "bench/world.h"
+
+#include <set>
+
+#include "base/settings.h"
+
+namespace carpool {
+
+World::World() {
+  MPI_Comm_rank(comm, &rank);
+  MPI_Comm_size(comm, &ranks);
+  MPI_Comm host = MPI_COMM_NULL;
+  MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &host);
+  MPI_Comm_size(host, &ranks_on_host);
+
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split(host, static_cast<int>(checked_settings_from_environment().pretend_node_of(rank)), rank, &node);
+  int first = rank;
+  MPI_Bcast(&first, 1, MPI_INT, 0, node);
+  MPI_Comm_free(&node);
+  MPI_Comm_free(&host);
+
+  node_of.resize(ranks);
+  MPI_Allgather(&first, 1, MPI_INT, node_of.data(), 1, MPI_INT, comm);
+  nodes = static_cast<int>(std::set(node_of.begin(), node_of.end()).size());
+}
+
+double World::largest(double own) const {
+  MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_DOUBLE, MPI_MAX, comm);
+  return own;
+}
+
+double World::sum(double own) const {
+  MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_DOUBLE, MPI_SUM, comm);
+  return own;
+}
+
+}  // namespace carpool

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+
+#include "buffer/shape.h"
+#include "host_mpi/real_mpi.h"
+
+namespace carpool {
+
+// An MPI datatype in bytes.
+struct Datatype {
+  Shape element;  // One unit, whose stride is the type's extent.
+  std::ptrdiff_t first_byte = 0;  // The true lower bound.
+
+  std::size_t size() const { return element.unit_bytes; }
+  std::ptrdiff_t extent() const { return element.stride; }
+  // Whether so many bytes of elements have no gap.
+  bool is_gapless(std::size_t bytes) const {
+    return !element.parts && (bytes <= size() || extent() == static_cast<std::ptrdiff_t>(size()));
+  }
+};
+
+// Throws for a type that it cannot describe exactly.
+Datatype describe(MPI_Datatype type);
+
+}  // namespace carpool

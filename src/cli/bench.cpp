@@ -1,0 +1,39 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <memory>
+
+#include "base/bench_request.h"
+#include "base/settings.h"
+#include "cli/commands.h"
+#include "cli/launch.h"
+#include "cli/setting_options.h"
+
+namespace carpool {
+
+void add_bench_command(CLI::App& app) {
+  CLI::App* bench = app.add_subcommand("bench", "Time the MPI against Carpool: mpiexec -n 64 carpool bench");
+  const auto words = std::make_shared<BenchWords>();
+  bench->add_option_function<std::vector<std::string>>(
+      "OPERATION",
+      [words](const std::vector<std::string>& operations) { words->operations = fmt::format("{}", fmt::join(operations, ",")); },
+      "alltoall or alltoallv; both by default");
+  bench->add_option("--sizes", words->sizes, "Mean bytes a block: a list of sizes and doubling ranges")
+      ->type_name("8:64K")
+      ->capture_default_str();
+  bench->add_option("--pattern", words->pattern, "The blocks of an alltoallv")->type_name("uniform|skewed|sparse");
+  bench->add_option("--repeats", words->repeats, "Turns that each side takes at each size")
+      ->type_name("N")
+      ->capture_default_str();
+  bench->add_flag_callback(
+      "--json", [words] { words->format = "json"; }, "Write the results as JSON");
+  add_setting_option(*bench, "--policy", "CARPOOL_POLICY", "auto|always|never");
+
+  bench->callback([words] {
+    checked_settings_from_environment();
+    parse_bench_request(*words);
+    launch_with_carpool({bench_path(), words->operations, words->sizes, words->pattern, words->repeats, words->format});
+  });
+}
+
+}  // namespace carpool

@@ -1,0 +1,42 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "base/build.h"
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/launch.h"
+
+namespace carpool {
+namespace {
+
+int run_command_line(int argc, char** argv) {
+  CLI::App app("Carpool makes an MPI program's exchanges faster, with no rebuild.", "carpool");
+  app.set_version_flag("--version", fmt::format("carpool {}", kVersion));
+  app.require_subcommand(0, 1);
+  add_run_command(app);
+  add_bench_command(app);
+  add_info_command(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  }
+  if (app.get_subcommands().empty()) throw Error("no command was given; 'carpool --help' lists them");
+  return 0;
+}
+
+}  // namespace
+}  // namespace carpool
+
+int main(int argc, char** argv) {
+  try {
+    return carpool::run_command_line(argc, argv);
+  } catch (const carpool::LaunchError& error) {
+    carpool::warn(error.what());
+    return error.status();
+  } catch (const std::exception& error) {
+    carpool::warn(error.what());
+    return carpool::kUsageStatus;
+  }
+}

@@ -1,0 +1,79 @@
+#include "collective/lifetime.h"
+
+#include <atomic>
+
+#include "collective/communicator.h"
+#include "host_mpi/library.h"
+
+namespace carpool {
+namespace {
+
+template <typename Work>
+int if_successful(int result, const Work& work) {
+  try {
+    if (result == MPI_SUCCESS) work();
+    return result;
+  } catch (const std::exception&) {
+    return code_of_current_exception();
+  }
+}
+
+int close_process() {
+  return if_successful(MPI_SUCCESS, [] {
+    if (Process* process = Process::running()) process->close();
+  });
+}
+
+// MPI_Finalize first deletes the attributes of MPI_COMM_SELF, newest first. Ours is the oldest, so it outlives
+// the collectives in the user's own callbacks, and no other tool can bypass it.
+void close_at_finalize() {
+  const auto close = [](MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/) { return close_process(); };
+  int key = 0;
+  check(mpi().Comm_create_keyval(never_copy<MPI_Comm>, close, &key, nullptr));
+  const OwnedCommKey owner(key);
+  check(mpi().Comm_set_attr(mpi().comm_self, key, nullptr));
+}
+
+int after_window_change(int result, int change) {
+  if (Process* process = Process::running(); process != nullptr && result == MPI_SUCCESS) process->count_windows(change);
+  return result;
+}
+
+}  // namespace
+
+int after_init(int result) {
+  static std::atomic<bool> has_started = false;
+  return if_successful(result, [] {
+    if (!MpiLibrary::find() || ask<int>(mpi().Initialized) == 0 || has_started.exchange(true)) return;
+    const bool was_spawned = ask<MPI_Comm>(mpi().Comm_get_parent) != mpi().comm_null;
+    Process& process = Process::open(ask<int>(mpi().Comm_rank, mpi().comm_world), was_spawned);
+    close_at_finalize();
+    Communicator::of(process, mpi().comm_world).found_party();
+  });
+}
+
+int after_window_made(int result) { return after_window_change(result, 1); }
+int after_window_freed(int result) { return after_window_change(result, -1); }
+
+#ifdef MPI_SESSION_NULL
+int after_session_init(int result, const MPI_Session* session) {
+  return if_successful(result, [session] {
+    const OwnedGroup world(ask<MPI_Group>(mpi().Group_from_session_pset, *session, "mpi://WORLD"));
+    Process::open(ask<int>(mpi().Group_rank, world.get()), false);
+  });
+}
+
+int after_comm_from_group(int result, const MPI_Comm* comm) {
+  return if_successful(result, [comm] {
+    Process* process = Process::running();
+    if (process != nullptr && *comm != mpi().comm_null) Communicator::of(*process, *comm).found_party();
+  });
+}
+
+int finalize_session(MPI_Session* session) {
+  close_process();
+  return mpi().Session_finalize(session);
+}
+#endif
+
+}  // namespace carpool

@@ -1,0 +1,21 @@
+// Follows the MPI's start and end, and the windows that keep waiting ranks awake.
+// Each function takes the MPI's result for the call that has just been made, and gives the user's.
+#pragma once
+
+#include "host_mpi/real_mpi.h"
+
+namespace carpool {
+
+// Harmless when repeated, and when no real MPI has started.
+int after_init(int result);
+
+int after_window_made(int result);
+int after_window_freed(int result);
+
+#ifdef MPI_SESSION_NULL
+int after_session_init(int result, const MPI_Session* session);
+int after_comm_from_group(int result, const MPI_Comm* comm);
+int finalize_session(MPI_Session* session);
+#endif
+
+}  // namespace carpool

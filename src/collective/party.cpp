@@ -1,0 +1,126 @@
+#include "collective/party.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <numeric>
+#include <thread>
+#include <vector>
+
+#include "base/build.h"
+#include "node/identity.h"
+
+namespace carpool {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kWarnOfStallAfter = 10s;
+constexpr auto kPollWithoutNaps = 1ms;
+
+// The start uses nonblocking collectives, which a rank without Carpool cannot match by mistake with a
+// blocking one of its own.
+void wait_for_all_ranks(MPI_Request request, MPI_Comm root, std::chrono::seconds limit) {
+  const auto start = std::chrono::steady_clock::now();
+  bool has_warned = false;
+  for (int done = 0; check(mpi().Test(&request, &done, MPI_STATUS_IGNORE)), done == 0;) {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (!has_warned && waited > std::min(kWarnOfStallAfter, limit)) {
+      has_warned = true;
+      warn(fmt::format(
+          "rank {} is waiting for ranks that have not loaded Carpool. Start every rank with 'carpool run', or "
+          "forward LD_PRELOAD to all (Open MPI: mpiexec -x LD_PRELOAD). The job ends after {} s "
+          "(CARPOOL_START_TIMEOUT).",
+          ask<int>(mpi().Comm_rank, root), limit.count()));
+    }
+    if (waited > limit) mpi().Abort(root, kUsageStatus);
+    if (waited > kPollWithoutNaps) std::this_thread::sleep_for(50us);
+  }
+}
+
+// The least and the greatest of each entry over all ranks, in one reduction.
+class Ballot {
+ public:
+  std::size_t add(std::uint64_t value) {
+    const auto entry = static_cast<std::int64_t>(value % (std::uint64_t{1} << 62U));
+    values_.at(2 * entries_) = entry;
+    values_.at(2 * entries_ + 1) = -entry;
+    return entries_++;
+  }
+
+  void count(MPI_Comm comm, std::chrono::seconds limit) {
+    const auto request = ask<MPI_Request>(mpi().Iallreduce, MPI_IN_PLACE, values_.data(),
+                                          static_cast<int>(values_.size()), mpi().int64, mpi().max, comm);
+    wait_for_all_ranks(request, comm, limit);
+  }
+
+  std::int64_t greatest(std::size_t entry) const { return values_.at(2 * entry); }
+  std::int64_t least(std::size_t entry) const { return -values_.at(2 * entry + 1); }
+  bool is_unanimous(std::size_t entry) const { return greatest(entry) == least(entry); }
+
+ private:
+  std::array<std::int64_t, 64> values_{};  // Of one length in every version, so that versions can be compared.
+  std::size_t entries_ = 0;
+};
+
+}  // namespace
+
+Party::Party(MPI_Comm root, const SettingsReading& reading, bool is_crowded)
+    : rank_(ask<int>(mpi().Comm_rank, root)) {
+  // The root is new, so it has no attributes whose callbacks this could fire.
+  MPI_Comm copy{};
+  wait_for_all_ranks(ask<MPI_Request>(mpi().Comm_idup, root, &copy), root, reading.settings.start_timeout);
+  comm_ = OwnedComm(copy);
+  group_ = OwnedGroup(ask<MPI_Group>(mpi().Comm_group, root));
+  compare_settings(reading, is_crowded);
+  check(mpi().Comm_set_errhandler(copy, mpi().errors_return));
+}
+
+void Party::compare_settings(const SettingsReading& reading, bool is_crowded) {
+  constexpr int kNobody = INT32_MAX;
+  Ballot ballot;
+  std::vector<std::pair<std::string_view, std::size_t>> joint{
+      {"the version of Carpool", ballot.add(std::hash<std::string_view>{}(kVersion))}};
+  const std::size_t first_with_errors = ballot.add(reading.errors.empty() ? kNobody : rank_);
+  const std::size_t key = ballot.add(random_key());
+  const std::size_t crowding = ballot.add(is_crowded ? 1 : 0);
+  for (const Setting& setting : setting_table()) {
+    if (setting.joint_value != nullptr) joint.emplace_back(setting.variable, ballot.add(setting.joint_value(reading.settings)));
+  }
+  ballot.count(private_comm(), reading.settings.start_timeout);
+
+  key_ = ballot.greatest(key);
+  was_declined_ = ballot.greatest(crowding) != 0;
+  constexpr std::string_view kConsequence = "every call goes to the MPI";
+  if (ballot.least(first_with_errors) != kNobody) {
+    has_agreed_ = false;
+    if (ballot.least(first_with_errors) != rank_) return;
+    for (const std::string& error : reading.errors) warn(fmt::format("{} (on rank {}); {}", error, rank_, kConsequence));
+    return;
+  }
+  for (const auto& [name, entry] : joint) {
+    if (ballot.is_unanimous(entry)) continue;
+    has_agreed_ = false;
+    if (rank_ == 0) warn(fmt::format("{} differs between ranks; {}", name, kConsequence));
+  }
+}
+
+bool Party::includes_all_of(MPI_Comm comm) const {
+  const OwnedGroup group(ask<MPI_Group>(mpi().Comm_group, comm));
+  if (group.get() == group_.get()) return true;  // Open MPI translates each rank by a linear search.
+  std::vector<int> ranks(ask<int>(mpi().Comm_size, comm));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<int> here(ranks.size());
+  check(mpi().Group_translate_ranks(group.get(), static_cast<int>(ranks.size()), ranks.data(), group_.get(), here.data()));
+  return std::find(here.begin(), here.end(), MPI_UNDEFINED) == here.end();
+}
+
+void Party::disband() {
+  admits_ = false;
+  comm_ = {};
+  group_ = {};
+}
+
+}  // namespace carpool

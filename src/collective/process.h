@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/settings.h"
+#include "buffer/datatypes.h"
+#include "collective/party.h"
+#include "collective/tags.h"
+#include "collective/tally.h"
+#include "exchange/set_up.h"
+#include "exchange/waiting.h"
+
+namespace carpool {
+
+// Carpool's state in one process. It comes into being with the MPI, and is never destroyed, because the MPI
+// may run callbacks and other threads until the very end.
+class Process : Pinned {
+ public:
+  // Null unless the MPI is running.
+  static Process* running() { return running_process.load(std::memory_order_acquire); }
+
+  // For MPI_Init and each session: after the MPI has started it, and before the MPI ends it.
+  static Process& open(int world_rank, bool was_spawned);
+  void close();
+
+  // Collective over a communicator that the user has not seen yet. Null if it was declined.
+  std::shared_ptr<Party> found_party(MPI_Comm root);
+  // Local, and yet the same on all members of `comm`.
+  std::variant<std::shared_ptr<Party>, Reason> party_for(MPI_Comm comm);
+
+  const Settings& settings() const { return reading_.settings; }
+  std::uint64_t node_key() const;
+  Premises& premises() { return premises_; }
+  Tags& tags() { return tags_; }
+  Tally& tally() { return tally_; }
+  Datatypes& datatypes() { return *datatypes_; }
+  int communicator_key() const { return communicator_key_.get(); }
+
+  WaitingRoom waiting_room() { return {premises_.cores(), open_windows_}; }
+  void count_windows(int change) { open_windows_ += change; }
+
+  // What MPIX_Carpool_count gives.
+  std::optional<std::uint64_t> count(std::string_view name);
+
+ private:
+  Process(int world_rank, bool was_spawned);
+
+  std::vector<std::shared_ptr<Party>> live_parties();
+
+  static inline std::atomic<Process*> running_process = nullptr;
+
+  SettingsReading reading_;
+  int world_rank_;
+  bool speaks_for_job_;
+  Segments segments_;
+  Premises premises_;
+  Tags tags_;
+  Tally tally_;
+  std::atomic<int> open_windows_ = 0;
+
+  std::mutex mutex_;
+  int openings_ = 0;
+  std::vector<std::weak_ptr<Party>> parties_;
+  std::unique_ptr<Datatypes> datatypes_;
+  OwnedCommKey communicator_key_;
+};
+
+}  // namespace carpool

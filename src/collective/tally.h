@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/operation.h"
+#include "route/reason.h"
+#include "route/traffic.h"
+
+namespace carpool {
+
+// What became of this process's calls.
+class Tally {
+ public:
+  using Counter = std::atomic<std::uint64_t>;
+
+  struct Counts {
+    std::array<Counter, kReasonTexts.size()> calls_by_reason{};  // The accelerated ones have none.
+    std::array<Counter, kRoadNames.size()> bytes_by_road{};
+    Counter messages{};
+
+    std::uint64_t accelerated() const { return calls_by_reason.front(); }
+    std::uint64_t calls() const;
+  };
+
+  void passed_through(Operation operation, Reason reason) {
+    add(counts_of(operation).calls_by_reason[static_cast<std::size_t>(reason)], 1);
+  }
+
+  void accelerated(Operation operation, const Traffic& traffic) {
+    Counts& counts = counts_of(operation);
+    add(counts.calls_by_reason.front(), 1);
+    for (std::size_t road = 0; road < traffic.bytes.size(); ++road) add(counts.bytes_by_road[road], traffic.bytes[road]);
+    add(counts.messages, traffic.messages);
+    if (traffic.detours != 0) detours_.fetch_or(traffic.detours, std::memory_order_relaxed);
+  }
+
+  const Counts& of(std::size_t operation) const { return counts_[operation]; }
+  bool has_seen(Detour detour) const { return (detours_ >> static_cast<unsigned>(detour) & 1U) != 0; }
+
+  // A total over all operations, by its name in docs/usage.md.
+  std::optional<std::uint64_t> total(std::string_view name) const;
+
+ private:
+  static void add(Counter& counter, std::uint64_t amount) {
+    if (amount != 0) counter.fetch_add(amount, std::memory_order_relaxed);
+  }
+  Counts& counts_of(Operation operation) { return counts_[static_cast<std::size_t>(operation)]; }
+
+  std::array<Counts, kOperationNames.size()> counts_{};
+  std::atomic<unsigned> detours_ = 0;
+};
+
+}  // namespace carpool

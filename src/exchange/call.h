@@ -1,0 +1,32 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+
+#include "exchange/buffer.h"
+#include "route/traffic.h"
+
+namespace carpool {
+
+// One rank's part in one exchange, and what came of it.
+struct Call {
+  const Buffer& send;
+  const Buffer& receive;  // The same object in an in-place call.
+  // The sizes by which incoming blocks are routed. In an Alltoall they are the send sizes, so that a receive
+  // count that is too small ends as a truncation, and not as a wait on the wrong road.
+  const Buffer& expected = receive;
+  Traffic traffic{};
+  bool truncated = false;  // A peer sent more than this rank expected.
+
+  bool in_place() const { return &send == &receive; }
+
+  // Never writes past the block that the user gave.
+  void deliver(int peer, std::size_t offset, std::span<const std::byte> bytes) {
+    const std::size_t room = receive.bytes(peer) - std::min(offset, receive.bytes(peer));
+    truncated |= bytes.size() > room;
+    if (room > 0 && !bytes.empty()) receive.write(peer, offset, bytes.first(std::min(room, bytes.size())));
+  }
+};
+
+}  // namespace carpool

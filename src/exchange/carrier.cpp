@@ -1,0 +1,101 @@
+#include "exchange/carrier.h"
+
+namespace carpool {
+
+Carrier::Carrier(Team& team, const Timetable& timetable, Network& network)
+    : team_(team), timetable_(timetable), network_(network) {
+  const std::size_t lanes = timetable.lanes.size();
+  for (std::size_t trip = 0; trip < timetable.trips.size(); ++trip) {
+    if (timetable.lanes[trip % lanes].carrier_seat() != team.own_seat()) continue;
+    if (trip < lanes) duties_.push_back({trip});
+    ++trips_a_call_;
+  }
+}
+
+void Carrier::start(Call& call) {
+  call_ = &call;
+  trips_left_ = bundles_to_come_ = trips_a_call_;
+  for (Duty& duty : duties_) duty.trip = duty.lane;
+}
+
+bool Carrier::advance() {
+  bool moved = false;
+  for (Duty& duty : duties_) {
+    if (duty.trip < timetable_.trips.size()) moved |= advance(timetable_.lanes[duty.lane], duty);
+  }
+  return moved;
+}
+
+bool Carrier::advance(const Lane& lane, Duty& duty) {
+  if (!duty.roll) duty.roll = lane.full_roll();
+  if (!duty.roll) return false;
+  bool moved = !duty.all_received && receive(lane, duty, *duty.roll);
+  moved |= !duty.all_sent && send(lane, duty, *duty.roll);
+  if (!duty.all_sent || !duty.all_received) return moved;
+
+  duty = {duty.lane, duty.serial + 1, duty.trip + timetable_.lanes.size()};
+  lane.open(duty.serial);
+  --trips_left_;
+  if (duty.trip < timetable_.trips.size()) {
+    team_.bell().call_everybody();
+  } else {
+    team_.bell().announce({News::room});
+  }
+  return true;
+}
+
+bool Carrier::send(const Lane& lane, Duty& duty, const Lane::Roll& roll) {
+  if (duty.sending) {
+    if (!network_.redeem(*duty.sending)) return false;
+    duty.sending.reset();
+    duty.all_sent = duty.sending_last;
+    if (!duty.all_sent) {
+      lane.empty_outgoing();
+      team_.bell().announce({News::room});
+    }
+    return true;
+  }
+  duty.all_sent = roll.senders == 0;
+  if (duty.all_sent) return true;
+
+  const std::optional<Lane::Departure> departure = lane.departure(roll);
+  if (!departure) return false;
+  const std::uint32_t bytes = departure->row_bytes + static_cast<std::uint32_t>(sizeof(FragmentHeader));
+  new (lane.outgoing()) FragmentHeader{bytes, departure->is_last ? 1U : 0U};
+  const int far_carrier = timetable_.trips[duty.trip].far_carrier;
+  duty.sending = network_.send(far_carrier, Channel::bundle, Message::of({lane.outgoing(), bytes}));
+  duty.sending_last = departure->is_last;
+  ++call_->traffic.messages;
+  return true;
+}
+
+bool Carrier::receive(const Lane& lane, Duty& duty, const Lane::Roll& roll) {
+  if (roll.readers == 0) {
+    finish_receiving(duty);
+    return true;
+  }
+  if (!duty.receiving) {
+    if (!lane.incoming_is_free()) return false;
+    const Message space = Message::of({lane.incoming(), timetable_.plan.fragment_bytes});
+    duty.receiving = network_.receive(timetable_.trips[duty.trip].far_carrier, Channel::bundle, space);
+    return true;
+  }
+  if (!network_.redeem(*duty.receiving)) return false;
+  duty.receiving.reset();
+  const bool is_last = reinterpret_cast<const FragmentHeader*>(lane.incoming())->is_last != 0;
+  lane.publish(duty.serial, duty.fragments_received++, roll.readers);
+  if (is_last) {
+    finish_receiving(duty);
+  } else {
+    team_.bell().call_everybody();
+  }
+  return true;
+}
+
+// Sleepers are woken for the last bundle only, unless the lane is needed again before that.
+void Carrier::finish_receiving(Duty& duty) {
+  duty.all_received = true;
+  if (--bundles_to_come_ == 0) team_.bell().announce({News::bundles, team_.own_seat()});
+}
+
+}  // namespace carpool

@@ -1,0 +1,56 @@
+// The carrier's part in the bundles: once a trip's roll is full, it sends each fragment as it fills, and
+// receives the next as soon as the last has been read. A bundle that nobody boards is not sent, and one that
+// nobody expects is not received.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "exchange/call.h"
+#include "exchange/network.h"
+#include "exchange/team.h"
+#include "exchange/timetable.h"
+
+namespace carpool {
+
+class Carrier {
+ public:
+  // A rank that carries on no lane is always done.
+  Carrier(Team& team, const Timetable& timetable, Network& network);
+
+  void start(Call& call);
+  bool advance();  // True if anything moved.
+  bool is_done() const { return trips_left_ == 0; }
+
+ private:
+  struct Duty {
+    std::size_t lane = 0;
+    std::uint64_t serial = 0;
+    std::size_t trip = 0;
+    std::optional<Lane::Roll> roll{};
+    std::optional<Network::Ticket> sending{};
+    std::optional<Network::Ticket> receiving{};
+    bool sending_last = false;
+    bool all_sent = false;
+    bool all_received = false;
+    std::uint32_t fragments_received = 0;
+  };
+
+  bool advance(const Lane& lane, Duty& duty);
+  bool send(const Lane& lane, Duty& duty, const Lane::Roll& roll);
+  bool receive(const Lane& lane, Duty& duty, const Lane::Roll& roll);
+  void finish_receiving(Duty& duty);
+
+  Team& team_;
+  const Timetable& timetable_;
+  Network& network_;
+  std::vector<Duty> duties_;
+  std::size_t trips_a_call_ = 0;
+  Call* call_ = nullptr;
+  std::size_t trips_left_ = 0;
+  std::size_t bundles_to_come_ = 0;
+};
+
+}  // namespace carpool

@@ -1,0 +1,56 @@
+// A large block for another node is one message, from the user's buffer to the user's buffer.
+// Cost: one message a block, and no copy of ours. Only so many are in flight each way; in step s a rank sends
+// s ranks up and receives from s ranks down, so the earliest unfinished step is posted at both ends.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "exchange/call.h"
+#include "exchange/network.h"
+#include "route/bundle_plan.h"
+#include "route/layout.h"
+
+namespace carpool {
+
+// Tells which of a rank's blocks travel directly.
+struct DirectRoute {
+  const Layout& layout;
+  BundlePlan bundles;
+  int rank;
+
+  bool takes_any(const Buffer& buffer) const { return layout.nodes() > 1 && !bundles.takes(buffer.largest_block()); }
+  bool takes(const Buffer& buffer, int peer) const {
+    return layout.node_of(peer) != layout.node_of(rank) && !bundles.takes(buffer.bytes(peer));
+  }
+};
+
+class Direct {
+ public:
+  Direct(DirectRoute route, Network& network, std::size_t in_flight);
+
+  void start(Call& call);
+  bool advance();  // True if anything moved.
+  bool is_done() const { return is_done(sends_) && is_done(receives_); }
+
+ private:
+  struct Window {
+    int next_step;
+    std::vector<Network::Ticket> tickets{};
+  };
+
+  bool is_done(const Window& window) const {
+    return window.next_step == route_.layout.ranks() && window.tickets.empty();
+  }
+  template <typename Post>
+  bool advance(Window& window, const Post& post_step);
+
+  DirectRoute route_;
+  Network& network_;
+  std::size_t in_flight_;
+  Call* call_ = nullptr;
+  Window sends_;
+  Window receives_;
+};
+
+}  // namespace carpool

@@ -1,0 +1,77 @@
+// What lies where in a rank's lease. All of it but the fragments' contents starts as zeros.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/units.h"
+#include "node/arena.h"
+#include "node/bell.h"
+
+namespace carpool {
+
+// Tells one neighbour where its block is. Calls take two sets of cells in turn.
+struct alignas(kCacheLine) Cell {
+  enum State : std::uint8_t {
+    enclosed,   // The block is in `contents`.
+    in_outbox,  // `contents` is its offset in the sender's segment.
+    offered,    // `contents` is its address. The receiver answers `taken`, or `piped` if it cannot copy it.
+    taken,
+    piped,
+  };
+  static constexpr unsigned kStateBits = 3;
+
+  static constexpr std::uint64_t stamp_of(std::uint64_t call, State state) { return call << kStateBits | state; }
+  static constexpr std::uint64_t call_of(std::uint64_t stamp) { return stamp >> kStateBits; }
+  static constexpr State state_of(std::uint64_t stamp) { return static_cast<State>(stamp % (1U << kStateBits)); }
+
+  std::atomic<std::uint64_t> stamp;
+  std::uint64_t bytes;
+  std::array<std::byte, 48> contents;
+};
+static_assert(sizeof(Cell) == kCacheLine, "A tiny block and its flag must arrive in one cache line");
+
+struct Chunk {
+  std::atomic<std::uint32_t> reader;  // The receiver's seat plus one, or zero when the chunk is free.
+  std::uint32_t bytes;
+  std::uint64_t block_offset;
+  std::uint64_t segment_offset;
+};
+
+constexpr std::size_t kPipeChunks = 8;
+
+struct LeaseFront {
+  LeaseHeader header;
+  alignas(kCacheLine) std::atomic<std::uint64_t> received;  // The last call whose blocks from this node are in.
+  alignas(kCacheLine) std::array<Chunk, kPipeChunks> chunks;
+  // The pipe when no bulk space is to be had. It suffices to finish any call.
+  alignas(kCacheLine) std::array<std::byte, kKiB> spare_pipe;
+};
+
+// These stand before a lane's outgoing and incoming fragment. lane.h gives the words their meaning.
+struct alignas(kCacheLine) Gate {
+  std::atomic<std::uint64_t> roll;
+  std::atomic<std::uint64_t> claimed;
+  std::atomic<std::uint64_t> boarded;
+};
+struct alignas(kCacheLine) Arrival {
+  std::atomic<std::uint64_t> fragment;
+  std::atomic<std::uint32_t> unread;
+};
+static_assert(sizeof(Gate) == sizeof(Arrival));
+
+struct LeaseMap {
+  int seats;
+  std::size_t fragment_bytes;
+
+  static constexpr std::size_t cells() { return sizeof(LeaseFront); }
+  constexpr std::size_t bell() const { return cells() + 2 * sizeof(Cell) * static_cast<std::size_t>(seats); }
+  // Also the size of a lease that hosts `index` fragments.
+  constexpr std::size_t fragment(std::size_t index) const {
+    return bell() + Bell::bytes_for(seats) + index * (sizeof(Gate) + fragment_bytes);
+  }
+};
+
+}  // namespace carpool

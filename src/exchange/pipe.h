@@ -1,0 +1,43 @@
+// A large block that cannot be copied once flows through the sender's pipe, a chunk at a time.
+// Cost: two copies a byte, which overlap. A sender fills its pipe in the order of its queue.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "exchange/call.h"
+#include "exchange/team.h"
+#include "node/arena.h"
+
+namespace carpool {
+
+class PipeWriter {
+ public:
+  PipeWriter(Team& team, std::size_t bulk_bytes);
+
+  void enqueue(int seat);
+  bool advance(Call& call);  // True if anything moved.
+  bool is_idle() const { return queue_.empty(); }
+
+  // How much of the block for this seat an in-place call may overwrite by now.
+  std::size_t read_out(int seat) const { return read_out_[seat]; }
+
+ private:
+  void fill(Chunk& chunk, std::size_t index, Call& call);
+  void try_for_bulk(Call& call);
+  bool is_drained() const;
+
+  Team& team_;
+  Bulk bulk_;
+  std::size_t bulk_bytes_;
+  std::size_t held_bytes_ = 0;
+  std::size_t chunks_filled_ = 0;
+  std::vector<int> queue_;
+  std::size_t head_ = 0;
+  std::vector<std::size_t> read_out_;
+};
+
+// Delivers the chunks that continue a block at `offset` and end by `writable`. Gives the new offset.
+std::size_t read_pipe(Team& team, int sender, std::size_t offset, std::size_t writable, Call& call);
+
+}  // namespace carpool

@@ -1,0 +1,155 @@
+#include "exchange/rider.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace carpool {
+namespace {
+
+std::span<const std::byte> block_in_row(const RowHeader& row, int seat, int seats) {
+  const auto* body = reinterpret_cast<const std::byte*>(&row + 1);
+  if (row.equal_block_bytes != 0) {
+    return {body + static_cast<std::size_t>(seat) * row.equal_block_bytes, row.equal_block_bytes};
+  }
+  const auto* ends = reinterpret_cast<const std::uint32_t*>(body);
+  const std::uint32_t start = seat == 0 ? 0 : ends[seat - 1];
+  return {reinterpret_cast<const std::byte*>(ends + seats) + start, ends[seat] - start};
+}
+
+}  // namespace
+
+Rider::Rider(Team& team, const Timetable& timetable)
+    : team_(team), timetable_(timetable), rides_(timetable.lanes.size()) {}
+
+void Rider::start(Call& call) {
+  call_ = &call;
+  trips_left_ = timetable_.trips.size();
+  for (std::size_t lane = 0; lane < rides_.size(); ++lane) rides_[lane].trip = lane;
+}
+
+bool Rider::advance() {
+  bool moved = false;
+  for (std::size_t lane = 0; lane < rides_.size(); ++lane) {
+    if (is_under_way(rides_[lane])) moved |= advance(timetable_.lanes[lane], rides_[lane]);
+  }
+  return moved;
+}
+
+News Rider::wish() const {
+  News wish{News::bundles};
+  for (std::size_t lane = 0; lane < rides_.size(); ++lane) {
+    const Ride& ride = rides_[lane];
+    if (!is_under_way(ride)) continue;
+    if (!ride.has_signed || ride.must_board) return {News::room};
+    wish.from_seat = timetable_.lanes[lane].carrier_seat();
+  }
+  return wish;
+}
+
+bool Rider::advance(const Lane& lane, Ride& ride) {
+  bool moved = false;
+  if (!ride.has_signed) {
+    if (!lane.is_open(ride.serial)) return false;
+    sign(lane, ride);
+    moved = true;
+  }
+  if (ride.must_board) moved |= board(lane, ride);
+  if (moved || ride.must_board) call_carrier_if_ready(lane);
+  if (ride.must_read && lane.has_arrived(ride.serial, ride.fragments_read) && make_safe_to_overwrite(ride)) {
+    read_fragment(lane, ride);
+    moved = true;
+  }
+  if (!ride.must_board && !ride.must_read) {
+    ride = {ride.serial + 1, ride.trip + rides_.size()};
+    --trips_left_;
+  }
+  return moved;
+}
+
+std::size_t Rider::bundled_bytes(const Buffer& buffer, int rank) const {
+  const std::size_t bytes = buffer.bytes(rank);
+  return timetable_.plan.takes(bytes) ? bytes : 0;
+}
+
+void Rider::sign(const Lane& lane, Ride& ride) {
+  const std::span<const int> ranks = timetable_.trips[ride.trip].ranks;
+  const std::size_t first = bundled_bytes(call_->send, ranks.front());
+  std::size_t payload = 0;
+  bool equal = true;
+  for (const int rank : ranks) {
+    const std::size_t bytes = bundled_bytes(call_->send, rank);
+    payload += bytes;
+    equal &= bytes == first;
+  }
+  ride.row = {static_cast<std::uint32_t>(row_bytes(static_cast<int>(ranks.size()), payload, equal)),
+              static_cast<std::uint32_t>(team_.own_seat()), static_cast<std::uint32_t>(equal ? first : 0)};
+  ride.has_signed = true;
+  ride.must_board = payload > 0;
+  ride.must_read =
+      std::any_of(ranks.begin(), ranks.end(), [this](int rank) { return bundled_bytes(call_->expected, rank) > 0; });
+  call_->traffic[Road::bundle] += payload;
+  lane.sign(ride.must_board, ride.must_read);
+}
+
+bool Rider::board(const Lane& lane, Ride& ride) {
+  std::byte* row = lane.claim(ride.row.bytes);
+  if (row == nullptr) return false;
+  if (ride.is_staged) {
+    std::memcpy(row, staged_row_.data(), ride.row.bytes);
+    staged_row_ = std::vector<std::byte>();
+  } else {
+    write_row(ride, row);
+  }
+  lane.have_boarded(ride.row.bytes);
+  ride.must_board = false;
+  return true;
+}
+
+void Rider::write_row(const Ride& ride, std::byte* row) {
+  const std::span<const int> ranks = timetable_.trips[ride.trip].ranks;
+  new (row) RowHeader(ride.row);
+  auto* ends = reinterpret_cast<std::uint32_t*>(row + sizeof(RowHeader));
+  const bool has_ends = ride.row.equal_block_bytes == 0;
+  auto* blocks = reinterpret_cast<std::byte*>(has_ends ? ends + ranks.size() : ends);
+  std::size_t end = 0;
+  for (const int rank : ranks) {
+    const std::size_t bytes = bundled_bytes(call_->send, rank);
+    if (bytes > 0) call_->send.read(rank, 0, {blocks + end, bytes});
+    end += bytes;
+    if (has_ends) *ends++ = static_cast<std::uint32_t>(end);
+  }
+}
+
+// In place, blocks from a node overwrite the row for it, which may still be waiting for room. Only the
+// earliest trip sets its row aside: that bounds the memory, and the earliest trip is all that must go on.
+bool Rider::make_safe_to_overwrite(Ride& ride) {
+  if (!call_->in_place() || !ride.must_board || ride.is_staged) return true;
+  if (std::any_of(rides_.begin(), rides_.end(), [&](const Ride& other) { return other.trip < ride.trip; })) {
+    return false;
+  }
+  staged_row_.resize(ride.row.bytes);
+  write_row(ride, staged_row_.data());
+  ride.is_staged = true;
+  return true;
+}
+
+void Rider::read_fragment(const Lane& lane, Ride& ride) {
+  const std::span<const int> senders = timetable_.trips[ride.trip].ranks;
+  const std::byte* fragment = lane.incoming();
+  const FragmentHeader header = *reinterpret_cast<const FragmentHeader*>(fragment);
+  for (std::size_t offset = sizeof header; offset < header.bytes;) {
+    const auto& row = *reinterpret_cast<const RowHeader*>(fragment + offset);
+    call_->deliver(senders[row.sender_seat], 0, block_in_row(row, team_.own_seat(), team_.seats()));
+    offset += row.bytes;
+  }
+  ++ride.fragments_read;
+  ride.must_read = header.is_last == 0;
+  if (lane.have_read()) team_.bell().call(lane.carrier_seat());
+}
+
+void Rider::call_carrier_if_ready(const Lane& lane) {
+  const std::optional<Lane::Roll> roll = lane.full_roll();
+  if (roll && lane.departure(*roll)) team_.bell().call(lane.carrier_seat());
+}
+
+}  // namespace carpool

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "exchange/lane.h"
+#include "route/bundle_plan.h"
+
+namespace carpool {
+
+// A node's trips, the same in every call. It has none where there are no bundles.
+struct Timetable {
+  struct Trip {
+    std::span<const int> ranks;  // Of the node at the other end.
+    int far_carrier;             // The rank that carries there.
+  };
+
+  BundlePlan plan;
+  std::vector<Lane> lanes;
+  std::vector<Trip> trips;  // Trip t takes lane t % lanes.
+};
+
+}  // namespace carpool

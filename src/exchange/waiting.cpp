@@ -1,0 +1,150 @@
+// A stuck rank with its own core spins, then yields, then sleeps. On a shared core it does not spin, and it
+// sleeps at once when it waits for the network. Every sleep is capped, and followed by a poll.
+#include "exchange/waiting.h"
+
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+#include <thread>
+
+namespace carpool {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// About 20 us in all, several times what a neighbour that is not late needs.
+constexpr unsigned kSpins = 512;
+constexpr unsigned kSpinsForEachPoll = 128;
+// Waking takes about 50 us, which is 2.5% of a wait this long.
+constexpr auto kYieldOnOwnCore = 2ms;
+// Each yield gives every other rank of the core a turn. One or two suffice unless somebody is late.
+constexpr unsigned kYieldsOnSharedCore = 8;
+constexpr unsigned kYieldsForEachPoll = 4;
+
+constexpr auto kLongestSleepOnOwnCore = 1ms;
+// Sixty sleepers that wake each millisecond take a fifth of two cores.
+constexpr auto kLongestSleepOnSharedCore = 4ms;
+
+// A rank with transfers polls, since nothing would wake it. When they are long in coming it naps between
+// bursts of polls, which costs little once the polls have data to move.
+constexpr auto kPollWithoutNaps = 20ms;
+constexpr unsigned kPollsForEachNap = 16;
+constexpr auto kNap = 100us;
+
+// A poll that takes more processor time than this has moved the program's own messages. An idle one takes
+// under 2 us, or up to 30 us if the MPI yields in it.
+constexpr auto kWorkingPollOnOwnCore = 10us;
+constexpr auto kWorkingPollOnSharedCore = 100us;
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+std::chrono::nanoseconds thread_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+// One stretch of being stuck.
+class Wait {
+ public:
+  Wait(Exchange& exchange, const WaitingRoom& room)
+      : exchange_(exchange), network_(exchange.network()), room_(room), shared_(room.cores.shared()) {}
+
+  Progress until_unstuck() {
+    Progress progress = Progress::stuck;
+    if (!shared_) progress = spin();
+    if (progress != Progress::stuck) return progress;
+    start_ = Clock::now();
+    while (progress == Progress::stuck) {
+      if (network_.has_transfers()) {
+        pause_between_polls();
+      } else if (should_sleep()) {
+        progress = sleep();
+        continue;
+      } else {
+        yield_and_poll();
+      }
+      progress = exchange_.advance();
+    }
+    return progress;
+  }
+
+ private:
+  bool has_windows() const { return room_.open_windows.load(std::memory_order_relaxed) > 0; }
+
+  Progress spin() {
+    // A turn that polls takes far longer than one that only looks at memory.
+    const unsigned spins = network_.has_transfers() || has_windows() ? kSpins / 32 : kSpins;
+    for (unsigned turn = 1; turn <= spins; ++turn) {
+      relax();
+      if (turn % kSpinsForEachPoll == 0) network_.poll();
+      if (const Progress progress = exchange_.advance(); progress != Progress::stuck) return progress;
+    }
+    return Progress::stuck;
+  }
+
+  void pause_between_polls() {
+    if (++turns_ % kPollsForEachNap == 0 && !has_windows() && Clock::now() - start_ > kPollWithoutNaps) {
+      std::this_thread::sleep_for(kNap);
+    } else {
+      room_.cores.yield();
+    }
+  }
+
+  bool should_sleep() const {
+    if (has_windows()) return false;
+    if (!shared_) return Clock::now() - start_ > kYieldOnOwnCore;
+    return turns_ >= kYieldsOnSharedCore || exchange_.layout().nodes() > 1;
+  }
+
+  void yield_and_poll() {
+    room_.cores.yield();
+    if (++turns_ % kYieldsForEachPoll == 0 || has_windows()) network_.poll();
+  }
+
+  Progress sleep() {
+    Bell& bell = exchange_.bell();
+    bell.lie_down(exchange_.wish());
+    const Progress last_look = exchange_.advance();
+    const bool was_woken =
+        last_look != Progress::stuck || bell.sleep(shared_ ? kLongestSleepOnSharedCore : kLongestSleepOnOwnCore);
+    bell.get_up();
+    if (last_look != Progress::stuck) return last_look;
+    if (!was_woken) poll_while_it_works();
+    return exchange_.advance();
+  }
+
+  void poll_while_it_works() {
+    network_.poll();  // With cold caches the first poll is slow even when idle.
+    const Clock::time_point end = Clock::now() + kPollWithoutNaps;
+    for (bool worked = true; worked && Clock::now() < end;) {
+      const auto before = thread_time();
+      network_.poll();
+      worked = thread_time() - before > (shared_ ? kWorkingPollOnSharedCore : kWorkingPollOnOwnCore);
+    }
+  }
+
+  Exchange& exchange_;
+  Network& network_;
+  const WaitingRoom& room_;
+  bool shared_;
+  Clock::time_point start_;
+  unsigned turns_ = 0;
+};
+
+}  // namespace
+
+void run_to_end(Exchange& exchange, const WaitingRoom& room) {
+  for (Progress progress = Progress::moved; progress != Progress::done;) {
+    progress = progress == Progress::moved ? exchange.advance() : Wait(exchange, room).until_unstuck();
+  }
+}
+
+}  // namespace carpool

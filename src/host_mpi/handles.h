@@ -1,0 +1,46 @@
+#pragma once
+
+#include <utility>
+
+#include "host_mpi/real_mpi.h"
+
+namespace carpool {
+
+// Owns an MPI handle. `Free` is the member of the table that releases it.
+template <typename Handle, auto Free>
+class Owned {
+ public:
+  Owned() = default;
+  explicit Owned(Handle handle) : handle_(handle), owns_(true) {}
+  Owned(Owned&& other) noexcept : handle_(other.handle_), owns_(std::exchange(other.owns_, false)) {}
+  Owned& operator=(Owned&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    std::swap(owns_, other.owns_);
+    return *this;
+  }
+  ~Owned() {
+    if (owns_) (mpi().*Free)(&handle_);
+  }
+
+  Handle get() const { return handle_; }
+
+ private:
+  Handle handle_{};
+  bool owns_ = false;
+};
+
+using OwnedComm = Owned<MPI_Comm, &Mpi::Comm_free>;
+using OwnedGroup = Owned<MPI_Group, &Mpi::Group_free>;
+using OwnedType = Owned<MPI_Datatype, &Mpi::Type_free>;
+using OwnedCommKey = Owned<int, &Mpi::Comm_free_keyval>;
+using OwnedTypeKey = Owned<int, &Mpi::Type_free_keyval>;
+
+// Calls a function whose last parameter is its one result.
+template <typename Result, typename Function, typename... Arguments>
+Result ask(Function function, Arguments... arguments) {
+  Result result{};
+  check(function(arguments..., &result));
+  return result;
+}
+
+}  // namespace carpool

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "exchange/network.h"
+#include "host_mpi/real_mpi.h"
+
+namespace carpool {
+
+// Where a rank listens on the private communicator. Each picks its own tags, so they need no agreement.
+struct Address {
+  int rank;
+  int first_tag;
+};
+
+// The network of one of the user's communicators, on a range of tags of a private one.
+class MpiNetwork final : public Network {
+ public:
+  static constexpr int kTags = 4;
+
+  MpiNetwork(MPI_Comm private_comm, std::vector<Address> addresses, int own_rank);
+
+  Ticket send(int rank, Channel channel, const Message& message) override;
+  Ticket receive(int rank, Channel channel, const Message& message) override;
+  bool redeem(Ticket ticket) override;
+  bool has_transfers() const override { return unfinished_ > 0; }
+  bool poll() override;
+
+  // Has the MPI copy within this process, since it may know memory that we must not touch.
+  void copy(const Message& from, const Message& to) const;
+
+  // Whether a message was longer than its buffer, since this was last asked.
+  bool take_truncation() { return std::exchange(truncated_, false); }
+
+ private:
+  static constexpr int kCopyTag = 2;
+  static constexpr int kUnusedTag = 3;
+
+  Ticket new_ticket();
+  void ask_for_nothing() const;
+  void note_truncations(int result, int ended);
+
+  MPI_Comm comm_;
+  std::vector<Address> addresses_;
+  Address own_;
+  std::vector<MPI_Request> requests_;  // By ticket.
+  std::vector<Ticket> free_tickets_;
+  std::vector<int> ended_;
+  std::vector<MPI_Status> statuses_;
+  int unfinished_ = 0;
+  bool truncated_ = false;
+};
+
+}  // namespace carpool

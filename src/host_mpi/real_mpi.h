@@ -1,0 +1,96 @@
+// The user's real MPI. Carpool calls it only through this table, since it exports some PMPI_ names itself.
+#pragma once
+
+#include <mpi.h>
+
+#include "base/error.h"
+
+// clang-format off
+#define CARPOOL_COMMON_FUNCTIONS(X)                                                                         \
+  X(Abort) X(Allgather) X(Alltoall) X(Alltoallv) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_free) \
+  X(Comm_free_keyval) X(Comm_get_attr) X(Comm_get_parent) X(Comm_group) X(Comm_idup) X(Comm_rank)           \
+  X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_size) X(Comm_test_inter) X(Error_class) X(Group_free)      \
+  X(Group_rank) X(Group_translate_ranks) X(Iallreduce) X(Init) X(Init_thread) X(Initialized) X(Iprobe)      \
+  X(Irecv) X(Isend) \
+  X(Send) X(Sendrecv) X(Test) X(Testsome) X(Type_commit) X(Type_create_hindexed) X(Type_create_keyval)      \
+  X(Type_free) X(Type_free_keyval) X(Type_get_attr) X(Type_get_contents) X(Type_get_envelope)               \
+  X(Type_get_extent) X(Type_get_true_extent) X(Type_set_attr) X(Type_size_x) X(Win_allocate)                \
+  X(Win_allocate_shared) X(Win_create) X(Win_create_dynamic) X(Win_free)
+
+#if MPI_VERSION >= 4
+#define CARPOOL_LARGE_COUNT_FUNCTIONS(X)                                                            \
+  X(Alltoall_c) X(Alltoallv_c) X(Irecv_c) X(Isend_c) X(Type_get_contents_c) X(Type_get_envelope_c) \
+  X(Win_allocate_c) X(Win_allocate_shared_c) X(Win_create_c)
+#else
+#define CARPOOL_LARGE_COUNT_FUNCTIONS(X)
+#endif
+
+// Open MPI 5 has Sessions without the rest of MPI 4.
+#ifdef MPI_SESSION_NULL
+#define CARPOOL_SESSION_FUNCTIONS(X) \
+  X(Comm_create_from_group) X(Group_from_session_pset) X(Session_finalize) X(Session_init)
+#else
+#define CARPOOL_SESSION_FUNCTIONS(X)
+#endif
+// clang-format on
+
+#define CARPOOL_FUNCTIONS(X) \
+  CARPOOL_COMMON_FUNCTIONS(X) CARPOOL_LARGE_COUNT_FUNCTIONS(X) CARPOOL_SESSION_FUNCTIONS(X)
+
+namespace carpool {
+
+struct Mpi {
+#define CARPOOL_DECLARE(name) decltype(&PMPI_##name) name;  // NOLINT(bugprone-macro-parentheses): a member's name
+  CARPOOL_FUNCTIONS(CARPOOL_DECLARE)
+#undef CARPOOL_DECLARE
+
+  // In Open MPI the predefined handles are symbols of the library too.
+  MPI_Comm comm_world;
+  MPI_Comm comm_self;
+  MPI_Comm comm_null;
+  MPI_Datatype byte;
+  MPI_Datatype int64;
+  MPI_Datatype datatype_null;
+  MPI_Errhandler errors_return;
+  MPI_Op max;
+  MPI_Request request_null;
+};
+
+// Ends the process with a message if the program has no MPI, or one of another ABI.
+Mpi bind_mpi();
+
+inline const Mpi& mpi() {
+  static const Mpi table = bind_mpi();
+  return table;
+}
+
+#ifdef OPEN_MPI
+constexpr bool kIsOpenMpi = true;
+#else
+constexpr bool kIsOpenMpi = false;
+#endif
+
+class MpiError : public Error {
+ public:
+  explicit MpiError(int code) : Error("an MPI call of Carpool's failed"), code_(code) {}
+  int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
+inline void check(int code) {
+  if (code != MPI_SUCCESS) throw MpiError(code);
+}
+
+// The MPI error code for the exception that is being handled.
+int code_of_current_exception();
+
+// Attributes of ours are never copied along with the user's object.
+template <typename Handle>
+int never_copy(Handle /*old*/, int /*key*/, void* /*extra*/, void* /*in*/, void* /*out*/, int* copied) {
+  *copied = 0;
+  return MPI_SUCCESS;
+}
+
+}  // namespace carpool

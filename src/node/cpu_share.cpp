@@ -1,0 +1,82 @@
+#include "node/cpu_share.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <string>
+
+#include "base/units.h"
+
+namespace carpool {
+namespace {
+
+namespace fs = std::filesystem;
+
+// "max", -1 and a missing file all read as no quota.
+double quota_cores(const fs::path& group, bool unified) {
+  double allowed = 0;
+  double period = 0;
+  if (unified) {
+    std::ifstream(group / "cpu.max") >> allowed >> period;
+  } else {
+    std::ifstream(group / "cpu.cfs_quota_us") >> allowed;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  return allowed > 0 && period > 0 ? allowed / period : 0;
+}
+
+void tighten(Quota& quota, const fs::path& root, fs::path group, bool unified) {
+  for (;; group = group.parent_path()) {
+    const double cores = quota_cores(root / group, unified);
+    struct stat status {};
+    if (cores > 0 && (quota.cores == 0 || cores < quota.cores) && stat((root / group).c_str(), &status) == 0) {
+      quota = {cores, status.st_ino};
+    }
+    if (group.empty()) return;
+  }
+}
+
+}  // namespace
+
+Quota read_quota(const fs::path& membership, const fs::path& mount) {
+  Quota quota;
+  std::ifstream lines(membership);
+  for (std::string line; std::getline(lines, line);) {
+    const auto fields = split(line, ':');
+    if (fields.size() != 3) continue;
+    const auto controllers = split(fields[1], ',');
+    const fs::path group = fs::path(fields[2]).relative_path();
+    if (fields[1].empty()) {
+      tighten(quota, mount, group, true);
+    } else if (std::find(controllers.begin(), controllers.end(), "cpu") != controllers.end()) {
+      tighten(quota, mount / "cpu", group, false);
+    }
+  }
+  return quota;
+}
+
+CpuShare own_cpu_share() {
+  CpuShare share{{}, read_quota()};
+  // The call fails on a machine with more processors than the set holds.
+  if (sched_getaffinity(0, sizeof share.affinity, &share.affinity) != 0) {
+    std::memset(&share.affinity, 0xff, sizeof share.affinity);
+  }
+  return share;
+}
+
+bool is_crowded(const CpuShare& own, std::span<const CpuShare> all) {
+  double load = 0;  // Each rank spreads one core's worth of load evenly over its mask.
+  double on_quota = 0;
+  for (const CpuShare& other : all) {
+    cpu_set_t both;
+    CPU_AND(&both, &own.affinity, &other.affinity);
+    load += static_cast<double>(CPU_COUNT(&both)) / std::max(1, CPU_COUNT(&other.affinity));
+    if (other.quota.group == own.quota.group) ++on_quota;
+  }
+  constexpr double kRounding = 1e-6;
+  return load > CPU_COUNT(&own.affinity) + kRounding || (own.quota.cores > 0 && on_quota > own.quota.cores);
+}
+
+}  // namespace carpool

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace carpool {
+
+// Which rank of a communicator is on which node. A rank's seat is its index among its node's ranks.
+class Layout {
+ public:
+  // Ranks with equal keys share a node. Nodes are numbered in the order of their first ranks.
+  explicit Layout(std::span<const std::uint64_t> node_keys);
+
+  int ranks() const { return static_cast<int>(node_of_.size()); }
+  int nodes() const { return static_cast<int>(members_.size()); }
+  int node_of(int rank) const { return node_of_[rank]; }
+  int seat_of(int rank) const { return seat_of_[rank]; }
+  std::span<const int> members(int node) const { return members_[node]; }
+  int seats(int node) const { return static_cast<int>(members_[node].size()); }
+  int most_seats() const { return most_seats_; }
+
+ private:
+  std::vector<int> node_of_;
+  std::vector<int> seat_of_;
+  std::vector<std::vector<int>> members_;
+  int most_seats_ = 0;
+};
+
+// A round robin in which both of a pair meet in the same step, one of 0 to count - 1.
+// Everybody follows this one order, so the earliest unfinished pair can always go on.
+constexpr int partner_in_step(int step, int self, int count) { return (step - self + count) % count; }
+constexpr int step_of_pair(int one, int other, int count) { return (one + other) % count; }
+
+}  // namespace carpool

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/units.h"
+
+namespace carpool {
+
+// How a rank's staging memory is divided. The figures are for the default of 8 MiB.
+struct Staging {
+  std::size_t total;
+
+  // Shared: what communicators lease for as long as they live (4 MiB), and what calls try for (2 MiB).
+  constexpr std::size_t leases() const { return round_down(total / 2, kCacheLine); }
+  constexpr std::size_t bulk() const { return round_down(total / 4, kCacheLine); }
+
+  // What one communicator may lease for fragments, of `room` still free (1.125 MiB for the first, which
+  // holds 16 x 16 blocks of 4 KiB). The last quarter is kept for many leases of the smallest size.
+  constexpr std::size_t fragment_share(std::size_t room) const {
+    const std::size_t kept = leases() / 4;
+    return room > kept ? (room - kept) / 8 * 3 : 0;
+  }
+
+  // Shared, out of the bulk: a call's small blocks for its own node (768 KiB), and its pipe (512 KiB).
+  constexpr std::size_t outbox() const { return round_down(bulk() / 8 * 3, kCacheLine); }
+  constexpr std::size_t pipe() const { return round_down(bulk() / 4, kCacheLine); }
+
+  // Private, during an in-place call: one row of a fragment, and this for direct messages (512 KiB).
+  constexpr std::size_t swap_space() const { return total / 16; }
+};
+
+}  // namespace carpool
