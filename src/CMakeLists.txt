@@ -11,6 +11,8 @@ configure_file(base/build.h.in base/build.h)
 add_library(carpool_core STATIC)
 target_folders(carpool_core base route node exchange)
 target_include_directories(carpool_core PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
+# A preloaded library has its thread-local storage from the start, and needs no call to find it.
+target_compile_options(carpool_core PUBLIC -ftls-model=initial-exec -fno-plt)
 target_link_libraries(carpool_core PUBLIC fmt::fmt-header-only Threads::Threads)
 
 add_executable(carpool)

@@ -10,7 +10,7 @@ namespace carpool {
 namespace {
 
 // Long enough to span several of the scheduler's time slices.
-constexpr double kTurnSeconds = 0.04;
+constexpr double kTurnSeconds = 0.06;
 constexpr int kFewestCalls = 3;
 constexpr int kMostCalls = 50'000;
 
@@ -33,22 +33,19 @@ class Player {
   }
 
   void choose_turn_length() {
-    for (;;) {
-      const double start = MPI_Wtime();
-      take_turn();
-      const double seconds = world_.largest(MPI_Wtime() - start);
-      if (seconds > kTurnSeconds / 2 || calls_ == kMostCalls) return;
-      calls_ = static_cast<int>(std::min<double>(kMostCalls, calls_ * std::min(kTurnSeconds / seconds, 30.0)));
+    for (double seconds = take_turn(); calls_ * seconds < kTurnSeconds / 2 && calls_ < kMostCalls; seconds = take_turn()) {
+      calls_ = static_cast<int>(std::min({kTurnSeconds / seconds + 1, 30.0 * calls_, double{kMostCalls}}));
     }
   }
 
-  // Verifies the last call only, and after all ranks are through: on shared cores, checking would count as
-  // the others' waiting. The first call is not timed, since ranks leave a barrier at different times.
+  // On shared cores, whatever a rank does counts as the others' waiting. So the timed calls stand between two
+  // that are not, and only the last is verified.
   double take_turn() {
     MPI_Barrier(world_.comm);
     workload_.call(contender_, next_set());
     double seconds = 0;
     for (int call = 0; call < calls_; ++call) seconds += workload_.call(contender_, next_set());
+    workload_.call(contender_, next_set());
     const double slowest = world_.largest(seconds / calls_);
     workload_.verify(contender_, set_);
     return slowest;

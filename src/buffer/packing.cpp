@@ -1,9 +1,9 @@
 #include "buffer/packing.h"
 
-#include <cstring>
 #include <vector>
 
 #include "host_mpi/handles.h"
+#include "node/stores.h"
 
 namespace carpool {
 namespace {
@@ -15,7 +15,7 @@ std::byte* copy_runs(const Runs& runs, std::byte* packed) {
   std::uintptr_t start = runs.start;
   for (std::size_t left = runs.count; left > 0; --left) {
     auto* run = reinterpret_cast<std::byte*>(start);
-    std::memcpy(Way == Direction::pack ? packed : run, Way == Direction::pack ? run : packed, bytes);
+    copy_bytes(Way == Direction::pack ? packed : run, Way == Direction::pack ? run : packed, bytes);
     packed += bytes;
     start += static_cast<std::uintptr_t>(runs.stride);
   }

@@ -16,10 +16,11 @@ template <typename Blocks>
 int run_exchange(Process& process, Communicator::Engine& engine, Operation operation, const Arguments<Blocks>& arguments,
                  const CheckedArguments& checked) {
   const MpiNetwork* device_copier = has_gpu_runtime() ? engine.network.get() : nullptr;
-  const UserBuffer receive(arguments.receive, checked.receive, device_copier);
-  const UserBuffer send(arguments.send, checked.send, device_copier);
-  const UserBuffer<Blocks>& source = arguments.in_place() ? receive : send;
-  Call call{source, receive, Blocks::kAreEqual ? source : receive};
+  const UserBuffer receive(arguments.receive, checked.receive, engine.receive_blocks, device_copier);
+  std::optional<UserBuffer> send;
+  if (!arguments.in_place()) send.emplace(arguments.send, checked.send, engine.send_blocks, device_copier);
+  const Buffer& source = send ? send->in_bytes() : receive.in_bytes();
+  Call call{source, receive.in_bytes(), Blocks::kAreEqual ? source : receive.in_bytes()};
   const bool is_empty_everywhere = Blocks::kAreEqual && source.largest_block() == 0;
   if (!is_empty_everywhere) {
     engine.exchange->start(call);
@@ -42,7 +43,7 @@ Outcome try_to_serve(Process& process, Operation operation, const Arguments<Bloc
     if (!checked) return {Reason::invalid_argument};
 
     std::optional<std::size_t> equal_block_bytes;
-    if (Blocks::kAreEqual) equal_block_bytes = static_cast<std::size_t>(checked->send.largest_count) * checked->send.type->size();
+    if (Blocks::kAreEqual) equal_block_bytes = checked->send.largest_block();
     if (const Reason reason = communicator.choose(equal_block_bytes); reason != Reason::none) return {reason};
     return {Reason::none, run_exchange(process, communicator.engine(), operation, arguments, *checked)};
   } catch (const std::exception&) {

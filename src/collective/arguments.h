@@ -30,7 +30,7 @@ std::optional<Elements> check_side(const Side<Blocks>& side, const Communicator&
   static const Datatype no_elements;
   if (!side.blocks.is_given()) return std::nullopt;
   const CountRange counts = side.blocks.range(communicator.size());
-  if (counts.least < 0) return std::nullopt;
+  if (counts.has_negative) return std::nullopt;
   if (counts.most == 0) {
     // The type of an empty buffer may be anything that the MPI lets through, so it is not queried.
     if (!Datatypes::is_accepted(side.type, communicator.private_comm())) return std::nullopt;

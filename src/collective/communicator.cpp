@@ -84,7 +84,7 @@ Reason Communicator::choose(std::optional<std::size_t> equal_block_bytes) {
 }
 
 Reason Communicator::set_up() {
-  auto engine = std::make_unique<Engine>(process_.tags());
+  auto engine = std::make_unique<Engine>(process_.tags(), size_);
   SetUp set_up(process_.premises(), rank_);
   Introduction own{set_up.offer(process_.node_key()), {party_->rank(), engine->tags.first().value_or(0)}, has_gpu_runtime()};
   if (!engine->tags.first()) own.offer.obstacle = Reason::no_lease;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "collective/party.h"
 #include "collective/process.h"
@@ -20,9 +21,11 @@ class Communicator : Pinned {
  public:
   // What a set-up has made.
   struct Engine {
-    explicit Engine(Tags& all_tags) : tags(all_tags) {}
+    Engine(Tags& all_tags, int ranks) : tags(all_tags), send_blocks(ranks), receive_blocks(ranks) {}
 
     Tags::Range tags;
+    std::vector<Block> send_blocks;
+    std::vector<Block> receive_blocks;
     std::unique_ptr<MpiNetwork> network;
     std::unique_ptr<Exchange> exchange;
     bool saw_gpu_runtime = false;

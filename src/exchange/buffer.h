@@ -1,3 +1,4 @@
+// Every call becomes one description: for each peer, so many bytes at such a place.
 #pragma once
 
 #include <cstddef>
@@ -5,26 +6,65 @@
 #include <span>
 
 #include "exchange/network.h"
+#include "node/stores.h"
 
 namespace carpool {
 
-// The seam to a user's buffer: for each peer, a block of so many bytes, wherever they really lie.
-class Buffer {
+struct Block {
+  std::uintptr_t start;
+  std::size_t bytes;
+};
+
+// The seam to what the blocks really are: elements of some type, in some kind of memory.
+class BlockAccess {
  public:
-  virtual std::size_t bytes(int peer) const = 0;
-  virtual std::size_t largest_block() const = 0;
-
-  virtual void read(int peer, std::size_t offset, std::span<std::byte> to) const = 0;
-  virtual void write(int peer, std::size_t offset, std::span<const std::byte> from) const = 0;
-
-  // The start of a block that is one piece of host memory, else null.
-  virtual std::byte* in_one_piece(int peer) const = 0;
+  virtual void read(const Block& block, std::size_t offset, std::span<std::byte> to) const = 0;
+  virtual void write(const Block& block, std::size_t offset, std::span<const std::byte> from) const = 0;
 
   // The block as the network can move it with no staging.
-  virtual Message message(int peer) const = 0;
+  virtual Message message(const Block& block) const = 0;
 
  protected:
-  ~Buffer() = default;
+  ~BlockAccess() = default;
+};
+
+class Buffer {
+ public:
+  // `is_plain` says that every block is one piece of host memory, which needs no seam to be copied.
+  Buffer(std::span<const Block> blocks, std::size_t largest_block, const BlockAccess& access, bool is_plain)
+      : blocks_(blocks), largest_block_(largest_block), access_(access), is_plain_(is_plain) {}
+
+  std::size_t bytes(int peer) const { return blocks_[peer].bytes; }
+  std::size_t largest_block() const { return largest_block_; }
+
+  void read(int peer, std::size_t offset, std::span<std::byte> to) const {
+    if (is_plain_) {
+      copy_bytes(to.data(), start_of(peer) + offset, to.size());
+    } else {
+      access_.read(blocks_[peer], offset, to);
+    }
+  }
+
+  void write(int peer, std::size_t offset, std::span<const std::byte> from) const {
+    if (is_plain_) {
+      copy_bytes(start_of(peer) + offset, from.data(), from.size());
+    } else {
+      access_.write(blocks_[peer], offset, from);
+    }
+  }
+
+  // Null unless the block is one piece of host memory.
+  std::byte* in_one_piece(int peer) const { return is_plain_ ? start_of(peer) : nullptr; }
+
+  Message message(int peer) const { return access_.message(blocks_[peer]); }
+
+ private:
+  std::byte* start_of(int peer) const { return reinterpret_cast<std::byte*>(blocks_[peer].start); }
+
+  std::span<const Block> blocks_;
+  std::size_t largest_block_;
+  const BlockAccess& access_;
+  bool is_plain_;
 };
 
 }  // namespace carpool

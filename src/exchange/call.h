@@ -23,9 +23,12 @@ struct Call {
 
   // Never writes past the block that the user gave.
   void deliver(int peer, std::size_t offset, std::span<const std::byte> bytes) {
-    const std::size_t room = receive.bytes(peer) - std::min(offset, receive.bytes(peer));
-    truncated |= bytes.size() > room;
-    if (room > 0 && !bytes.empty()) receive.write(peer, offset, bytes.first(std::min(room, bytes.size())));
+    const std::size_t room = receive.bytes(peer);
+    if (offset + bytes.size() > room) [[unlikely]] {
+      truncated = true;
+      bytes = bytes.first(room - std::min(offset, room));
+    }
+    if (!bytes.empty()) receive.write(peer, offset, bytes);
   }
 };
 

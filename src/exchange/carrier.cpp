@@ -14,7 +14,7 @@ Carrier::Carrier(Team& team, const Timetable& timetable, Network& network)
 
 void Carrier::start(Call& call) {
   call_ = &call;
-  trips_left_ = bundles_to_come_ = trips_a_call_;
+  trips_left_ = trips_a_call_;
   for (Duty& duty : duties_) duty.trip = duty.lane;
 }
 
@@ -36,9 +36,11 @@ bool Carrier::advance(const Lane& lane, Duty& duty) {
   duty = {duty.lane, duty.serial + 1, duty.trip + timetable_.lanes.size()};
   lane.open(duty.serial);
   --trips_left_;
+  // Riders are woken once, when all is in and open for their next call, unless the lane is needed again.
   if (duty.trip < timetable_.trips.size()) {
     team_.bell().call_everybody();
-  } else {
+  } else if (trips_left_ == 0) {
+    team_.bell().announce({News::bundles, team_.own_seat()});
     team_.bell().announce({News::room});
   }
   return true;
@@ -71,7 +73,7 @@ bool Carrier::send(const Lane& lane, Duty& duty, const Lane::Roll& roll) {
 
 bool Carrier::receive(const Lane& lane, Duty& duty, const Lane::Roll& roll) {
   if (roll.readers == 0) {
-    finish_receiving(duty);
+    duty.all_received = true;
     return true;
   }
   if (!duty.receiving) {
@@ -82,20 +84,10 @@ bool Carrier::receive(const Lane& lane, Duty& duty, const Lane::Roll& roll) {
   }
   if (!network_.redeem(*duty.receiving)) return false;
   duty.receiving.reset();
-  const bool is_last = reinterpret_cast<const FragmentHeader*>(lane.incoming())->is_last != 0;
+  duty.all_received = reinterpret_cast<const FragmentHeader*>(lane.incoming())->is_last != 0;
   lane.publish(duty.serial, duty.fragments_received++, roll.readers);
-  if (is_last) {
-    finish_receiving(duty);
-  } else {
-    team_.bell().call_everybody();
-  }
+  if (!duty.all_received) team_.bell().call_everybody();
   return true;
-}
-
-// Sleepers are woken for the last bundle only, unless the lane is needed again before that.
-void Carrier::finish_receiving(Duty& duty) {
-  duty.all_received = true;
-  if (--bundles_to_come_ == 0) team_.bell().announce({News::bundles, team_.own_seat()});
 }
 
 }  // namespace carpool

@@ -41,7 +41,6 @@ class Carrier {
   bool advance(const Lane& lane, Duty& duty);
   bool send(const Lane& lane, Duty& duty, const Lane::Roll& roll);
   bool receive(const Lane& lane, Duty& duty, const Lane::Roll& roll);
-  void finish_receiving(Duty& duty);
 
   Team& team_;
   const Timetable& timetable_;
@@ -50,7 +49,6 @@ class Carrier {
   std::size_t trips_a_call_ = 0;
   Call* call_ = nullptr;
   std::size_t trips_left_ = 0;
-  std::size_t bundles_to_come_ = 0;
 };
 
 }  // namespace carpool

@@ -20,6 +20,8 @@ void Exchange::start(Call& call) {
   call.traffic.detours |= agreement_.standing_detours.detours;
   owes_own_block_ = !call.in_place();
   node_.start(call);
+  is_abroad_ = layout().nodes() > 1;
+  if (!is_abroad_) return;
   rider_.start(call);
   carrier_.start(call);
   if (call.in_place()) {
@@ -31,21 +33,21 @@ void Exchange::start(Call& call) {
 
 // What others wait for comes first, and what takes longest to reach them comes first of all.
 Progress Exchange::advance() {
+  bool moved = is_abroad_ && advance_abroad();
+  if (!node_.has_posted()) moved |= node_.try_to_post();
+  if (owes_own_block_) copy_own_block();
+  if (node_.has_posted()) moved |= node_.advance();
+  if (!is_abroad_ && node_.is_done()) return Progress::done;
+  return moved || (is_abroad_ && network_.has_transfers() && network_.poll()) ? Progress::moved : Progress::stuck;
+}
+
+bool Exchange::advance_abroad() {
   bool moved = !rider_.is_done() && rider_.advance();
   moved |= !carrier_.is_done() && carrier_.advance();
   moved |= !direct_.is_done() && direct_.advance();
   moved |= !swap_.is_done() && swap_.advance();
-  moved |= !node_.is_done() && node_.advance();
-  if (owes_own_block_) {
-    copy_own_block();
-    moved = true;
-  }
-  if (is_done()) return Progress::done;
-  return moved || (network_.has_transfers() && network_.poll()) ? Progress::moved : Progress::stuck;
-}
-
-bool Exchange::is_done() const {
-  return node_.is_done() && rider_.is_done() && carrier_.is_done() && direct_.is_done() && swap_.is_done();
+  is_abroad_ = !(rider_.is_done() && carrier_.is_done() && direct_.is_done() && swap_.is_done());
+  return moved;
 }
 
 News Exchange::wish() const {

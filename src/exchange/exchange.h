@@ -47,7 +47,7 @@ class Exchange : Pinned {
   const BundlePlan& bundle_plan() const { return agreement_.timetable.plan; }
 
  private:
-  bool is_done() const;
+  bool advance_abroad();
   void copy_own_block();
 
   Agreement agreement_;
@@ -60,6 +60,7 @@ class Exchange : Pinned {
   DirectSwap swap_;
   Call* call_ = nullptr;
   bool owes_own_block_ = false;
+  bool is_abroad_ = false;  // Work with other nodes is under way.
 };
 
 }  // namespace carpool

@@ -13,6 +13,7 @@
 #include "exchange/call.h"
 #include "exchange/pipe.h"
 #include "exchange/team.h"
+#include "node/stores.h"
 #include "route/staging.h"
 
 namespace carpool {
@@ -22,15 +23,21 @@ class NodeExchange : Pinned {
   NodeExchange(Team& team, Staging staging, std::size_t arena_limit, bool single_copy);
 
   void start(Call& call);
-  bool advance();  // True if anything moved.
-  bool is_done() const { return posted_ && sources_.empty() && offers_.empty() && pipe_.is_idle(); }
+  bool has_posted() const { return has_posted_; }
+  bool try_to_post();
+  bool advance();  // After the post. True if anything moved.
+  bool is_done() const { return has_received_ && offers_.empty() && pipe_.is_idle(); }
 
   // What would let this rank go on. Only while it is not done.
   News wish() const;
 
  private:
-  struct Source {
+  struct Neighbour {
     int seat;
+    int rank;
+    std::array<Cell*, 2> to;  // By the call's parity.
+    std::array<Cell*, 2> from;
+    const std::byte* segment;
     std::size_t piped_bytes = 0;
   };
   struct Outbox {
@@ -39,30 +46,38 @@ class NodeExchange : Pinned {
     std::uint64_t last_call = 0;
   };
 
-  bool cells_are_free();
-  void post();
-  std::size_t outbox_bytes() const;
-  Cell::State post_large(int seat, Cell& cell);
-  bool collect();
-  bool collect_from(Source& source, bool& moved);
-  Cell::State copy_once(int seat, const Cell& cell);
-  bool hear_answers();
+  std::size_t parity() const { return call_number_ % 2; }
   bool all_have_received(std::uint64_t call) const;
+
+  std::size_t outbox_bytes() const;
+  void post(std::byte* outbox, Stores stores);
+  void put_in_outbox(int rank, std::span<std::byte> space, Stores stores) const;
+  Cell::State post_large(const Neighbour& neighbour, Cell& cell);
+  bool hear_answers();
+
+  bool collect();
+  void prefetch_sources() const;
+  bool collect_large(Neighbour& source, Cell::State state, bool& moved);
+  Cell::State copy_once(const Neighbour& source, const Cell& cell);
 
   Team& team_;
   std::size_t block_limit_;
   bool single_copy_;
   PipeWriter pipe_;
-  const std::vector<int> neighbours_;                // In the round robin's order.
-  std::vector<std::uint64_t> known_received_;  // By seat, to spare a look at the neighbour's own word.
-  std::array<Outbox, 2> outboxes_;             // After what their predicate reads, so that they go first.
+  StoreRace store_race_;
+  std::vector<Neighbour> neighbours_;  // In the round robin's order.
+  std::array<Outbox, 2> outboxes_;     // After what their predicate reads, so that they go first.
 
   Call* call_ = nullptr;
   std::uint64_t call_number_ = 0;
-  bool posted_ = false;
-  bool has_large_sources_ = false;
-  std::vector<Source> sources_;  // Those whose blocks are not in yet.
-  std::vector<int> offers_;      // Those who have yet to answer.
+  std::uint64_t received_by_all_ = 0;  // As far as is known without a look.
+  bool has_posted_ = false;
+  bool has_received_ = false;
+  bool owes_ring_ = false;
+  bool hears_from_all_ = false;
+  std::vector<Neighbour*> sources_;  // The first `sources_left_` are those whose blocks are not in yet.
+  std::size_t sources_left_ = 0;
+  std::vector<const Neighbour*> offers_;  // Those who have yet to answer.
 };
 
 }  // namespace carpool

@@ -23,8 +23,8 @@ constexpr unsigned kYieldsOnSharedCore = 8;
 constexpr unsigned kYieldsForEachPoll = 4;
 
 constexpr auto kLongestSleepOnOwnCore = 1ms;
-// Sixty sleepers that wake each millisecond take a fifth of two cores.
-constexpr auto kLongestSleepOnSharedCore = 4ms;
+// Sixty sleepers that woke every 4 ms to poll TCP took a third of two cores.
+constexpr auto kLongestSleepOnSharedCore = 10ms;
 
 // A rank with transfers polls, since nothing would wake it. When they are long in coming it naps between
 // bursts of polls, which costs little once the polls have data to move.
@@ -61,7 +61,6 @@ class Wait {
     Progress progress = Progress::stuck;
     if (!shared_) progress = spin();
     if (progress != Progress::stuck) return progress;
-    start_ = Clock::now();
     while (progress == Progress::stuck) {
       if (network_.has_transfers()) {
         pause_between_polls();
@@ -79,6 +78,13 @@ class Wait {
  private:
   bool has_windows() const { return room_.open_windows.load(std::memory_order_relaxed) > 0; }
 
+  // From the first time that it is asked, so that short waits never read the clock.
+  Clock::duration waited() {
+    const Clock::time_point now = Clock::now();
+    if (start_ == Clock::time_point{}) start_ = now;
+    return now - start_;
+  }
+
   Progress spin() {
     // A turn that polls takes far longer than one that only looks at memory.
     const unsigned spins = network_.has_transfers() || has_windows() ? kSpins / 32 : kSpins;
@@ -91,16 +97,16 @@ class Wait {
   }
 
   void pause_between_polls() {
-    if (++turns_ % kPollsForEachNap == 0 && !has_windows() && Clock::now() - start_ > kPollWithoutNaps) {
+    if (++turns_ % kPollsForEachNap == 0 && !has_windows() && waited() > kPollWithoutNaps) {
       std::this_thread::sleep_for(kNap);
     } else {
       room_.cores.yield();
     }
   }
 
-  bool should_sleep() const {
+  bool should_sleep() {
     if (has_windows()) return false;
-    if (!shared_) return Clock::now() - start_ > kYieldOnOwnCore;
+    if (!shared_) return waited() > kYieldOnOwnCore;
     return turns_ >= kYieldsOnSharedCore || exchange_.layout().nodes() > 1;
   }
 
@@ -122,7 +128,6 @@ class Wait {
   }
 
   void poll_while_it_works() {
-    network_.poll();  // With cold caches the first poll is slow even when idle.
     const Clock::time_point end = Clock::now() + kPollWithoutNaps;
     for (bool worked = true; worked && Clock::now() < end;) {
       const auto before = thread_time();

@@ -13,7 +13,7 @@ namespace carpool {
 
 // A sleeper's wish, or the news that a ring brings.
 struct News {
-  enum Kind : std::uint8_t { anything = 1, receipt, room, post, bundles };
+  enum Kind : std::uint8_t { anything = 1, room, post, bundles };
 
   Kind kind = anything;
   int from_seat = 0;

@@ -1,0 +1,57 @@
+// The send or the receive arguments of a call, as the user gave them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "host_mpi/real_mpi.h"
+
+namespace carpool {
+
+struct CountRange {
+  bool has_negative;
+  std::int64_t most;
+};
+
+// The blocks of an Alltoall, in elements.
+struct EqualBlocks {
+  static constexpr bool kAreEqual = true;
+  std::int64_t elements;
+
+  std::int64_t count(int /*peer*/) const { return elements; }
+  std::int64_t displacement(int peer) const { return elements * peer; }
+  static bool is_given() { return true; }
+  CountRange range(int /*peers*/) const { return {elements < 0, elements}; }
+  bool has_same_counts(const EqualBlocks& other) const { return elements == other.elements; }
+};
+
+// Those of an Alltoallv.
+template <typename Count, typename Displacement>
+struct ListedBlocks {
+  static constexpr bool kAreEqual = false;
+  const Count* counts;
+  const Displacement* displacements;
+
+  std::int64_t count(int peer) const { return counts[peer]; }
+  std::int64_t displacement(int peer) const { return displacements[peer]; }
+  bool is_given() const { return counts != nullptr && displacements != nullptr; }
+  CountRange range(int peers) const {
+    Count least = 0;
+    Count most = 0;
+    for (int peer = 0; peer < peers; ++peer) {
+      least = std::min(least, counts[peer]);
+      most = std::max(most, counts[peer]);
+    }
+    return {least < 0, most};
+  }
+  bool has_same_counts(const ListedBlocks& other) const { return counts == other.counts; }
+};
+
+template <typename Blocks>
+struct Side {
+  const void* start;
+  Blocks blocks;
+  MPI_Datatype type;
+};
+
+}  // namespace carpool
