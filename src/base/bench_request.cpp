@@ -36,9 +36,11 @@ std::vector<Operation> parse_operations(std::string_view text, Pattern pattern) 
 BenchRequest parse_bench_request(const BenchWords& words) {
   BenchRequest request;
   request.pattern = naming("--pattern", [&] { return parse_choice<Pattern>(words.pattern, kPatternNames); });
-  request.operations = naming("OPERATION", [&] { return parse_operations(words.operations, request.pattern); });
+  request.operations =
+      naming("OPERATION", [&] { return parse_operations(words.operations, request.pattern); });
   request.sizes = naming("--sizes", [&] { return parse_sizes(words.sizes); });
-  request.repeats = naming("--repeats", [&] { return static_cast<int>(parse_count_within(words.repeats, 1, 1000)); });
+  request.repeats =
+      naming("--repeats", [&] { return static_cast<int>(parse_count_within(words.repeats, 1, 1000)); });
   request.json = words.format == "json";
   return request;
 }

@@ -64,7 +64,8 @@ constexpr std::array kTable{
             [](Settings& s, Text text) { s.cores = parse_choice<Cores>(text, kCoresNames); }},
     Setting{"CARPOOL_ARENA_DIR", "/dev/shm", "The memory file system that holds the arena",
             [](Settings& s, Text text) { s.arena_directory = text; }},
-    Setting{"CARPOOL_START_TIMEOUT", "120", "Seconds to wait at the start for all ranks, before ending the job",
+    Setting{"CARPOOL_START_TIMEOUT", "120",
+            "Seconds to wait at the start for all ranks, before ending the job",
             [](Settings& s, Text text) {
               s.start_timeout = std::chrono::seconds(parse_count_within(text, 1, 1'000'000));
             }},
@@ -73,7 +74,8 @@ constexpr std::array kTable{
 };
 
 const Setting* find_setting(std::string_view variable) {
-  const auto* found = std::find_if(kTable.begin(), kTable.end(), [&](const Setting& s) { return variable == s.variable; });
+  const auto* found =
+      std::find_if(kTable.begin(), kTable.end(), [&](const Setting& s) { return variable == s.variable; });
   return found != kTable.end() ? found : nullptr;
 }
 
@@ -82,7 +84,8 @@ std::vector<std::string> unknown_variables() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name = split(*entry, '=').front();
     if (name.starts_with("CARPOOL_") && find_setting(name) == nullptr) {
-      warnings.push_back(fmt::format("{} is not a setting and has no effect; 'carpool info' lists them", name));
+      warnings.push_back(
+          fmt::format("{} is not a setting and has no effect; 'carpool info' lists them", name));
     }
   }
   return warnings;

@@ -14,7 +14,9 @@ constexpr std::size_t kMiB = 1024 * kKiB;
 constexpr std::size_t kGiB = 1024 * kMiB;
 constexpr std::size_t kCacheLine = 64;
 
-constexpr std::size_t round_up(std::size_t value, std::size_t unit) { return (value + unit - 1) / unit * unit; }
+constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
+  return (value + unit - 1) / unit * unit;
+}
 constexpr std::size_t round_down(std::size_t value, std::size_t unit) { return value / unit * unit; }
 
 std::string_view trimmed(std::string_view text);

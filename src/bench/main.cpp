@@ -18,7 +18,8 @@ void run(const BenchRequest& request) {
   int rows = 0;
   for (const Operation operation : request.operations) {
     for (const std::size_t size : request.sizes) {
-      Row row{operation, operation == Operation::alltoall ? Pattern::uniform : request.pattern, size, std::nullopt};
+      Row row{operation, operation == Operation::alltoall ? Pattern::uniform : request.pattern, size,
+              std::nullopt};
       Workload workload(world, operation, row.pattern, size);
       if (workload.fits()) row.measurement = measure(world, workload, request.repeats);
       if (world.largest(static_cast<double>(carpool_count("shared_cores"))) > 0) ++rows_on_shared_cores;

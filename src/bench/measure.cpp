@@ -33,7 +33,8 @@ class Player {
   }
 
   void choose_turn_length() {
-    for (double seconds = take_turn(); calls_ * seconds < kTurnSeconds / 2 && calls_ < kMostCalls; seconds = take_turn()) {
+    for (double seconds = take_turn(); calls_ * seconds < kTurnSeconds / 2 && calls_ < kMostCalls;
+         seconds = take_turn()) {
       calls_ = static_cast<int>(std::min({kTurnSeconds / seconds + 1, 30.0 * calls_, double{kMostCalls}}));
     }
   }
@@ -79,7 +80,8 @@ Measurement measure(const World& world, Workload& workload, int repeats) {
   Player carpool(world, workload, carpool_itself());
   mpi.warm_up(1);
   constexpr std::uint64_t kMostWarmingCalls = 1000;
-  const std::uint64_t until_set_up = std::min(checked_settings_from_environment().set_up_after, kMostWarmingCalls);
+  const std::uint64_t until_set_up =
+      std::min(checked_settings_from_environment().set_up_after, kMostWarmingCalls);
   carpool.warm_up((carpool_count("calls") == 0 ? until_set_up : 0) + 1);
   mpi.choose_turn_length();
   carpool.choose_turn_length();
@@ -93,7 +95,8 @@ Measurement measure(const World& world, Workload& workload, int repeats) {
   for (int repeat = 0; repeat < repeats; ++repeat) {
     const Counter seen_by_carpool("calls");
     mpi_seconds.push_back(mpi.take_turn());
-    if (seen_by_carpool.gain() != 0) throw Error("the MPI's own calls went through Carpool, so they are no baseline");
+    if (seen_by_carpool.gain() != 0)
+      throw Error("the MPI's own calls went through Carpool, so they are no baseline");
     carpool_seconds.push_back(carpool.take_turn());
     ratios.push_back(mpi_seconds.back() / carpool_seconds.back());
   }

@@ -21,9 +21,10 @@ std::string_view policy() { return carpool::name_of(checked_settings_from_enviro
 }  // namespace
 
 Results::Results(const World& world, const BenchRequest& request) : world_(world), request_(request) {
-  show(fmt::format("Carpool {} bench: {} ranks on {} node{}, built for {}, policy {}", kVersion, world.ranks, world.nodes,
-                   world.nodes == 1 ? "" : "s", kBuiltForMpi, policy()));
-  show(fmt::format(kColumns, "row", "operation", "pattern", "size", "MPI", "Carpool", "ratio", "spread", "blocks", "messages"));
+  show(fmt::format("Carpool {} bench: {} ranks on {} node{}, built for {}, policy {}", kVersion, world.ranks,
+                   world.nodes, world.nodes == 1 ? "" : "s", kBuiltForMpi, policy()));
+  show(fmt::format(kColumns, "row", "operation", "pattern", "size", "MPI", "Carpool", "ratio", "spread",
+                   "blocks", "messages"));
 }
 
 void Results::show(const std::string& line) const {
@@ -34,17 +35,19 @@ void Results::show(const std::string& line) const {
 
 void Results::add(const Row& row) {
   rows_.push_back(row);
-  const std::string progress = fmt::format("{}/{}", rows_.size(), request_.operations.size() * request_.sizes.size());
+  const std::string progress =
+      fmt::format("{}/{}", rows_.size(), request_.operations.size() * request_.sizes.size());
   if (!row.measurement) {
-    show(fmt::format("{:>7} {} at {} is skipped: its buffers would pass 2 GiB, or half the host's memory", progress,
-                     name_of(row.operation), format_bytes(row.size)));
+    show(fmt::format("{:>7} {} at {} is skipped: its buffers would pass 2 GiB, or half the host's memory",
+                     progress, name_of(row.operation), format_bytes(row.size)));
     return;
   }
   const Measurement& m = *row.measurement;
-  show(fmt::format(kColumns, progress, name_of(row.operation), name_of(row.pattern), format_bytes(row.size),
-                   format_seconds(m.mpi_seconds), format_seconds(m.carpool_seconds), fmt::format("{:.2f}x", m.ratio()),
-                   fmt::format("{:.2f}-{:.2f}", m.least_ratio, m.greatest_ratio), fmt::format("{:.0f}", m.blocks),
-                   m.accelerated ? fmt::format("{:.0f}", m.messages) : "passed"));
+  show(fmt::format(
+      kColumns, progress, name_of(row.operation), name_of(row.pattern), format_bytes(row.size),
+      format_seconds(m.mpi_seconds), format_seconds(m.carpool_seconds), fmt::format("{:.2f}x", m.ratio()),
+      fmt::format("{:.2f}-{:.2f}", m.least_ratio, m.greatest_ratio), fmt::format("{:.0f}", m.blocks),
+      m.accelerated ? fmt::format("{:.0f}", m.messages) : "passed"));
 }
 
 void Results::finish(bool shared_cores) const {
@@ -53,16 +56,20 @@ void Results::finish(bool shared_cores) const {
     return;
   }
   show("\nratio: the MPI's time over Carpool's; spread: its range over the repeats. Results were verified.");
-  show("blocks: those that cross between nodes in a call; messages: what Carpool sends between nodes for them.");
+  show(
+      "blocks: those that cross between nodes in a call; messages: what Carpool sends between nodes for "
+      "them.");
   show("passed: Carpool left these calls to the MPI.");
-  show(shared_cores ? "Shared cores: yes. That flatters Carpool, and more so if the MPI does not yield when idle."
-                    : "Shared cores: no.");
+  show(shared_cores
+           ? "Shared cores: yes. That flatters Carpool, and more so if the MPI does not yield when idle."
+           : "Shared cores: no.");
 }
 
 std::string Results::json(bool shared_cores) const {
   using Json = nlohmann::ordered_json;
-  Json all{{"shared_cores", shared_cores}, {"ranks", world_.ranks},    {"nodes", world_.nodes},   {"built_for", kBuiltForMpi},
-           {"policy", policy()},           {"results", Json::array()}, {"skipped", Json::array()}};
+  Json all{{"shared_cores", shared_cores}, {"ranks", world_.ranks}, {"nodes", world_.nodes},
+           {"built_for", kBuiltForMpi},    {"policy", policy()},    {"results", Json::array()},
+           {"skipped", Json::array()}};
   for (const Row& row : rows_) {
     Json entry{{"operation", name_of(row.operation)}, {"pattern", name_of(row.pattern)}, {"size", row.size}};
     if (const std::optional<Measurement>& m = row.measurement) {

@@ -26,7 +26,8 @@ std::uint64_t first_word(int sender, std::uint64_t call) {
   return static_cast<std::uint64_t>(sender) * 0xd1342543de82ef95 + call * 0xaf251af3b0f025b5;
 }
 
-std::vector<std::size_t> draw_sizes(const World& world, Pattern pattern, std::size_t mean, std::mt19937_64& random) {
+std::vector<std::size_t> draw_sizes(const World& world, Pattern pattern, std::size_t mean,
+                                    std::mt19937_64& random) {
   std::vector<std::size_t> sizes(world.ranks, mean);
   if (pattern == Pattern::skewed) {
     std::exponential_distribution<double> draw(1 / static_cast<double>(mean));
@@ -96,8 +97,9 @@ double Workload::call(const Contender& contender, int set) {
     const int count = counts.send_counts.front();
     contender.alltoall(send_.data(), count, MPI_BYTE, receive_.data(), count, MPI_BYTE, world_.comm);
   } else {
-    contender.alltoallv(send_.data(), counts.send_counts.data(), counts.send_places.data(), MPI_BYTE, receive_.data(),
-                        counts.receive_counts.data(), counts.receive_places.data(), MPI_BYTE, world_.comm);
+    contender.alltoallv(send_.data(), counts.send_counts.data(), counts.send_places.data(), MPI_BYTE,
+                        receive_.data(), counts.receive_counts.data(), counts.receive_places.data(), MPI_BYTE,
+                        world_.comm);
   }
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
@@ -114,8 +116,8 @@ void Workload::verify(const Contender& contender, int set) const {
     }
     const auto* expected = reinterpret_cast<const std::uint8_t*>(words.data()) + place % kWord;
     if (std::memcmp(expected, receive_.data() + counts.receive_places[sender], bytes) != 0) {
-      throw Error(fmt::format("{} gave rank {} wrong bytes from rank {}, in a block of {}", contender.name, world_.rank,
-                              sender, format_bytes(bytes)));
+      throw Error(fmt::format("{} gave rank {} wrong bytes from rank {}, in a block of {}", contender.name,
+                              world_.rank, sender, format_bytes(bytes)));
     }
   }
 }

@@ -14,7 +14,8 @@ World::World() {
   MPI_Comm_size(host, &ranks_on_host);
 
   MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split(host, static_cast<int>(checked_settings_from_environment().pretend_node_of(rank)), rank, &node);
+  MPI_Comm_split(host, static_cast<int>(checked_settings_from_environment().pretend_node_of(rank)), rank,
+                 &node);
   int first = rank;
   MPI_Bcast(&first, 1, MPI_INT, 0, node);
   MPI_Comm_free(&node);

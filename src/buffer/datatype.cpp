@@ -27,7 +27,9 @@ Bounds bounds_of(MPI_Datatype type, decltype(Mpi::Type_get_extent) query) {
   return bounds;
 }
 
-std::size_t size_of(MPI_Datatype type) { return static_cast<std::size_t>(ask<MPI_Count>(mpi().Type_size_x, type)); }
+std::size_t size_of(MPI_Datatype type) {
+  return static_cast<std::size_t>(ask<MPI_Count>(mpi().Type_size_x, type));
+}
 
 Numbers take(TypeRecipe& recipe, Next next, std::int64_t count) {
   Numbers numbers(count);
@@ -71,10 +73,12 @@ Shape vector_shape(TypeRecipe& recipe, bool stride_in_bytes) {
 Shape indexed_shape(TypeRecipe& recipe, bool places_in_bytes, bool one_length) {
   const Ingredient old(recipe.ingredient(0));
   const std::int64_t count = recipe.next_count();
-  const Numbers lengths = one_length ? Numbers(count, recipe.next_count()) : take(recipe, &TypeRecipe::next_count, count);
+  const Numbers lengths =
+      one_length ? Numbers(count, recipe.next_count()) : take(recipe, &TypeRecipe::next_count, count);
   ShapeList blocks;
   for (const std::int64_t length : lengths) {
-    blocks.add(old.times(length).shifted(places_in_bytes ? recipe.next_address() : recipe.next_count() * old.extent));
+    blocks.add(old.times(length).shifted(places_in_bytes ? recipe.next_address()
+                                                         : recipe.next_count() * old.extent));
   }
   return std::move(blocks).finish();
 }
@@ -84,7 +88,8 @@ Shape struct_shape(TypeRecipe& recipe) {
   ShapeList fields;
   for (std::size_t field = 0; field < lengths.size(); ++field) {
     const std::int64_t place = recipe.next_address();
-    if (lengths[field] > 0) fields.add(Ingredient(recipe.ingredient(field)).times(lengths[field]).shifted(place));
+    if (lengths[field] > 0)
+      fields.add(Ingredient(recipe.ingredient(field)).times(lengths[field]).shifted(place));
   }
   return std::move(fields).finish();
 }
@@ -139,7 +144,8 @@ Shape darray_shape(TypeRecipe& recipe) {
   }
   return array_shape(recipe, sizes, [&](const Ingredient& slice, std::size_t d) {
     if (distributions[d] == MPI_DISTRIBUTE_NONE && grid[d] == 1) return slice.times(sizes[d]);
-    const std::int64_t usual = distributions[d] == MPI_DISTRIBUTE_CYCLIC ? 1 : (sizes[d] + grid[d] - 1) / grid[d];
+    const std::int64_t usual =
+        distributions[d] == MPI_DISTRIBUTE_CYCLIC ? 1 : (sizes[d] + grid[d] - 1) / grid[d];
     const bool is_usual = distributions[d] == MPI_DISTRIBUTE_NONE || hands[d] == MPI_DISTRIBUTE_DFLT_DARG;
     return dealt_shape(slice, sizes[d], is_usual ? usual : hands[d], grid[d], coordinates[d]);
   });
@@ -163,7 +169,8 @@ Shape shape_of(MPI_Datatype type) {
     case MPI_COMBINER_SUBARRAY: return subarray_shape(recipe);
     case MPI_COMBINER_DARRAY: return darray_shape(recipe);
     default:
-      throw Error(fmt::format("a datatype has the unknown combiner {}; use --policy never", recipe.combiner()));
+      throw Error(
+          fmt::format("a datatype has the unknown combiner {}; use --policy never", recipe.combiner()));
   }
 }
 

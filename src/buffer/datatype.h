@@ -9,7 +9,7 @@ namespace carpool {
 
 // An MPI datatype in bytes.
 struct Datatype {
-  Shape element;  // One unit, whose stride is the type's extent.
+  Shape element;                  // One unit, whose stride is the type's extent.
   std::ptrdiff_t first_byte = 0;  // The true lower bound.
 
   std::size_t size() const { return element.unit_bytes; }

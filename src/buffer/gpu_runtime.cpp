@@ -12,12 +12,14 @@ namespace carpool {
 namespace {
 
 // The drivers under CUDA, HIP and ROCm, and Level Zero. Toolkits, OpenMP offload and SYCL all load one.
-constexpr std::array<std::string_view, 6> kDrivers{"libcuda.so",         "libamdhip64.so",     "libhsa-runtime64.so",
-                                                   "libze_loader.so",    "libze_intel_gpu.so", "libigdrcl.so"};
+constexpr std::array<std::string_view, 6> kDrivers{"libcuda.so",          "libamdhip64.so",
+                                                   "libhsa-runtime64.so", "libze_loader.so",
+                                                   "libze_intel_gpu.so",  "libigdrcl.so"};
 
 bool is_driver(std::string_view path) {
   const std::string_view file = split(path, '/').back();
-  return std::any_of(kDrivers.begin(), kDrivers.end(), [file](std::string_view name) { return file.starts_with(name); });
+  return std::any_of(kDrivers.begin(), kDrivers.end(),
+                     [file](std::string_view name) { return file.starts_with(name); });
 }
 
 // The loader's count at the last search, times two, plus one if a driver was found.

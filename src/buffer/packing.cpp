@@ -54,14 +54,15 @@ class MpiCopier {
     MPI_Datatype runs{};
     OwnedType owner;
     if (lengths_.size() > 1) {
-      check(mpi().Type_create_hindexed(static_cast<int>(lengths_.size()), lengths_.data(), places_.data(), mpi().byte,
-                                       &runs));
+      check(mpi().Type_create_hindexed(static_cast<int>(lengths_.size()), lengths_.data(), places_.data(),
+                                       mpi().byte, &runs));
       owner = OwnedType(runs);
       check(mpi().Type_commit(&runs));
       elements = {elements.start, 1, &runs};
     }
     const Message packed = Message::of({packed_, bytes_});
-    network_.copy(direction_ == Direction::pack ? elements : packed, direction_ == Direction::pack ? packed : elements);
+    network_.copy(direction_ == Direction::pack ? elements : packed,
+                  direction_ == Direction::pack ? packed : elements);
     packed_ += std::exchange(bytes_, 0);
     lengths_.clear();
     places_.clear();
@@ -101,8 +102,8 @@ void copy_through_mpi(const Packing& packing, const MpiNetwork& network) {
   MpiCopier copier(packing, network);
   const Shape& element = packing.type.element;
   const std::size_t end = packing.offset + packing.packed.size();
-  for_each_run(packing.type.is_gapless(end) ? Shape::run(end).shifted(element.offset) : element, packing.origin,
-               packing.offset, packing.packed.size(), copier);
+  for_each_run(packing.type.is_gapless(end) ? Shape::run(end).shifted(element.offset) : element,
+               packing.origin, packing.offset, packing.packed.size(), copier);
   copier.flush();
 }
 

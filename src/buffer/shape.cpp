@@ -18,7 +18,8 @@ Shape Shape::as_unit() const {
 Shape Shape::repeated(std::size_t times, std::ptrdiff_t distance) const {
   if (times == 0 || bytes() == 0) return {};
   if (times == 1) return *this;
-  if (is_run() && distance == static_cast<std::ptrdiff_t>(unit_bytes)) return run(times * unit_bytes).shifted(offset);
+  if (is_run() && distance == static_cast<std::ptrdiff_t>(unit_bytes))
+    return run(times * unit_bytes).shifted(offset);
 
   const bool continues = count > 1 && distance == static_cast<std::ptrdiff_t>(count) * stride;
   Shape loop = continues ? *this : as_unit();

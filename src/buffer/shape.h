@@ -53,14 +53,17 @@ struct Runs {
 // so that one shape serves any number of elements.
 template <typename Visit>
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the user's type is nested
-void for_each_run(const Shape& shape, std::uintptr_t origin, std::size_t skip, std::size_t bytes, Visit& visit) {
+void for_each_run(const Shape& shape, std::uintptr_t origin, std::size_t skip, std::size_t bytes,
+                  Visit& visit) {
   const auto stride = static_cast<std::uintptr_t>(shape.stride);
   std::uintptr_t unit = origin + static_cast<std::uintptr_t>(shape.offset) + skip / shape.unit_bytes * stride;
   for (skip %= shape.unit_bytes; bytes > 0; skip = 0) {
     std::size_t units = 1;
     std::size_t taken = std::min(bytes, shape.unit_bytes - skip);
     if (shape.parts) {
-      const auto starts_after = [](std::size_t place, const Shape& part) { return place < part.packed_start; };
+      const auto starts_after = [](std::size_t place, const Shape& part) {
+        return place < part.packed_start;
+      };
       auto part = std::upper_bound(shape.parts->begin(), shape.parts->end(), skip, starts_after) - 1;
       for (std::size_t place = skip; place < skip + taken; ++part) {
         const std::size_t end = std::min(skip + taken, part->packed_start + part->bytes());

@@ -12,10 +12,12 @@ void UserBuffer::write(const Block& block, std::size_t offset, std::span<const s
 
 Message UserBuffer::message(const Block& block) const {
   const std::size_t count = block.bytes == 0 ? 0 : block.bytes / type_.size();
-  return {reinterpret_cast<void*>(block.start - offset_of_element()), static_cast<std::int64_t>(count), &handle_};
+  return {reinterpret_cast<void*>(block.start - offset_of_element()), static_cast<std::int64_t>(count),
+          &handle_};
 }
 
-void UserBuffer::copy(Direction direction, const Block& block, std::size_t offset, std::span<std::byte> packed) const {
+void UserBuffer::copy(Direction direction, const Block& block, std::size_t offset,
+                      std::span<std::byte> packed) const {
   const Packing packing{direction, type_, block.start - offset_of_element(), offset, packed};
   if (device_copier_ != nullptr) {
     copy_through_mpi(packing, *device_copier_);

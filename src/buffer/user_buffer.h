@@ -25,7 +25,8 @@ class UserBuffer final : BlockAccess, Pinned {
  public:
   // `blocks` has a place for each peer. With `device_copier`, the memory is never touched from here.
   template <typename Blocks>
-  UserBuffer(const Side<Blocks>& side, Elements elements, std::span<Block> blocks, const MpiNetwork* device_copier)
+  UserBuffer(const Side<Blocks>& side, Elements elements, std::span<Block> blocks,
+             const MpiNetwork* device_copier)
       : handle_(side.type),
         type_(*elements.type),
         device_copier_(device_copier),

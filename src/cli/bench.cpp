@@ -16,12 +16,15 @@ void add_bench_command(CLI::App& app) {
   const auto words = std::make_shared<BenchWords>();
   bench->add_option_function<std::vector<std::string>>(
       "OPERATION",
-      [words](const std::vector<std::string>& operations) { words->operations = fmt::format("{}", fmt::join(operations, ",")); },
+      [words](const std::vector<std::string>& operations) {
+        words->operations = fmt::format("{}", fmt::join(operations, ","));
+      },
       "alltoall or alltoallv; both by default");
   bench->add_option("--sizes", words->sizes, "Mean bytes a block: a list of sizes and doubling ranges")
       ->type_name("8:64K")
       ->capture_default_str();
-  bench->add_option("--pattern", words->pattern, "The blocks of an alltoallv")->type_name("uniform|skewed|sparse");
+  bench->add_option("--pattern", words->pattern, "The blocks of an alltoallv")
+      ->type_name("uniform|skewed|sparse");
   bench->add_option("--repeats", words->repeats, "Turns that each side takes at each size")
       ->type_name("N")
       ->capture_default_str();
@@ -32,7 +35,8 @@ void add_bench_command(CLI::App& app) {
   bench->callback([words] {
     checked_settings_from_environment();
     parse_bench_request(*words);
-    launch_with_carpool({bench_path(), words->operations, words->sizes, words->pattern, words->repeats, words->format});
+    launch_with_carpool(
+        {bench_path(), words->operations, words->sizes, words->pattern, words->repeats, words->format});
   });
 }
 

@@ -63,7 +63,8 @@ void print_settings() {
   fmt::print("\nSettings, with their defaults (* must be the same on all ranks)\n");
   for (const Setting& setting : setting_table()) {
     const char* now = std::getenv(setting.variable);
-    fmt::print("  {}={}{}{}\n      {}\n", setting.variable, setting.default_text, setting.joint_value != nullptr ? " *" : "",
+    fmt::print("  {}={}{}{}\n      {}\n", setting.variable, setting.default_text,
+               setting.joint_value != nullptr ? " *" : "",
                now != nullptr ? fmt::format("  (now {})", now) : "", setting.help);
   }
 }
@@ -85,7 +86,8 @@ void print_info() {
 }  // namespace
 
 void add_info_command(CLI::App& app) {
-  app.add_subcommand("info", "Show the MPI that Carpool was built for, what this host allows, and the settings")
+  app.add_subcommand("info",
+                     "Show the MPI that Carpool was built for, what this host allows, and the settings")
       ->callback(print_info);
 }
 

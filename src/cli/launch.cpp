@@ -38,7 +38,8 @@ fs::path bench_path() { return prefix() / "libexec" / "carpool" / "carpool-bench
 
 void launch_with_carpool(std::vector<std::string> command) {
   if (kBuiltForMpi.empty()) throw Error("this Carpool was built without an MPI (CARPOOL_WITH_MPI=OFF)");
-  if (!fs::exists(library_path())) throw Error(fmt::format("{} is missing; install Carpool again", library_path().string()));
+  if (!fs::exists(library_path()))
+    throw Error(fmt::format("{} is missing; install Carpool again", library_path().string()));
   preload(library_path());
 
   std::vector<char*> arguments;
@@ -52,7 +53,8 @@ void launch_with_carpool(std::vector<std::string> command) {
   constexpr int kNotExecutable = 126;
   const std::string& program = command.front();
   // Launchers look in the working directory too, so users are used to leaving out the "./".
-  const bool is_here = cause == ENOENT && program.find('/') == std::string::npos && access(program.c_str(), X_OK) == 0;
+  const bool is_here =
+      cause == ENOENT && program.find('/') == std::string::npos && access(program.c_str(), X_OK) == 0;
   if (is_here) execv(program.c_str(), arguments.data());
   throw LaunchError(fmt::format("cannot run {}: {}", program, describe_errno(cause)),
                     cause == ENOENT ? kNotFound : kNotExecutable);

@@ -14,11 +14,12 @@ int run_command_line(int argc, char** argv) {
   CLI::App app("Carpool makes an MPI program's exchanges faster, with no rebuild.", "carpool");
   app.set_version_flag("--version", fmt::format("carpool {}", kVersion));
   app.require_subcommand(0, 1);
-  add_run_command(app);
+  Words words(argv + 1, argv + argc);
+  add_run_command(app, words);
   add_bench_command(app);
   add_info_command(app);
   try {
-    app.parse(argc, argv);
+    app.parse(Words(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   }

@@ -1,8 +1,4 @@
-#include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
-#include <cstdlib>
-#include <memory>
 
 #include "base/settings.h"
 #include "cli/commands.h"
@@ -10,20 +6,34 @@
 #include "cli/setting_options.h"
 
 namespace carpool {
+namespace {
 
-void add_run_command(CLI::App& app) {
+// The program starts after "--", or at the first word that is neither an option nor an option's value.
+Words take_program(const CLI::App& run, Words& words) {
+  if (words.empty() || words.front() != run.get_name()) return {};
+  auto word = words.begin() + 1;
+  while (word != words.end() && word->starts_with('-') && *word != "--") {
+    const CLI::Option* option = run.get_option_no_throw(*word++);
+    if (option != nullptr && option->get_items_expected_min() > 0 && word != words.end()) ++word;
+  }
+  Words program(word != words.end() && *word == "--" ? word + 1 : word, words.end());
+  words.erase(word, words.end());
+  return program;
+}
+
+}  // namespace
+
+void add_run_command(CLI::App& app, Words& words) {
   CLI::App* run = app.add_subcommand("run", "Run a program with Carpool: mpiexec -n 64 carpool run ./app");
+  run->footer("After the options: [--] PROGRAM [ARG...]");
   add_setting_option(*run, "--policy", "CARPOOL_POLICY", "auto|always|never");
   add_setting_flag(*run, "--summary", "CARPOOL_SUMMARY");
   add_setting_option(*run, "--summary-json", "CARPOOL_SUMMARY_JSON", "FILE");
 
-  const auto command = std::make_shared<std::vector<std::string>>();
-  run->add_option("PROGRAM", *command, "The program and its arguments");
-  run->positionals_at_end();
-  run->callback([command] {
-    if (command->empty()) throw Error("run needs a program: mpiexec -n 64 carpool run ./app");
+  run->callback([program = take_program(*run, words)] {
+    if (program.empty()) throw Error("run needs a program: mpiexec -n 64 carpool run ./app");
     checked_settings_from_environment();
-    launch_with_carpool(*command);
+    launch_with_carpool(program);
   });
 }
 

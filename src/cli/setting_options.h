@@ -6,7 +6,8 @@
 
 namespace carpool {
 
-void add_setting_option(CLI::App& command, const std::string& option, const char* variable, const std::string& value_name);
+void add_setting_option(CLI::App& command, const std::string& option, const char* variable,
+                        const std::string& value_name);
 void add_setting_flag(CLI::App& command, const std::string& flag, const char* variable);
 
 }  // namespace carpool

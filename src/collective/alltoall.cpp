@@ -13,8 +13,8 @@ struct Outcome {
 };
 
 template <typename Blocks>
-int run_exchange(Process& process, Communicator::Engine& engine, Operation operation, const Arguments<Blocks>& arguments,
-                 const CheckedArguments& checked) {
+int run_exchange(Process& process, Communicator::Engine& engine, Operation operation,
+                 const Arguments<Blocks>& arguments, const CheckedArguments& checked) {
   const MpiNetwork* device_copier = has_gpu_runtime() ? engine.network.get() : nullptr;
   const UserBuffer receive(arguments.receive, checked.receive, engine.receive_blocks, device_copier);
   std::optional<UserBuffer> send;
@@ -39,7 +39,8 @@ Outcome try_to_serve(Process& process, Operation operation, const Arguments<Bloc
     if (const Reason reason = communicator.reason_to_pass(); reason != Reason::none) {
       return {reason, MPI_SUCCESS, &communicator};
     }
-    const std::optional<CheckedArguments> checked = check_arguments(arguments, communicator, process.datatypes());
+    const std::optional<CheckedArguments> checked =
+        check_arguments(arguments, communicator, process.datatypes());
     if (!checked) return {Reason::invalid_argument};
 
     std::optional<std::size_t> equal_block_bytes;
@@ -72,25 +73,27 @@ int serve(Operation operation, const Arguments<Blocks>& arguments, const PassThr
   }
   process->tally().passed_through(operation, outcome.reason_to_pass);
   const int result = pass_through();
-  if (outcome.reason_to_pass == Reason::warming_up && !is_refusal(result)) outcome.communicator->count_warming_call();
+  if (outcome.reason_to_pass == Reason::warming_up && !is_refusal(result))
+    outcome.communicator->count_warming_call();
   return result;
 }
 
 template <typename Count>
-int serve_alltoall(int (*real)(const void*, Count, MPI_Datatype, void*, Count, MPI_Datatype, MPI_Comm), const void* send,
-                   Count send_count, MPI_Datatype send_type, void* receive, Count receive_count,
-                   MPI_Datatype receive_type, MPI_Comm comm) {
-  return serve<EqualBlocks>(Operation::alltoall,
-                            {{send, {send_count}, send_type}, {receive, {receive_count}, receive_type}, comm},
-                            [&] { return real(send, send_count, send_type, receive, receive_count, receive_type, comm); });
+int serve_alltoall(int (*real)(const void*, Count, MPI_Datatype, void*, Count, MPI_Datatype, MPI_Comm),
+                   const void* send, Count send_count, MPI_Datatype send_type, void* receive,
+                   Count receive_count, MPI_Datatype receive_type, MPI_Comm comm) {
+  return serve<EqualBlocks>(
+      Operation::alltoall, {{send, {send_count}, send_type}, {receive, {receive_count}, receive_type}, comm},
+      [&] { return real(send, send_count, send_type, receive, receive_count, receive_type, comm); });
 }
 
 template <typename Real, typename Blocks>
 int serve_alltoallv(Real real, const Arguments<Blocks>& call) {
   return serve(Operation::alltoallv, call, [&] {
     const auto& [send, receive, comm] = call;
-    return real(send.start, send.blocks.counts, send.blocks.displacements, send.type, const_cast<void*>(receive.start),
-                receive.blocks.counts, receive.blocks.displacements, receive.type, comm);
+    return real(send.start, send.blocks.counts, send.blocks.displacements, send.type,
+                const_cast<void*>(receive.start), receive.blocks.counts, receive.blocks.displacements,
+                receive.type, comm);
   });
 }
 
@@ -98,26 +101,29 @@ int serve_alltoallv(Real real, const Arguments<Blocks>& call) {
 
 int alltoall(const void* send, int send_count, MPI_Datatype send_type, void* receive, int receive_count,
              MPI_Datatype receive_type, MPI_Comm comm) {
-  return serve_alltoall(mpi().Alltoall, send, send_count, send_type, receive, receive_count, receive_type, comm);
+  return serve_alltoall(mpi().Alltoall, send, send_count, send_type, receive, receive_count, receive_type,
+                        comm);
 }
 
-int alltoallv(const void* send, const int* send_counts, const int* send_places, MPI_Datatype send_type, void* receive,
-              const int* receive_counts, const int* receive_places, MPI_Datatype receive_type, MPI_Comm comm) {
-  return serve_alltoallv(mpi().Alltoallv,
-                         Arguments<ListedBlocks<int, int>>{{send, {send_counts, send_places}, send_type},
-                                                           {receive, {receive_counts, receive_places}, receive_type},
-                                                           comm});
+int alltoallv(const void* send, const int* send_counts, const int* send_places, MPI_Datatype send_type,
+              void* receive, const int* receive_counts, const int* receive_places, MPI_Datatype receive_type,
+              MPI_Comm comm) {
+  return serve_alltoallv(mpi().Alltoallv, Arguments<ListedBlocks<int, int>>{
+                                              {send, {send_counts, send_places}, send_type},
+                                              {receive, {receive_counts, receive_places}, receive_type},
+                                              comm});
 }
 
 #if MPI_VERSION >= 4
-int alltoall_c(const void* send, MPI_Count send_count, MPI_Datatype send_type, void* receive, MPI_Count receive_count,
-               MPI_Datatype receive_type, MPI_Comm comm) {
-  return serve_alltoall(mpi().Alltoall_c, send, send_count, send_type, receive, receive_count, receive_type, comm);
+int alltoall_c(const void* send, MPI_Count send_count, MPI_Datatype send_type, void* receive,
+               MPI_Count receive_count, MPI_Datatype receive_type, MPI_Comm comm) {
+  return serve_alltoall(mpi().Alltoall_c, send, send_count, send_type, receive, receive_count, receive_type,
+                        comm);
 }
 
-int alltoallv_c(const void* send, const MPI_Count* send_counts, const MPI_Aint* send_places, MPI_Datatype send_type,
-                void* receive, const MPI_Count* receive_counts, const MPI_Aint* receive_places,
-                MPI_Datatype receive_type, MPI_Comm comm) {
+int alltoallv_c(const void* send, const MPI_Count* send_counts, const MPI_Aint* send_places,
+                MPI_Datatype send_type, void* receive, const MPI_Count* receive_counts,
+                const MPI_Aint* receive_places, MPI_Datatype receive_type, MPI_Comm comm) {
   return serve_alltoallv(mpi().Alltoallv_c, Arguments<ListedBlocks<MPI_Count, MPI_Aint>>{
                                                 {send, {send_counts, send_places}, send_type},
                                                 {receive, {receive_counts, receive_places}, receive_type},

@@ -26,7 +26,8 @@ struct CheckedArguments {
 };
 
 template <typename Blocks>
-std::optional<Elements> check_side(const Side<Blocks>& side, const Communicator& communicator, Datatypes& datatypes) {
+std::optional<Elements> check_side(const Side<Blocks>& side, const Communicator& communicator,
+                                   Datatypes& datatypes) {
   static const Datatype no_elements;
   if (!side.blocks.is_given()) return std::nullopt;
   const CountRange counts = side.blocks.range(communicator.size());
@@ -47,8 +48,8 @@ std::optional<Elements> check_side(const Side<Blocks>& side, const Communicator&
 }
 
 template <typename Blocks>
-std::optional<CheckedArguments> check_arguments(const Arguments<Blocks>& call, const Communicator& communicator,
-                                                Datatypes& datatypes) {
+std::optional<CheckedArguments> check_arguments(const Arguments<Blocks>& call,
+                                                const Communicator& communicator, Datatypes& datatypes) {
   const std::optional<Elements> receive = check_side(call.receive, communicator, datatypes);
   if (!receive) return std::nullopt;
   if (call.receive.start == MPI_IN_PLACE && (kIsOpenMpi || receive->largest_count > 0)) return std::nullopt;

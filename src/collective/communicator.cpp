@@ -68,7 +68,8 @@ void Communicator::found_party() { founded_ = process_.found_party(comm_); }
 Reason Communicator::reason_before_set_up() {
   if (lasting_reason_ != Reason::none) return lasting_reason_;
   const Settings& settings = process_.settings();
-  if (settings.policy == Policy::automatic && warming_calls_ < settings.set_up_after) return Reason::warming_up;
+  if (settings.policy == Policy::automatic && warming_calls_ < settings.set_up_after)
+    return Reason::warming_up;
   if (party_) return Reason::none;
 
   auto party = process_.party_for(comm_);
@@ -86,7 +87,9 @@ Reason Communicator::choose(std::optional<std::size_t> equal_block_bytes) {
 Reason Communicator::set_up() {
   auto engine = std::make_unique<Engine>(process_.tags(), size_);
   SetUp set_up(process_.premises(), rank_);
-  Introduction own{set_up.offer(process_.node_key()), {party_->rank(), engine->tags.first().value_or(0)}, has_gpu_runtime()};
+  Introduction own{set_up.offer(process_.node_key()),
+                   {party_->rank(), engine->tags.first().value_or(0)},
+                   has_gpu_runtime()};
   if (!engine->tags.first()) own.offer.obstacle = Reason::no_lease;
 
   std::vector<Offer> offers;

@@ -24,10 +24,12 @@ int close_process() {
   });
 }
 
-// MPI_Finalize first deletes the attributes of MPI_COMM_SELF, newest first. Ours is the oldest, so it outlives
-// the collectives in the user's own callbacks, and no other tool can bypass it.
+// MPI_Finalize first deletes the attributes of MPI_COMM_SELF, newest first. Ours is the oldest, so it
+// outlives the collectives in the user's own callbacks, and no other tool can bypass it.
 void close_at_finalize() {
-  const auto close = [](MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/) { return close_process(); };
+  const auto close = [](MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/) {
+    return close_process();
+  };
   int key = 0;
   check(mpi().Comm_create_keyval(never_copy<MPI_Comm>, close, &key, nullptr));
   const OwnedCommKey owner(key);
@@ -35,7 +37,8 @@ void close_at_finalize() {
 }
 
 int after_window_change(int result, int change) {
-  if (Process* process = Process::running(); process != nullptr && result == MPI_SUCCESS) process->count_windows(change);
+  if (Process* process = Process::running(); process != nullptr && result == MPI_SUCCESS)
+    process->count_windows(change);
   return result;
 }
 

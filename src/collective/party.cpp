@@ -29,11 +29,12 @@ void wait_for_all_ranks(MPI_Request request, MPI_Comm root, std::chrono::seconds
     const auto waited = std::chrono::steady_clock::now() - start;
     if (!has_warned && waited > std::min(kWarnOfStallAfter, limit)) {
       has_warned = true;
-      warn(fmt::format(
-          "rank {} is waiting for ranks that have not loaded Carpool. Start every rank with 'carpool run', or "
-          "forward LD_PRELOAD to all (Open MPI: mpiexec -x LD_PRELOAD). The job ends after {} s "
-          "(CARPOOL_START_TIMEOUT).",
-          ask<int>(mpi().Comm_rank, root), limit.count()));
+      warn(
+          fmt::format("rank {} is waiting for ranks that have not loaded Carpool. Start every rank with "
+                      "'carpool run', or "
+                      "forward LD_PRELOAD to all (Open MPI: mpiexec -x LD_PRELOAD). The job ends after {} s "
+                      "(CARPOOL_START_TIMEOUT).",
+                      ask<int>(mpi().Comm_rank, root), limit.count()));
     }
     if (waited > limit) mpi().Abort(root, kUsageStatus);
     if (waited > kPollWithoutNaps) std::this_thread::sleep_for(50us);
@@ -61,7 +62,8 @@ class Ballot {
   bool is_unanimous(std::size_t entry) const { return greatest(entry) == least(entry); }
 
  private:
-  std::array<std::int64_t, 64> values_{};  // Of one length in every version, so that versions can be compared.
+  std::array<std::int64_t, 64>
+      values_{};  // Of one length in every version, so that versions can be compared.
   std::size_t entries_ = 0;
 };
 
@@ -87,7 +89,8 @@ void Party::compare_settings(const SettingsReading& reading, bool is_crowded) {
   const std::size_t key = ballot.add(random_key());
   const std::size_t crowding = ballot.add(is_crowded ? 1 : 0);
   for (const Setting& setting : setting_table()) {
-    if (setting.joint_value != nullptr) joint.emplace_back(setting.variable, ballot.add(setting.joint_value(reading.settings)));
+    if (setting.joint_value != nullptr)
+      joint.emplace_back(setting.variable, ballot.add(setting.joint_value(reading.settings)));
   }
   ballot.count(private_comm(), reading.settings.start_timeout);
 
@@ -97,7 +100,8 @@ void Party::compare_settings(const SettingsReading& reading, bool is_crowded) {
   if (ballot.least(first_with_errors) != kNobody) {
     has_agreed_ = false;
     if (ballot.least(first_with_errors) != rank_) return;
-    for (const std::string& error : reading.errors) warn(fmt::format("{} (on rank {}); {}", error, rank_, kConsequence));
+    for (const std::string& error : reading.errors)
+      warn(fmt::format("{} (on rank {}); {}", error, rank_, kConsequence));
     return;
   }
   for (const auto& [name, entry] : joint) {
@@ -113,7 +117,8 @@ bool Party::includes_all_of(MPI_Comm comm) const {
   std::vector<int> ranks(ask<int>(mpi().Comm_size, comm));
   std::iota(ranks.begin(), ranks.end(), 0);
   std::vector<int> here(ranks.size());
-  check(mpi().Group_translate_ranks(group.get(), static_cast<int>(ranks.size()), ranks.data(), group_.get(), here.data()));
+  check(mpi().Group_translate_ranks(group.get(), static_cast<int>(ranks.size()), ranks.data(), group_.get(),
+                                    here.data()));
   return std::find(here.begin(), here.end(), MPI_UNDEFINED) == here.end();
 }
 

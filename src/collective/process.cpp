@@ -73,7 +73,8 @@ std::shared_ptr<Party> Process::found_party(MPI_Comm root) {
 // A party that includes every member is known to every member, and its key is the same for all.
 std::variant<std::shared_ptr<Party>, Reason> Process::party_for(MPI_Comm comm) {
   std::vector<std::shared_ptr<Party>> parties = live_parties();
-  std::sort(parties.begin(), parties.end(), [](const auto& one, const auto& other) { return one->key() < other->key(); });
+  std::sort(parties.begin(), parties.end(),
+            [](const auto& one, const auto& other) { return one->key() < other->key(); });
   Reason reason = Reason::outsiders;
   for (const auto& party : parties) {
     if (!party->admits() || !party->includes_all_of(comm)) continue;
@@ -83,9 +84,7 @@ std::variant<std::shared_ptr<Party>, Reason> Process::party_for(MPI_Comm comm) {
   return reason;
 }
 
-std::uint64_t Process::node_key() const {
-  return carpool::node_key(settings().pretend_node_of(world_rank_));
-}
+std::uint64_t Process::node_key() const { return carpool::node_key(settings().pretend_node_of(world_rank_)); }
 
 std::optional<std::uint64_t> Process::count(std::string_view name) {
   if (name == "shared_cores") return premises_.cores().shared() ? 1 : 0;

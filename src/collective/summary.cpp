@@ -16,12 +16,15 @@ using Json = nlohmann::ordered_json;
 
 // In the order of Detour.
 constexpr std::array kDetourTexts{
-    ReasonText{"single_copy_off", "single copy is switched off on some rank (CARPOOL_SINGLE_COPY), so its node "
-                                  "pipes large blocks through the arena"},
-    ReasonText{"single_copy_denied", "process_vm_readv is denied on some rank, so its node pipes large blocks "
-                                     "through the arena"},
-    ReasonText{"no_bulk_space", "/dev/shm was full, or other threads held the staging memory, so some blocks "
-                                "took a slower road"},
+    ReasonText{"single_copy_off",
+               "single copy is switched off on some rank (CARPOOL_SINGLE_COPY), so its node "
+               "pipes large blocks through the arena"},
+    ReasonText{"single_copy_denied",
+               "process_vm_readv is denied on some rank, so its node pipes large blocks "
+               "through the arena"},
+    ReasonText{"no_bulk_space",
+               "/dev/shm was full, or other threads held the staging memory, so some blocks "
+               "took a slower road"},
 };
 
 Json operation_json(std::string_view name, const Tally::Counts& counts) {
@@ -37,7 +40,8 @@ Json operation_json(std::string_view name, const Tally::Counts& counts) {
   for (std::size_t reason = 1; reason < kReasonTexts.size(); ++reason) {
     const std::uint64_t calls = counts.calls_by_reason[reason];
     const ReasonText& text = kReasonTexts[reason];
-    if (calls > 0) operation["passed_through"].push_back({{"reason", text.key}, {"calls", calls}, {"why", text.words}});
+    if (calls > 0)
+      operation["passed_through"].push_back({{"reason", text.key}, {"calls", calls}, {"why", text.words}});
   }
   return operation;
 }
@@ -46,7 +50,8 @@ Json summary_json(const Tally& tally, Policy policy) {
   Json summary{{"policy", name_of(policy)}, {"operations", Json::array()}, {"detours", Json::array()}};
   for (std::size_t operation = 0; operation < kOperationNames.size(); ++operation) {
     const Tally::Counts& counts = tally.of(operation);
-    if (counts.calls() > 0) summary["operations"].push_back(operation_json(kOperationNames[operation], counts));
+    if (counts.calls() > 0)
+      summary["operations"].push_back(operation_json(kOperationNames[operation], counts));
   }
   for (std::size_t detour = 0; detour < kDetourTexts.size(); ++detour) {
     if (!tally.has_seen(static_cast<Detour>(detour))) continue;
@@ -66,10 +71,12 @@ std::string summary_text(const Json& summary) {
   std::string notes;
   for (const Json& operation : summary["operations"]) {
     const std::string name = words(operation["operation"]);
-    text += fmt::format("\n  {:<10}{:>9}{:>13}", name, number(operation["calls"]), number(operation["accelerated"]));
+    text += fmt::format("\n  {:<10}{:>9}{:>13}", name, number(operation["calls"]),
+                        number(operation["accelerated"]));
     for (const Json& bytes : operation["bytes"]) text += fmt::format("{:>13}", format_bytes(number(bytes)));
     for (const Json& passed : operation["passed_through"]) {
-      notes += fmt::format("  {}: {} went to the MPI, because {}.\n", name, number(passed["calls"]), words(passed["why"]));
+      notes += fmt::format("  {}: {} went to the MPI, because {}.\n", name, number(passed["calls"]),
+                           words(passed["why"]));
     }
   }
   for (const Json& detour : summary["detours"]) notes += fmt::format("  Note: {}.\n", words(detour["why"]));
@@ -80,7 +87,8 @@ bool write_file(const std::string& path, const std::string& text) {
   std::ofstream file(path);
   file << text;
   file.close();
-  if (!file) warn(fmt::format("cannot write the summary to {} (CARPOOL_SUMMARY_JSON): {}", path, describe_errno()));
+  if (!file)
+    warn(fmt::format("cannot write the summary to {} (CARPOOL_SUMMARY_JSON): {}", path, describe_errno()));
   return file.good();
 }
 
@@ -88,7 +96,8 @@ bool write_file(const std::string& path, const std::string& text) {
 
 void give_summary(const Tally& tally, const Settings& settings) {
   const Json summary = summary_json(tally, settings.policy);
-  const bool file_failed = !settings.summary_json.empty() && !write_file(settings.summary_json, summary.dump(2) + "\n");
+  const bool file_failed =
+      !settings.summary_json.empty() && !write_file(settings.summary_json, summary.dump(2) + "\n");
   // Standard output is the program's own.
   if (settings.summary || file_failed) std::fputs(summary_text(summary).c_str(), stderr);
 }

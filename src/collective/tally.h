@@ -34,7 +34,8 @@ class Tally {
   void accelerated(Operation operation, const Traffic& traffic) {
     Counts& counts = counts_of(operation);
     add(counts.calls_by_reason.front(), 1);
-    for (std::size_t road = 0; road < traffic.bytes.size(); ++road) add(counts.bytes_by_road[road], traffic.bytes[road]);
+    for (std::size_t road = 0; road < traffic.bytes.size(); ++road)
+      add(counts.bytes_by_road[road], traffic.bytes[road]);
     add(counts.messages, traffic.messages);
     if (traffic.detours != 0) detours_.fetch_or(traffic.detours, std::memory_order_relaxed);
   }

@@ -17,7 +17,8 @@ void Direct::start(Call& call) {
 
 template <typename Post>
 bool Direct::advance(Window& window, const Post& post_step) {
-  bool moved = std::erase_if(window.tickets, [this](Network::Ticket ticket) { return network_.redeem(ticket); }) > 0;
+  bool moved =
+      std::erase_if(window.tickets, [this](Network::Ticket ticket) { return network_.redeem(ticket); }) > 0;
   for (; window.next_step < route_.layout.ranks() && window.tickets.size() < in_flight_; moved = true) {
     post_step(window.next_step++);
   }

@@ -19,7 +19,9 @@ struct DirectRoute {
   BundlePlan bundles;
   int rank;
 
-  bool takes_any(const Buffer& buffer) const { return layout.nodes() > 1 && !bundles.takes(buffer.largest_block()); }
+  bool takes_any(const Buffer& buffer) const {
+    return layout.nodes() > 1 && !bundles.takes(buffer.largest_block());
+  }
   bool takes(const Buffer& buffer, int peer) const {
     return layout.node_of(peer) != layout.node_of(rank) && !bundles.takes(buffer.bytes(peer));
   }

@@ -38,7 +38,8 @@ Progress Exchange::advance() {
   if (owes_own_block_) copy_own_block();
   if (node_.has_posted()) moved |= node_.advance();
   if (!is_abroad_ && node_.is_done()) return Progress::done;
-  return moved || (is_abroad_ && network_.has_transfers() && network_.poll()) ? Progress::moved : Progress::stuck;
+  return moved || (is_abroad_ && network_.has_transfers() && network_.poll()) ? Progress::moved
+                                                                              : Progress::stuck;
 }
 
 bool Exchange::advance_abroad() {

@@ -40,7 +40,9 @@ class Lane {
 
   // For every rank. `serial` counts the lane's trips since the set-up.
 
-  bool is_open(std::uint64_t serial) const { return gate_->roll.load() >> kSerialShift == serial % kFieldRange; }
+  bool is_open(std::uint64_t serial) const {
+    return gate_->roll.load() >> kSerialShift == serial % kFieldRange;
+  }
 
   void sign(bool sends, bool reads) const {
     gate_->roll += 1 + (sends ? kFieldRange : 0) + (reads ? kFieldRange * kFieldRange : 0);
@@ -111,7 +113,9 @@ class Lane {
   // `boarded` counts the trip's senders above the bytes of the current fragment.
   static constexpr std::uint64_t kOneSender = std::uint64_t{1} << 32U;
 
-  static int field(std::uint64_t roll, unsigned index) { return static_cast<std::uint16_t>(roll >> (16 * index)); }
+  static int field(std::uint64_t roll, unsigned index) {
+    return static_cast<std::uint16_t>(roll >> (16 * index));
+  }
   static std::uint64_t arrival_mark(std::uint64_t serial, std::uint32_t fragment) {
     return serial * kFieldRange + fragment + 1;
   }

@@ -23,9 +23,13 @@ struct alignas(kCacheLine) Cell {
   };
   static constexpr unsigned kStateBits = 3;
 
-  static constexpr std::uint64_t stamp_of(std::uint64_t call, State state) { return call << kStateBits | state; }
+  static constexpr std::uint64_t stamp_of(std::uint64_t call, State state) {
+    return call << kStateBits | state;
+  }
   static constexpr std::uint64_t call_of(std::uint64_t stamp) { return stamp >> kStateBits; }
-  static constexpr State state_of(std::uint64_t stamp) { return static_cast<State>(stamp % (1U << kStateBits)); }
+  static constexpr State state_of(std::uint64_t stamp) {
+    return static_cast<State>(stamp % (1U << kStateBits));
+  }
 
   std::atomic<std::uint64_t> stamp;
   std::uint64_t bytes;
@@ -44,7 +48,8 @@ constexpr std::size_t kPipeChunks = 8;
 
 struct LeaseFront {
   LeaseHeader header;
-  alignas(kCacheLine) std::atomic<std::uint64_t> received;  // The last call whose blocks from this node are in.
+  alignas(
+      kCacheLine) std::atomic<std::uint64_t> received;  // The last call whose blocks from this node are in.
   alignas(kCacheLine) std::array<Chunk, kPipeChunks> chunks;
   // The pipe when no bulk space is to be had. It suffices to finish any call.
   alignas(kCacheLine) std::array<std::byte, kKiB> spare_pipe;

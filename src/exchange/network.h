@@ -11,7 +11,9 @@ struct Message {
   std::int64_t count = 0;
   const void* element_type = nullptr;  // Known to the buffer and the network alone. Null: bytes.
 
-  static Message of(std::span<std::byte> bytes) { return {bytes.data(), static_cast<std::int64_t>(bytes.size())}; }
+  static Message of(std::span<std::byte> bytes) {
+    return {bytes.data(), static_cast<std::int64_t>(bytes.size())};
+  }
 };
 
 // Between two ranks, the messages of one channel match in order.

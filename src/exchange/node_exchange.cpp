@@ -200,7 +200,8 @@ bool NodeExchange::collect() {
     if (is_posted && state != Cell::enclosed && state != Cell::in_outbox) {
       is_in = collect_large(*source, state, moved);
     } else if (is_posted && (!must_wait_for_pipe || cell.bytes <= pipe_.read_out(source->seat))) {
-      const std::byte* block = state == Cell::enclosed ? cell.contents.data() : source->segment + place_in(cell);
+      const std::byte* block =
+          state == Cell::enclosed ? cell.contents.data() : source->segment + place_in(cell);
       call_->deliver(source->rank, 0, {block, cell.bytes});
       is_in = moved = true;
     }

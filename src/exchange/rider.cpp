@@ -85,8 +85,8 @@ void Rider::sign(const Lane& lane, Ride& ride) {
               static_cast<std::uint32_t>(team_.own_seat()), static_cast<std::uint32_t>(equal ? first : 0)};
   ride.has_signed = true;
   ride.must_board = payload > 0;
-  ride.must_read =
-      std::any_of(ranks.begin(), ranks.end(), [this](int rank) { return bundled_bytes(call_->expected, rank) > 0; });
+  ride.must_read = std::any_of(ranks.begin(), ranks.end(),
+                               [this](int rank) { return bundled_bytes(call_->expected, rank) > 0; });
   call_->traffic[Road::bundle] += payload;
   lane.sign(ride.must_board, ride.must_read);
 }

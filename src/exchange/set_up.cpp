@@ -19,7 +19,8 @@ Reason first_obstacle(std::span<const Record> records) {
 
 int carriers_agreed(const Layout& layout, int node, std::span<const Answer> answers) {
   const std::span<const int> ranks = layout.members(node);
-  const auto sharing = std::count_if(ranks.begin(), ranks.end(), [&](int rank) { return answers[rank].shares_core; });
+  const auto sharing =
+      std::count_if(ranks.begin(), ranks.end(), [&](int rank) { return answers[rank].shares_core; });
   return carriers_of(layout, node, 2 * sharing >= layout.seats(node));
 }
 
@@ -28,7 +29,9 @@ int carriers_agreed(const Layout& layout, int node, std::span<const Answer> answ
 Arena* Premises::arena() {
   const std::lock_guard lock(mutex_);
   try {
-    if (!arena_) arena_ = std::make_unique<Arena>(segments_, settings_.arena_directory, Staging{settings_.staging_bytes});
+    if (!arena_)
+      arena_ =
+          std::make_unique<Arena>(segments_, settings_.arena_directory, Staging{settings_.staging_bytes});
     return arena_.get();
   } catch (const Error&) {
     return nullptr;
@@ -69,7 +72,8 @@ Answer SetUp::answer(std::span<const Offer> offers) {
 
 Reason SetUp::attach_neighbours(std::span<const Offer> offers) {
   try {
-    for (const int rank : neighbours()) segments_.push_back(&premises_.segments().attach(offers[rank].segment));
+    for (const int rank : neighbours())
+      segments_.push_back(&premises_.segments().attach(offers[rank].segment));
     return Reason::none;
   } catch (const Error&) {
     return Reason::no_access;
@@ -78,22 +82,24 @@ Reason SetUp::attach_neighbours(std::span<const Offer> offers) {
 
 Reason SetUp::take_lease() {
   const LeaseMap map = lease_map();
-  const auto hosted =
-      static_cast<std::size_t>(std::count(fragment_hosts_.begin(), fragment_hosts_.end(), layout_->seat_of(rank_)));
+  const auto hosted = static_cast<std::size_t>(
+      std::count(fragment_hosts_.begin(), fragment_hosts_.end(), layout_->seat_of(rank_)));
   Arena::Grant grant = arena_->try_lease(map.fragment(hosted));
   if (!grant.lease) return grant.refusal;
   lease_ = std::move(grant.lease);
 
   std::byte* start = arena_->segment().at(lease_->offset());
   std::memset(start + sizeof(LeaseHeader), 0, map.fragment(0) - sizeof(LeaseHeader));
-  for (std::size_t index = 0; index < hosted; ++index) std::memset(start + map.fragment(index), 0, sizeof(Gate));
+  for (std::size_t index = 0; index < hosted; ++index)
+    std::memset(start + map.fragment(index), 0, sizeof(Gate));
   return Reason::none;
 }
 
 bool SetUp::can_read_neighbours() const {
   return std::all_of(segments_.begin(), segments_.end(), [this](const Segment* segment) {
     const SegmentHeader& header = segment->header();
-    return segment == &arena_->segment() || can_read_process(segment->name().process, header.key_address, header.key);
+    return segment == &arena_->segment() ||
+           can_read_process(segment->name().process, header.key_address, header.key);
   });
 }
 
@@ -110,9 +116,11 @@ std::variant<Agreement, Reason> SetUp::conclude(std::span<const Answer> answers)
   }
   for (const Answer& answer : answers) {
     if (answer.can_single_copy) continue;
-    agreement.standing_detours.note(answer.wants_single_copy ? Detour::single_copy_denied : Detour::single_copy_off);
+    agreement.standing_detours.note(answer.wants_single_copy ? Detour::single_copy_denied
+                                                             : Detour::single_copy_off);
   }
-  agreement.team = std::make_unique<Team>(std::move(members), layout_->seat_of(rank_), std::move(lease_), lease_map());
+  agreement.team =
+      std::make_unique<Team>(std::move(members), layout_->seat_of(rank_), std::move(lease_), lease_map());
   agreement.timetable = make_timetable(*agreement.team, answers);
   agreement.layout = std::move(layout_);
   return agreement;

@@ -1,5 +1,6 @@
 // The set-up of one communicator, in two rounds that the caller gathers: every rank makes an offer, and then
-// answers all the offers. Whatever fails on one rank is in its offer or answer, so that all fall back together.
+// answers all the offers. Whatever fails on one rank is in its offer or answer, so that all fall back
+// together.
 #pragma once
 
 #include <cstddef>

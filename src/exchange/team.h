@@ -33,7 +33,8 @@ class Team : Pinned {
 
   // Freeing a communicator waits for nobody: each lease returns when the last of us has left it.
   ~Team() {
-    for (int seat = 0; seat < seats(); ++seat) front(seat).header.departures.fetch_add(1, std::memory_order_release);
+    for (int seat = 0; seat < seats(); ++seat)
+      front(seat).header.departures.fetch_add(1, std::memory_order_release);
   }
 
   int seats() const { return map_.seats; }

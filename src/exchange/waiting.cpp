@@ -119,8 +119,8 @@ class Wait {
     Bell& bell = exchange_.bell();
     bell.lie_down(exchange_.wish());
     const Progress last_look = exchange_.advance();
-    const bool was_woken =
-        last_look != Progress::stuck || bell.sleep(shared_ ? kLongestSleepOnSharedCore : kLongestSleepOnOwnCore);
+    const bool was_woken = last_look != Progress::stuck ||
+                           bell.sleep(shared_ ? kLongestSleepOnSharedCore : kLongestSleepOnOwnCore);
     bell.get_up();
     if (last_look != Progress::stuck) return last_look;
     if (!was_woken) poll_while_it_works();

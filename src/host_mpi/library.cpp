@@ -57,7 +57,8 @@ std::string MpiLibrary::version() const {
   reinterpret_cast<int (*)(char*, int*)>(function(kLandmark))(text.data(), &length);
   std::string line(trimmed(split(split(text.data(), '\n').front(), ',').front()));
   std::replace(line.begin(), line.end(), '\t', ' ');
-  line.erase(std::unique(line.begin(), line.end(), [](char a, char b) { return a == ' ' && b == ' '; }), line.end());
+  line.erase(std::unique(line.begin(), line.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
+             line.end());
   return has_standard_abi() ? line + " (standard ABI)" : line;
 }
 

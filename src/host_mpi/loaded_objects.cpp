@@ -8,7 +8,8 @@ std::vector<std::string> loaded_objects() {
   std::vector<std::string> paths;
   dl_iterate_phdr(
       [](dl_phdr_info* object, std::size_t /*size*/, void* list) {
-        if (*object->dlpi_name != '\0') static_cast<std::vector<std::string>*>(list)->emplace_back(object->dlpi_name);
+        if (*object->dlpi_name != '\0')
+          static_cast<std::vector<std::string>*>(list)->emplace_back(object->dlpi_name);
         return 0;
       },
       &paths);

@@ -17,7 +17,8 @@ constexpr auto kIrecv = &Mpi::Irecv;
 #endif
 
 MPI_Datatype type_of(const Message& message) {
-  return message.element_type != nullptr ? *static_cast<const MPI_Datatype*>(message.element_type) : mpi().byte;
+  return message.element_type != nullptr ? *static_cast<const MPI_Datatype*>(message.element_type)
+                                         : mpi().byte;
 }
 
 }  // namespace
@@ -48,8 +49,9 @@ Network::Ticket MpiNetwork::send(int rank, Channel channel, const Message& messa
 
 Network::Ticket MpiNetwork::receive(int rank, Channel channel, const Message& message) {
   const Ticket ticket = new_ticket();
-  check((mpi().*kIrecv)(message.start, static_cast<Count>(message.count), type_of(message), addresses_[rank].rank,
-                        own_.first_tag + static_cast<int>(channel), comm_, &requests_[ticket]));
+  check((mpi().*kIrecv)(message.start, static_cast<Count>(message.count), type_of(message),
+                        addresses_[rank].rank, own_.first_tag + static_cast<int>(channel), comm_,
+                        &requests_[ticket]));
   return ticket;
 }
 
@@ -65,8 +67,8 @@ bool MpiNetwork::poll() {
     return false;
   }
   int count = 0;
-  const int result =
-      mpi().Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, ended_.data(), statuses_.data());
+  const int result = mpi().Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
+                                    ended_.data(), statuses_.data());
   if (result != MPI_SUCCESS) note_truncations(result, count);
   unfinished_ -= count;
   return count > 0;

@@ -29,7 +29,8 @@ int unsupported(Arguments... /*arguments*/) {
 
 template <typename... Arguments>
 void bind(int (*&function)(Arguments...), void* address) {
-  function = address != nullptr ? reinterpret_cast<int (*)(Arguments...)>(address) : unsupported<Arguments...>;
+  function =
+      address != nullptr ? reinterpret_cast<int (*)(Arguments...)>(address) : unsupported<Arguments...>;
 }
 
 MpiLibrary matching_library() {
@@ -37,8 +38,9 @@ MpiLibrary matching_library() {
   if (!library) stop("the program calls MPI, but has loaded no shared MPI library");
   const bool is_too_old = MPI_VERSION >= 4 && library->function("PMPI_Alltoall_c") == nullptr;
   if (!library->has_our_abi() || is_too_old) {
-    stop(fmt::format("this Carpool was built for {}, but the program runs on {}. Build Carpool with the program's mpicc.",
-                     kBuiltForMpi, library->version()));
+    stop(fmt::format(
+        "this Carpool was built for {}, but the program runs on {}. Build Carpool with the program's mpicc.",
+        kBuiltForMpi, library->version()));
   }
   return *library;
 }

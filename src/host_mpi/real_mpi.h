@@ -40,7 +40,8 @@
 namespace carpool {
 
 struct Mpi {
-#define CARPOOL_DECLARE(name) decltype(&PMPI_##name) name;  // NOLINT(bugprone-macro-parentheses): a member's name
+#define CARPOOL_DECLARE(name) \
+  decltype(&PMPI_##name) name;  // NOLINT(bugprone-macro-parentheses): a member's name
   CARPOOL_FUNCTIONS(CARPOOL_DECLARE)
 #undef CARPOOL_DECLARE
 

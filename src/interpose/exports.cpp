@@ -22,8 +22,8 @@ int as_it_is(int result) { return result; }
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name): each MPI names
-// the parameters in its own way
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name): each MPI
+// names the parameters in its own way
 #define CARPOOL_DEFINE(name, parameters, arguments, work, after_tool)                           \
   extern "C" [[gnu::visibility("default")]] int PMPI_##name parameters { return work; }         \
   extern "C" [[gnu::visibility("default")]] int MPI_##name parameters {                         \

@@ -38,8 +38,8 @@ void Bell::lie_down(News wish) {
 
 bool Bell::sleep(std::chrono::nanoseconds at_most) {
   const timespec deadline = deadline_after(at_most);
-  const long result =
-      syscall(SYS_futex, &words_->rings, FUTEX_WAIT_BITSET, rings_heard_, &deadline, nullptr, bit_of(own_seat_));
+  const long result = syscall(SYS_futex, &words_->rings, FUTEX_WAIT_BITSET, rings_heard_, &deadline, nullptr,
+                              bit_of(own_seat_));
   // A signal counts as time running out, or a fast timer would keep the caller from ever polling.
   return result == 0 || errno == EAGAIN;
 }

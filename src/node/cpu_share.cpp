@@ -31,7 +31,8 @@ void tighten(Quota& quota, const fs::path& root, fs::path group, bool unified) {
   for (;; group = group.parent_path()) {
     const double cores = quota_cores(root / group, unified);
     struct stat status {};
-    if (cores > 0 && (quota.cores == 0 || cores < quota.cores) && stat((root / group).c_str(), &status) == 0) {
+    if (cores > 0 && (quota.cores == 0 || cores < quota.cores) &&
+        stat((root / group).c_str(), &status) == 0) {
       quota = {cores, status.st_ino};
     }
     if (group.empty()) return;

@@ -35,8 +35,10 @@ bool within_file_size_limit(std::size_t bytes) {
 }  // namespace
 
 Segment::Segment(const std::string& directory, std::size_t bytes) {
-  if (!within_file_size_limit(bytes)) throw Error("the limit on file size (ulimit -f) is below the arena's size");
-  own_file_ = FileDescriptor(open(directory.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!within_file_size_limit(bytes))
+    throw Error("the limit on file size (ulimit -f) is below the arena's size");
+  own_file_ =
+      FileDescriptor(open(directory.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!own_file_ || ftruncate(own_file_.get(), static_cast<off_t>(bytes)) != 0) {
     throw Error(fmt::format("cannot make a file in {}: {}", directory, describe_errno()));
   }

@@ -25,8 +25,10 @@ void copy_many_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
 void stream_to(std::byte* to, std::span<const std::byte> from) {
   std::size_t streamed = 0;
 #if defined(__x86_64__)
-  for (const std::size_t end = round_down(from.size(), kCacheLine); streamed < end; streamed += sizeof(__m128i)) {
-    _mm_stream_si128(reinterpret_cast<__m128i*>(to + streamed), _mm_loadu_si128(reinterpret_cast<const __m128i*>(&from[streamed])));
+  for (const std::size_t end = round_down(from.size(), kCacheLine); streamed < end;
+       streamed += sizeof(__m128i)) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + streamed),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(&from[streamed])));
   }
   _mm_sfence();
 #endif
@@ -42,7 +44,8 @@ Stores StoreRace::start() {
 void StoreRace::finish(std::size_t bytes) {
   if (is_racing()) {
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started_;
-    seconds_a_byte_[fills_ / kFillsForEachTrial][fills_ % kFillsForEachTrial] = taken.count() / static_cast<double>(bytes);
+    seconds_a_byte_[fills_ / kFillsForEachTrial][fills_ % kFillsForEachTrial] =
+        taken.count() / static_cast<double>(bytes);
   }
   fills_ = (fills_ + 1) % kFillsForEachRace;
   if (fills_ != 2 * kFillsForEachTrial) return;
@@ -52,7 +55,8 @@ void StoreRace::finish(std::size_t bytes) {
   for (auto& trial : seconds_a_byte_) std::sort(trial.begin(), trial.end());
   // The reader of streamed bytes fetches them from memory, which the sender's clock does not see.
   constexpr double kMargin = 1.25;
-  winner_ = seconds_a_byte_[1][kMedian] * kMargin < seconds_a_byte_[0][kMedian] ? Stores::streaming : Stores::ordinary;
+  winner_ = seconds_a_byte_[1][kMedian] * kMargin < seconds_a_byte_[0][kMedian] ? Stores::streaming
+                                                                                : Stores::ordinary;
 }
 
 }  // namespace carpool

@@ -67,7 +67,8 @@ std::vector<int> fragment_hosts(const Layout& layout, int node, std::span<const 
                    [&](int one, int other) { return lease_room[members[one]] > lease_room[members[other]]; });
 
   std::vector<int> hosts(2 * static_cast<std::size_t>(lanes_of(layout, node)));
-  for (std::size_t index = 0; index < hosts.size(); ++index) hosts[index] = roomiest_first[index % members.size()];
+  for (std::size_t index = 0; index < hosts.size(); ++index)
+    hosts[index] = roomiest_first[index % members.size()];
   return hosts;
 }
 

@@ -1,0 +1,1 @@
+"""Starts MPI jobs for the tests, the demo and the published figures."""

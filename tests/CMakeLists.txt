@@ -1,0 +1,39 @@
+find_package(GTest REQUIRED)
+
+add_executable(unit_tests)
+target_folders(unit_tests base route node exchange)
+target_include_directories(unit_tests PRIVATE .)
+target_link_libraries(unit_tests PRIVATE carpool_core GTest::gmock_main)
+# Optimising the tests' own code takes longer than it saves.
+target_compile_options(unit_tests PRIVATE -O1)
+add_test(NAME unit COMMAND unit_tests)
+set_tests_properties(unit PROPERTIES TIMEOUT 600)
+
+if(NOT CARPOOL_WITH_MPI)
+  return()
+endif()
+
+add_subdirectory(jobs)
+
+add_executable(rank_tests support/job.cpp)
+target_folders(rank_tests buffer collective)
+target_include_directories(rank_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(rank_tests PRIVATE mpi_library GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(rank_tests PRIVATE -O1)
+target_compile_definitions(rank_tests PRIVATE STAND_IN_DRIVER="$<TARGET_FILE:stand_in_driver>")
+add_dependencies(rank_tests stand_in_driver)
+
+# Each of these starts whole jobs, every one with a time limit of its own.
+find_package(Python3 3.10 REQUIRED)
+set(suites ranks hostile_host start)
+if(NOT CARPOOL_SANITIZE)
+  list(APPEND suites interception tool programs)
+endif()
+set(variables
+    TESTED_BUILD=${PROJECT_BINARY_DIR}
+    PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${CMAKE_CURRENT_SOURCE_DIR}/jobs
+    PYTHONDONTWRITEBYTECODE=1)
+foreach(suite IN LISTS suites)
+  add_test(NAME ${suite} COMMAND Python3::Interpreter -m unittest -v test_${suite})
+  set_tests_properties(${suite} PROPERTIES TIMEOUT 900 ENVIRONMENT "${variables}")
+endforeach()

@@ -1,0 +1,156 @@
+#include <gtest/gtest.h>
+
+#include <array>
+#include <random>
+
+#include "support/job.h"
+
+namespace carpool::testing {
+namespace {
+
+// Types of any constructor, nested, whose elements never overlap.
+class RandomTypes {
+ public:
+  explicit RandomTypes(std::uint64_t seed) : random_(seed) {}
+
+  Type make(int depth) {  // NOLINT(misc-no-recursion)
+    const std::array basics{MPI_CHAR, MPI_SHORT, MPI_INT, MPI_DOUBLE, MPI_SHORT_INT, MPI_DOUBLE_INT};
+    const Type inner = depth == 0 ? Type(MPI_Type_dup, basics[draw(0, 5)]) : make(depth - 1);
+    const Type bare = wrap(inner.get());
+    MPI_Aint lower = 0;
+    MPI_Aint span = 0;
+    MPI_Type_get_true_extent(bare.get(), &lower, &span);
+    return Type(MPI_Type_create_resized, bare.get(), lower, span + draw(0, 1) * draw(1, 9));
+  }
+
+ private:
+  int draw(int least, int most) { return std::uniform_int_distribution(least, most)(random_); }
+
+  Type wrap(MPI_Datatype old) {
+    MPI_Aint lower = 0;
+    MPI_Aint extent = 0;
+    MPI_Type_get_extent(old, &lower, &extent);
+    const int length = draw(1, 3);
+    const int count = draw(1, 3);
+    const int stride = (length + draw(0, 2)) * (draw(0, 3) == 0 && length > 1 ? -1 : 1);
+    const std::array lengths{length, draw(0, 2), draw(1, 3)};
+    const std::array places{draw(3, 4), -3, draw(7, 8)};
+    const std::array<MPI_Aint, 3> addresses{places[0] * extent, -3 * extent - 1,
+                                            (places[2] + 1) * extent + 3};
+    switch (draw(0, 9)) {
+      case 0: return Type(MPI_Type_contiguous, count, old);
+      case 1: return Type(MPI_Type_vector, count, length, stride, old);
+      case 2: return Type(MPI_Type_create_hvector, count, length, stride * (extent + 1), old);
+      case 3: return Type(MPI_Type_indexed, 3, lengths.data(), places.data(), old);
+      case 4: return Type(MPI_Type_create_hindexed, 3, lengths.data(), addresses.data(), old);
+      case 5: return Type(MPI_Type_create_indexed_block, 3, length, places.data(), old);
+      case 6: return Type(MPI_Type_create_hindexed_block, 3, length, addresses.data(), old);
+      case 7: return fields(old, lower, extent);
+      case 8: return subarray(old);
+      default: return darray(old);
+    }
+  }
+
+  Type fields(MPI_Datatype old, MPI_Aint lower, MPI_Aint extent) {
+    const std::array lengths{1, draw(1, 2), draw(0, 3)};
+    const std::array<MPI_Aint, 3> addresses{lower - 8 - draw(0, 4), 0, lower + 2 * extent};
+    const std::array types{MPI_DOUBLE, old, MPI_CHAR};
+    return Type(MPI_Type_create_struct, 3, lengths.data(), addresses.data(), types.data());
+  }
+
+  int order() { return draw(0, 1) == 0 ? MPI_ORDER_C : MPI_ORDER_FORTRAN; }
+
+  Type subarray(MPI_Datatype old) {
+    const std::array lengths{draw(1, 2), draw(1, 3), draw(1, 2)};
+    const std::array starts{draw(0, 1), draw(0, 1), draw(0, 1)};
+    const std::array sizes{lengths[0] + starts[0], lengths[1] + 1, lengths[2] + starts[2] + draw(0, 1)};
+    const int dimensions = draw(1, 3);
+    return Type(MPI_Type_create_subarray, dimensions, sizes.data(), lengths.data(), starts.data(), order(),
+                old);
+  }
+
+  Type darray(MPI_Datatype old) {
+    const std::array<int, 3> sizes{draw(5, 8), draw(3, 5), 2};
+    const std::array<int, 3> kinds{MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_NONE};
+    const std::array<int, 3> hands{draw(0, 1) == 0 ? 2 : MPI_DISTRIBUTE_DFLT_DARG, MPI_DISTRIBUTE_DFLT_DARG,
+                                   MPI_DISTRIBUTE_DFLT_DARG};
+    const std::array grid{3, 2, 1};
+    const int owner = draw(0, 5);
+    return Type(MPI_Type_create_darray, 6, owner, 3, sizes.data(), kinds.data(), hands.data(), grid.data(),
+                order(), old);
+  }
+
+  std::mt19937_64 random_;
+};
+
+// With the type on one side only, an error in its type map cannot cancel out.
+void try_type(MPI_Datatype type, std::size_t largest_bytes, std::uint64_t seed) {
+  int size = 0;
+  MPI_Type_size(type, &size);
+  const auto unit = static_cast<std::size_t>(size);
+  const std::size_t units = largest_bytes / unit + 1;
+  Trial{{Spread::equal, units, seed}, unit, type, MPI_BYTE}.run();
+  Trial{{Spread::mixed, units, seed}, unit, MPI_BYTE, type}.run();
+  Trial{{Spread::mixed, units, seed, true}, unit, type, type}.run();
+}
+
+}  // namespace
+
+TEST(Datatypes, OfEveryConstructorAndNestingMatchTheMpis) {
+  for (std::uint64_t seed = 0; seed < 120; ++seed) {
+    try_type(RandomTypes(seed).make(static_cast<int>(seed % 3)).get(), seed % 8 == 0 ? 150'000 : 600, seed);
+  }
+}
+
+TEST(Datatypes, PairTypesKeepTheirPadding) {
+  for (MPI_Datatype type :
+       {MPI_SHORT_INT, MPI_DOUBLE_INT, MPI_LONG_INT, MPI_FLOAT_INT, MPI_LONG_DOUBLE_INT, MPI_2INT}) {
+    try_type(type, 500, 1);
+  }
+}
+
+TEST(Datatypes, MayHaveANegativeLowerBoundOrExtent) {
+  const std::array<MPI_Aint, 2> addresses{-40, -16};
+  try_type(Type(MPI_Type_create_hindexed_block, 2, 3, addresses.data(), MPI_INT).get(), 90'000, 2);
+  try_type(Type(MPI_Type_create_hindexed_block, 1, 3, addresses.data(), MPI_INT).get(), 90'000, 3);
+  try_type(Type(MPI_Type_create_resized, MPI_DOUBLE, 0, -8).get(), 200, 4);
+}
+
+TEST(Datatypes, OneElementMayBeLargerThanAChunk) {
+  try_type(Type(MPI_Type_vector, 30'001, 3, 5, MPI_INT).get(), 1, 5);
+}
+
+TEST(Datatypes, FromFortranKindsAreNotFreed) {
+  MPI_Datatype kind = MPI_DATATYPE_NULL;
+  MPI_Type_create_f90_integer(9, &kind);
+  try_type(Type(MPI_Type_vector, 3, 1, 2, kind).get(), 100, 6);
+  try_type(kind, 100, 7);
+}
+
+#if MPI_VERSION >= 4
+TEST(Datatypes, FromLargeCountConstructors) {
+  const std::array<MPI_Count, 2> lengths{2, 1};
+  const std::array<MPI_Count, 2> places{1, 16};
+  const std::array<MPI_Count, 2> sizes{5, 20};
+  const std::array<int, 2> kinds{MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_BLOCK};
+  const std::array<int, 2> hands{2, MPI_DISTRIBUTE_DFLT_DARG};
+  const std::array grid{2, 3};
+  const std::array types{MPI_SHORT, MPI_INT};
+  try_type(Type(MPI_Type_contiguous_c, 3, MPI_SHORT_INT).get(), 300, 1);
+  try_type(Type(MPI_Type_vector_c, 3, 2, 4, MPI_INT).get(), 300, 2);
+  try_type(Type(MPI_Type_create_hvector_c, 3, 2, 11, MPI_INT).get(), 300, 3);
+  try_type(Type(MPI_Type_indexed_c, 2, lengths.data(), places.data(), MPI_INT).get(), 300, 4);
+  try_type(Type(MPI_Type_create_hindexed_block_c, 2, 2, places.data(), MPI_INT).get(), 300, 5);
+  try_type(Type(MPI_Type_create_struct_c, 2, lengths.data(), places.data(), types.data()).get(), 300, 6);
+  try_type(
+      Type(MPI_Type_create_subarray_c, 2, sizes.data(), lengths.data(), places.data(), MPI_ORDER_C, MPI_INT)
+          .get(),
+      300, 7);
+  try_type(Type(MPI_Type_create_darray_c, 6, 4, 2, sizes.data(), kinds.data(), hands.data(), grid.data(),
+                MPI_ORDER_FORTRAN, MPI_INT)
+               .get(),
+           300, 8);
+}
+#endif
+
+}  // namespace carpool::testing

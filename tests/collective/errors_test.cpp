@@ -1,0 +1,102 @@
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "support/job.h"
+
+namespace carpool::testing {
+
+class Errors : public ::testing::Test {
+ protected:
+  Errors() {
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    MPI_Comm_create_errhandler(note_error, &handler);
+    MPI_Comm_set_errhandler(comm, handler);
+    MPI_Errhandler_free(&handler);
+    std::iota(places.begin(), places.end(), 0);
+  }
+  ~Errors() override { MPI_Comm_free(&comm); }
+
+  static void note_error(MPI_Comm* /*comm*/, int* code, ...) { classes_handled.push_back(class_of(*code)); }
+
+  static int class_of(int code) {
+    int error_class = 0;
+    MPI_Error_class(code, &error_class);
+    return error_class;
+  }
+
+  template <typename Function, typename... Arguments>
+  void expect_as_the_mpi(Function ours, const char* name, Arguments... arguments) {
+    classes_handled.clear();
+    const int expected = class_of(reinterpret_cast<Function>(real_function(name))(arguments..., comm));
+    ASSERT_NE(expected, MPI_SUCCESS);
+    EXPECT_EQ(class_of(ours(arguments..., comm)), expected);
+    EXPECT_EQ(classes_handled, std::vector(2, expected));
+  }
+
+  void expect_still_served() { Trial{{Spread::mixed, 50'000, 1}, 1, MPI_BYTE, MPI_BYTE, comm}.run(); }
+
+  static inline std::vector<int> classes_handled;
+  MPI_Comm comm = MPI_COMM_NULL;
+  std::vector<int> sent = std::vector(2 * static_cast<std::size_t>(size_of()), 7);
+  std::vector<int> received = std::vector(2 * static_cast<std::size_t>(size_of()), -1);
+  std::vector<int> ones = std::vector(size_of(), 1);
+  std::vector<int> places = std::vector(size_of(), 0);
+};
+
+// One rank alone may make a call that is refused, before or after the set-up.
+TEST_F(Errors, ReachTheUsersHandlerWithTheMpisClass) {
+  MPI_Datatype uncommitted = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(1, MPI_INT, &uncommitted);
+  std::vector<int> last_negative = ones;
+  last_negative.back() = -1;
+  const auto alltoall = [this](auto... arguments) {
+    expect_as_the_mpi(MPI_Alltoall, "PMPI_Alltoall", arguments...);
+  };
+  for (int round = 0; round < 2; ++round) {
+    if (rank_in() == 0) {
+      alltoall(sent.data(), -1, MPI_INT, received.data(), 1, MPI_INT);
+      alltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_DATATYPE_NULL);
+      alltoall(sent.data(), 0, MPI_DATATYPE_NULL, received.data(), 0, MPI_INT);
+      alltoall(sent.data(), 1, uncommitted, received.data(), 1, MPI_INT);
+      expect_as_the_mpi(MPI_Alltoallv, "PMPI_Alltoallv", sent.data(), ones.data(), places.data(), MPI_INT,
+                        received.data(), last_negative.data(), places.data(), MPI_INT);
+    }
+    expect_still_served();
+  }
+  MPI_Type_free(&uncommitted);
+}
+
+// Open MPI raises both on MPI_COMM_WORLD.
+TEST_F(Errors, ANullCommunicatorAndAMisplacedInPlaceAreTheMpisToReport) {
+  for (MPI_Comm asked : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(asked, MPI_ERRORS_RETURN);
+  EXPECT_EQ(class_of(MPI_Alltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_INT, MPI_COMM_NULL)),
+            MPI_ERR_COMM);
+  EXPECT_NE(MPI_Alltoall(sent.data(), 1, MPI_INT, MPI_IN_PLACE, 1, MPI_INT, comm), MPI_SUCCESS);
+  for (MPI_Comm asked : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(asked, MPI_ERRORS_ARE_FATAL);
+}
+
+TEST_F(Errors, AnAlltoallWithTooSmallAReceiveCountIsATruncation) {
+  for (const int count : {1, 0}) {
+    EXPECT_EQ(class_of(MPI_Alltoall(sent.data(), 2, MPI_INT, received.data(), count, MPI_INT, comm)),
+              MPI_ERR_TRUNCATE);
+    EXPECT_EQ(received[size_of()], -1);
+    expect_still_served();
+  }
+}
+
+TEST_F(Errors, ABlockLongerThanExpectedIsCutAndReportedByItsReceiver) {
+  if (size_of() == 1) GTEST_SKIP();
+  std::vector<int> counts = ones;
+  if (rank_in() == size_of() - 1) counts.front() = 2;
+  classes_handled.clear();
+  const int result = MPI_Alltoallv(sent.data(), counts.data(), places.data(), MPI_INT, received.data(),
+                                   ones.data(), places.data(), MPI_INT, comm);
+  EXPECT_EQ(class_of(result), rank_in() == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+  EXPECT_EQ(classes_handled.size(), rank_in() == 0 ? 1U : 0U);
+  EXPECT_EQ(received[size_of()], -1);
+  expect_still_served();
+}
+
+}  // namespace carpool::testing

@@ -1,0 +1,148 @@
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "exchange/cluster.h"
+
+namespace carpool::testing {
+namespace {
+
+// So little memory that modest blocks need many fragments and chunks.
+Settings cramped_settings(Cores cores = Cores::own) {
+  Settings settings = default_settings();
+  settings.staging_bytes = 256 * kKiB;
+  settings.arena_limit = 2 * kKiB;
+  settings.bundle_limit = 2 * kKiB;
+  settings.direct_in_flight = 2;
+  settings.cores = cores;
+  return settings;
+}
+
+std::vector<Sizes> assorted_calls(std::uint64_t seed, int count, std::size_t largest) {
+  std::vector<Sizes> calls;
+  for (int call = 0; call < count; ++call) {
+    const std::uint64_t draw = seed = mix(seed);
+    calls.push_back(
+        {static_cast<Spread>(draw % 4), largest >> (draw >> 8U) % 6 * 2, seed, (draw >> 16U) % 3 == 0});
+  }
+  return calls;
+}
+
+}  // namespace
+
+struct Placement {
+  NodeKeys nodes;
+  Cores cores;
+};
+
+class AnyPlacement : public ::testing::TestWithParam<Placement> {};
+
+TEST_P(AnyPlacement, DeliversEveryByteInAnyOrderOfProgress) {
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    Settings settings = cramped_settings(GetParam().cores);
+    settings.single_copy = seed != 2;
+    Cluster cluster(GetParam().nodes, settings);
+    Crew crew(cluster);
+    ASSERT_EQ(crew.refusal(), Reason::none);
+    crew.run_shuffled(assorted_calls(seed, 30, 24 * kKiB), seed);
+  }
+}
+
+TEST_P(AnyPlacement, DeliversEveryByteOnThreads) {
+  Cluster cluster(GetParam().nodes, cramped_settings(GetParam().cores));
+  Crew(cluster).run_on_threads(assorted_calls(4, 24, 12 * kKiB));
+}
+
+INSTANTIATE_TEST_SUITE_P(Exchange, AnyPlacement,
+                         ::testing::Values(Placement{nodes_of({1}), Cores::own},
+                                           Placement{nodes_of({2}), Cores::own},
+                                           Placement{nodes_of({7}), Cores::shared},
+                                           Placement{nodes_of({1, 1, 1}), Cores::own},
+                                           Placement{nodes_of({6, 5}), Cores::own},
+                                           Placement{nodes_of({1, 7, 2, 3}), Cores::shared},
+                                           Placement{{0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1}, Cores::own},
+                                           Placement{nodes_of({2, 3, 1, 2, 1, 1, 5, 1, 2, 1, 1}), Cores::own},
+                                           Placement{nodes_of({2, 2, 2, 2, 2, 2, 2}), Cores::shared}));
+
+TEST(Exchange, RoutesEachBlockByItsSizeAndItsPeersNode) {
+  Cluster cluster(nodes_of({2, 2}), default_settings());
+  Crew crew(cluster);
+  Traffic small = crew.run_shuffled({{Spread::equal, 100}}, 1);
+  EXPECT_EQ(small.bytes, (std::array<std::uint64_t, 5>{400, 0, 0, 800, 0}));
+  EXPECT_EQ(small.messages, 2U);
+
+  Traffic large = crew.run_shuffled({{Spread::equal, 100'000, 2}}, 1);
+  EXPECT_EQ(large[Road::arena] + large[Road::bundle], 0U);
+  EXPECT_GT(large[Road::single_copy], 0U);
+  EXPECT_EQ(large[Road::single_copy] + large[Road::piped], 400'000U);
+  EXPECT_EQ(large[Road::direct], 800'000U);
+  EXPECT_EQ(large.messages, 8U);
+}
+
+TEST(Exchange, SendsOneMessageForEachPairOfNodes) {
+  Cluster cluster(nodes_of(std::vector(12, 16)), default_settings());
+  EXPECT_EQ(Crew(cluster).run_shuffled({{Spread::equal, 8}}, 1).messages, 12U * 11U);
+}
+
+TEST(Exchange, SkipsAnEmptyBundle) {
+  Cluster cluster({0, 1, 0, 2, 2}, default_settings());
+  EXPECT_EQ(Crew(cluster).run_shuffled({{Spread::one_silent_rank, 8}}, 1).messages, 2U);
+}
+
+TEST(Exchange, CutsALargeBundleIntoFragmentsAlsoInPlace) {
+  Cluster cluster(nodes_of({12, 12, 12}), cramped_settings());
+  Crew crew(cluster);
+  for (const bool in_place : {false, true}) {
+    Traffic traffic = crew.run_shuffled({{Spread::equal, 2 * kKiB, 5, in_place}}, 1);
+    EXPECT_EQ(traffic[Road::bundle], 2 * kKiB * 36 * 24);
+    EXPECT_GE(traffic.messages, 6U * 8U);
+  }
+}
+
+TEST(Exchange, BoundsTheDirectMessagesInFlight) {
+  Cluster cluster(nodes_of(std::vector(9, 1)), cramped_settings());
+  Crew crew(cluster);
+  EXPECT_EQ(crew.run_shuffled({{Spread::equal, 4 * kKiB}}, 1).messages, 72U);
+  for (int rank = 0; rank < 9; ++rank) EXPECT_LE(crew.network(rank).most_in_flight(), 4U);
+}
+
+TEST(Exchange, FinishesOnItsLeaseWhenAnotherHoldsAllBulkSpace) {
+  Cluster cluster(nodes_of({3, 2}), cramped_settings());
+  Crew crew(cluster);
+  const auto lease = cluster.premises(1).arena()->try_lease(64).lease;
+  Bulk hoard(*lease, [] { return true; });
+  ASSERT_TRUE(hoard.try_hold(Staging{256 * kKiB}.bulk()));
+  const Traffic traffic = crew.run_shuffled(assorted_calls(6, 30, 8 * kKiB), 1);
+  EXPECT_EQ(traffic.detours, 1U << static_cast<unsigned>(Detour::no_bulk_space));
+}
+
+TEST(Exchange, IsRefusedOnAllRanksWhenOneHasNoLeaseAndGrantedOnceOneReturns) {
+  Cluster cluster(nodes_of({2, 2}), cramped_settings());
+  std::deque<Crew> crews;
+  while (crews.emplace_back(cluster).refusal() == Reason::none) ASSERT_LT(crews.size(), 1000U);
+  EXPECT_EQ(crews.back().refusal(), Reason::no_lease);
+  crews.pop_back();
+  for (Crew& crew : crews) crew.run_shuffled(assorted_calls(7, 3, 8 * kKiB), 1);
+  crews.pop_front();
+  Crew late(cluster);
+  ASSERT_EQ(late.refusal(), Reason::none);
+  late.run_shuffled(assorted_calls(8, 10, 8 * kKiB), 1);
+}
+
+TEST(Exchange, RunsSeveralCommunicatorsAtOnceOnOneArena) {
+  Cluster cluster(nodes_of({3, 2}), cramped_settings(Cores::shared));
+  std::vector<std::thread> threads(3);
+  for (std::uint64_t seed = 0; std::thread & thread : threads) {
+    thread = std::thread([&cluster, seed = ++seed] {
+      for (int life = 0; life < 3; ++life) {
+        Crew crew(cluster);
+        if (crew.refusal() == Reason::none)
+          crew.run_on_threads(assorted_calls(seed * 10 + life, 12, 12 * kKiB));
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(cluster.premises(0).arena()->lease_room(), Staging{256 * kKiB}.leases() - sizeof(SegmentHeader));
+}
+
+}  // namespace carpool::testing

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <set>
+#include <tuple>
+
+#include "exchange/network.h"
+
+namespace carpool::testing {
+
+// Joins ranks in one process. It is as strict as an MPI may be: a send ends only when it has been received.
+class Wire {
+ public:
+  class End final : public Network {
+   public:
+    End(Wire& wire, int rank) : wire_(wire), rank_(rank) {}
+
+    Ticket send(int rank, Channel channel, const Message& message) override {
+      return post({rank_, rank, channel}, message, &Queues::sends);
+    }
+    Ticket receive(int rank, Channel channel, const Message& message) override {
+      return post({rank, rank_, channel}, message, &Queues::receives);
+    }
+    bool redeem(Ticket ticket) override { return seen_.erase(ticket) > 0; }
+    bool has_transfers() const override { return unfinished_ > 0; }
+
+    bool poll() override {
+      if (unfinished_ == 0) return false;
+      const std::lock_guard lock(wire_.mutex_);
+      const std::size_t count = ended_.size();
+      unfinished_ -= count;
+      seen_.merge(ended_);
+      return count > 0;
+    }
+
+    std::size_t most_in_flight() const { return most_in_flight_; }
+
+   private:
+    friend class Wire;
+    struct Posted {
+      End* end;
+      Ticket ticket;
+      Message message;
+    };
+    struct Queues {
+      std::deque<Posted> sends;
+      std::deque<Posted> receives;
+    };
+    using Path = std::tuple<int, int, Channel>;
+
+    Ticket post(const Path& path, const Message& message, std::deque<Posted> Queues::*side) {
+      most_in_flight_ = std::max(most_in_flight_, ++unfinished_);
+      const std::lock_guard lock(wire_.mutex_);
+      Queues& queues = wire_.queues_[path];
+      (queues.*side).push_back({this, ++tickets_, message});
+      if (!queues.sends.empty() && !queues.receives.empty()) {
+        const Message& from = queues.sends.front().message;
+        const Message& to = queues.receives.front().message;
+        std::memcpy(to.start, from.start, std::min(from.count, to.count));
+        for (std::deque<Posted>* matched : {&queues.sends, &queues.receives}) {
+          matched->front().end->ended_.insert(matched->front().ticket);
+          matched->pop_front();
+        }
+      }
+      return tickets_;
+    }
+
+    Wire& wire_;
+    int rank_;
+    Ticket tickets_ = 0;
+    std::size_t unfinished_ = 0;
+    std::size_t most_in_flight_ = 0;
+    std::set<Ticket> ended_;  // Under the wire's lock.
+    std::set<Ticket> seen_;
+  };
+
+ private:
+  std::mutex mutex_;
+  std::map<End::Path, End::Queues> queues_;
+};
+
+}  // namespace carpool::testing

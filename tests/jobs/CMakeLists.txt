@@ -1,0 +1,24 @@
+# The programs and libraries that whole-job tests start.
+add_compile_definitions(_GNU_SOURCE)
+
+add_executable(exchanger exchanger.c)
+target_link_libraries(exchanger PRIVATE mpi_library)
+
+add_executable(linked_exchanger exchanger.c)
+target_link_libraries(linked_exchanger PRIVATE carpool_library mpi_library)
+
+add_library(faults MODULE faults.c)
+target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(other_tool MODULE other_tool.c)
+target_link_libraries(other_tool PRIVATE mpi_library ${CMAKE_DL_LIBS})
+
+add_library(stand_in_driver SHARED stand_in_driver.c)
+set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+
+add_library(foreign_mpi SHARED foreign_mpi.c)
+if(CARPOOL_MPI_NAME MATCHES "^Open MPI")
+  target_compile_definitions(foreign_mpi PRIVATE BUILT_FOR_OPEN_MPI)
+endif()
+add_executable(foreign_program foreign_program.c)
+target_link_libraries(foreign_program PRIVATE foreign_mpi)

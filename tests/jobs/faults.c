@@ -1,0 +1,39 @@
+/* Preloaded to make the host hostile to libcarpool.so alone, since the MPI would fail first.
+ * FAULT is one of: full, full-later, denied, denied-later, short-reads. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+static int strikes(const char* fault, const void* caller) {
+  const char* chosen = getenv("FAULT");
+  Dl_info object;
+  return chosen && strcmp(chosen, fault) == 0 && dladdr(caller, &object) &&
+         strstr(object.dli_fname, "libcarpool");
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved ones */
+int posix_fallocate(int file, off_t offset, off_t bytes) {
+  const void* caller = __builtin_return_address(0);
+  const off_t start_of_bulk = 4 << 20;
+  if (strikes("full", caller) || (offset >= start_of_bulk && strikes("full-later", caller))) return ENOSPC;
+  return fallocate(file, 0, offset, bytes) == 0 ? 0 : errno;
+}
+
+ssize_t process_vm_readv(pid_t process, const struct iovec* local, unsigned long locals,
+                         const struct iovec* remote, unsigned long remotes, unsigned long flags) {
+  const void* caller = __builtin_return_address(0);
+  const int is_probe = local->iov_len <= 8;
+  if (strikes("denied", caller) || (!is_probe && strikes("denied-later", caller))) {
+    errno = EPERM;
+    return -1;
+  }
+  const struct iovec start = {local->iov_base, local->iov_len / 2 + 1};
+  return syscall(SYS_process_vm_readv, process, strikes("short-reads", caller) ? &start : local, locals,
+                 remote, remotes, flags);
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,56 @@
+"""What the whole-job tests share."""
+
+import json
+import os
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+from harness.jobs import Build, Finished, Variables, Words, succeeded, with_variables
+
+BUILD = Build(Path(os.environ["TESTED_BUILD"]))
+SOURCES = Path(__file__).parent
+BUILT = BUILD.directory / "tests" / "jobs"
+EXCHANGER = BUILT / "exchanger"
+
+# The MPIs leak at exit, and the sanitizer's runtime comes after a preload.
+SANITIZER = {"ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
+os.environ.update(SANITIZER)
+
+
+class JobCase(unittest.TestCase):
+    def setUp(self) -> None:
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.scratch = Path(scratch.name)
+        self.summary_file = self.scratch / "summary.json"
+
+    def pooled(self, command: Words, variables: Variables | None = None, policy: str = "always") -> Words:
+        """One rank's command, under `carpool run`."""
+        run: Words = [BUILD.carpool, "run", "--policy", policy, "--summary-json", self.summary_file]
+        return with_variables({**SANITIZER, **(variables or {})}, [*run, *command])
+
+    def launch(self, ranks: int, command: Words) -> Finished:
+        return succeeded(BUILD.launch(1, ranks, command, directory=self.scratch))
+
+    def summary(self) -> Any:
+        return json.loads(self.summary_file.read_text())
+
+    def counts(self) -> dict[str, tuple[int, int]]:
+        return {entry["operation"]: (entry["calls"], entry["accelerated"]) for entry in self.summary()["operations"]}
+
+    def bytes_by(self, road: str) -> int:
+        return sum(entry["bytes"][road] for entry in self.summary()["operations"])
+
+    def assert_all_accelerated(self) -> None:
+        self.assertEqual(self.counts(), {"alltoall": (10, 10), "alltoallv": (10, 10)})
+
+    def assert_all_passed(self, reason: str) -> None:
+        self.assertEqual(self.counts(), {"alltoall": (10, 0), "alltoallv": (10, 0)})
+        for entry in self.summary()["operations"]:
+            self.assertEqual([passed["reason"] for passed in entry["passed_through"]], [reason])
+
+    def need_test_hosts(self) -> None:
+        if not BUILD.has_test_hosts:
+            self.skipTest("this machine or this MPI allows no test hosts")

@@ -1,0 +1,23 @@
+/* Another PMPI tool, which counts the program's calls. Like Darshan, it finds PMPI_Init with RTLD_NEXT. */
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdio.h>
+
+static int calls;
+
+int MPI_Init(int* argc, char*** argv) {
+  int (*next)(int*, char***) = NULL;
+  *(void**)&next = dlsym(RTLD_NEXT, "PMPI_Init");
+  return next(argc, argv);
+}
+
+int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+                 MPI_Datatype recvtype, MPI_Comm comm) {
+  ++calls;
+  return PMPI_Alltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+}
+
+int MPI_Finalize(void) {
+  printf("the other tool saw %d calls\n", calls);
+  return PMPI_Finalize();
+}

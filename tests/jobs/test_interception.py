@@ -1,0 +1,68 @@
+"""Calls reach Carpool from every language, and Carpool brings nothing else into the process."""
+
+import array
+import re
+
+from harness.jobs import run, succeeded, with_variables
+from job_case import BUILD, BUILT, EXCHANGER, SOURCES, JobCase
+
+DEBIANS_PYTHON = "/usr/bin/python3"
+
+
+class Interception(JobCase):
+    def test_fortran(self) -> None:
+        mpifort = re.sub(r"mpicc([^/]*)$", r"mpifort\1", BUILD.cached("CARPOOL_MPICC"))
+        for binding in ("MPIF_H", "USE_MPI", "USE_MPI_F08"):
+            with self.subTest(binding):
+                program = self.scratch / binding
+                succeeded(run([mpifort, f"-D{binding}", "-fallow-argument-mismatch", SOURCES / "exchanger.F90", "-o", program]))
+                self.launch(2, self.pooled([program]))
+                self.assert_all_accelerated()
+
+    def test_mpi4py(self) -> None:
+        ask_version = "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI; print(MPI.get_vendor()[0])"
+        vendor = run(["env", DEBIANS_PYTHON, "-c", ask_version]).stdout.strip()
+        if not (vendor and BUILD.mpi.startswith(vendor) and BUILD.mpiexec.startswith("/usr/bin/")):
+            self.skipTest("the system's mpi4py is not for this MPI")
+        self.launch(3, self.pooled([DEBIANS_PYTHON, SOURCES / "mpi4py_exchanger.py"]))
+        self.assert_all_accelerated()
+
+    def test_romio(self) -> None:
+        writer = BUILD.directory / "examples" / "collective_write"
+        self.launch(2, self.pooled([writer, "written"], {"OMPI_MCA_io": "^ompio"}))
+        ints = array.array("i", (self.scratch / "written").read_bytes())
+        self.assertEqual(ints, array.array("i", range(2 * 500 * 8 * 16)))
+        calls, accelerated = self.counts()["alltoall"]
+        self.assertGreaterEqual(calls, 500)
+        self.assertEqual(accelerated, calls)
+
+    def test_linking_instead_of_preloading(self) -> None:
+        settings = {"CARPOOL_POLICY": "always", "CARPOOL_SUMMARY_JSON": str(self.summary_file)}
+        self.launch(2, with_variables(settings, [BUILT / "linked_exchanger"]))
+        self.assert_all_accelerated()
+
+    def test_another_tool_in_either_order(self) -> None:
+        tool = str(BUILT / "libother_tool.so")
+        for preload in (tool, f"{BUILD.library}:{tool}"):
+            with self.subTest(preload):
+                job = self.launch(2, self.pooled([EXCHANGER], {"LD_PRELOAD": preload}))
+                self.assertEqual(job.stdout.count("the other tool saw 10 calls"), 2)
+                self.assert_all_accelerated()
+
+    def test_another_abi_stops_with_both_names(self) -> None:
+        job = run(self.pooled([BUILT / "foreign_program"]))
+        self.assertEqual(job.returncode, 2)
+        self.assertIn(f"built for {BUILD.mpi}, but the program runs on Foreign MPI 9.9.", job.stderr)
+
+    def test_harmless_without_mpi(self) -> None:
+        job = run(self.pooled(["sh", "-c", "ls /proc/self/fd | wc -l; grep -c libmpi /proc/self/maps; exit 7"]))
+        plain = run(["sh", "-c", "ls /proc/self/fd | wc -l"])
+        self.assertEqual((job.returncode, job.stdout, job.stderr), (7, plain.stdout + "0\n", ""))
+        self.assertFalse(self.summary_file.exists())
+
+    def test_exports_only_mpi_symbols_and_needs_only_the_c_runtime(self) -> None:
+        symbols = succeeded(run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", BUILD.library])).stdout.split()
+        self.assertEqual([name for name in symbols if not re.match("P?MPIX?_", name)], [])
+        self.assertLessEqual({"MPI_Alltoall", "PMPI_Alltoall", "MPI_Alltoallv", "PMPI_Alltoallv"}, set(symbols))
+        needed = re.findall(r"NEEDED +(\S+)", succeeded(run(["objdump", "-p", BUILD.library])).stdout)
+        self.assertEqual([name for name in needed if not re.match(r"lib(c|m|dl|pthread|gcc_s)\.|ld-", name)], [])

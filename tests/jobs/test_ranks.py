@@ -1,0 +1,68 @@
+"""Runs the self-checking tests of tests/buffer and tests/collective over layouts of ranks."""
+
+from harness.jobs import Variables, Words, succeeded
+from job_case import BUILD, JobCase
+
+GENERAL = "Sweep.*:Datatypes.*:Rules.*:Errors.*:Intercommunicators.*"
+CRAMPED = {"CARPOOL_STAGING": "256K", "CARPOOL_IN_FLIGHT": "1"}
+
+
+class Ranks(JobCase):
+    def rank_tests(self, names: str, variables: Variables | None = None, policy: str = "always") -> Words:
+        program = BUILD.directory / "tests" / "rank_tests"
+        return self.pooled([program, "--gtest_brief=1", f"--gtest_filter={names}"], variables, policy)
+
+    def assert_roads(self, *roads: str) -> None:
+        all_roads = ("arena", "single_copy", "piped", "bundle", "direct")
+        denied = any(detour["reason"] == "single_copy_denied" for detour in self.summary()["detours"])
+        expected = [road for road in roads if not (denied and road == "single_copy")]
+        self.assertEqual([road for road in all_roads if self.bytes_by(road) > 0], expected)
+
+    def test_one_rank(self) -> None:
+        self.launch(1, self.rank_tests(GENERAL))
+        self.assert_roads()
+
+    def test_two_ranks(self) -> None:
+        self.launch(2, self.rank_tests(GENERAL))
+        self.assert_roads("arena", "single_copy", "piped")
+
+    def test_one_node_of_five_without_single_copy(self) -> None:
+        self.launch(5, self.rank_tests(GENERAL, {"CARPOOL_SINGLE_COPY": "off"}))
+        self.assert_roads("arena", "piped")
+
+    def test_one_rank_a_node(self) -> None:
+        self.launch(3, self.rank_tests(GENERAL, {"CARPOOL_PRETEND_NODES": "0,1,2"}))
+        self.assert_roads("direct")
+
+    def test_uneven_nodes_with_many_carriers(self) -> None:
+        self.launch(7, self.rank_tests(GENERAL, {"CARPOOL_PRETEND_NODES": "0,0,0,0,1,2,2", "CARPOOL_CORES": "own"}))
+        self.assert_roads("arena", "single_copy", "piped", "bundle", "direct")
+
+    def test_round_robin_with_little_memory(self) -> None:
+        self.launch(11, self.rank_tests("Sweep.*:Rules.*", {"CARPOOL_PRETEND_NODES": "0,1,2", **CRAMPED}))
+        self.assert_roads("arena", "single_copy", "piped", "bundle", "direct")
+
+    def test_test_hosts(self) -> None:
+        self.need_test_hosts()
+        for placement in ("slot", "node"):
+            with self.subTest(placement):
+                succeeded(BUILD.launch(3, 3, self.rank_tests(GENERAL), {"VCLUSTER_MAP": placement}))
+                self.assert_roads("arena", "single_copy", "piped", "bundle", "direct")
+
+    def test_threads(self) -> None:
+        self.launch(4, self.rank_tests("Threads.*", {"CARPOOL_PRETEND_NODES": "0,0,0,1", **CRAMPED}))
+
+    def test_device_memory(self) -> None:
+        self.launch(3, self.rank_tests("DeviceMemory.*", {"CARPOOL_PRETEND_NODES": "0,0,1", "CARPOOL_ARENA_LIMIT": "1K"}))
+
+    def test_many_communicators(self) -> None:
+        self.launch(2, self.rank_tests("Bounds.*"))
+
+    def test_more_communicators_than_leases(self) -> None:
+        self.launch(3, self.rank_tests("Overflow.*", {"CARPOOL_PRETEND_NODES": "0,0,1", **CRAMPED}))
+
+    def test_staging_is_fixed(self) -> None:
+        self.launch(3, self.rank_tests("Staging.*", {"CARPOOL_PRETEND_NODES": "0,0,1"}))
+
+    def test_auto_sets_up_late(self) -> None:
+        self.launch(3, self.rank_tests("Auto.*", policy="auto"))
