@@ -46,7 +46,9 @@ class Ranks(JobCase):
         self.need_test_hosts()
         for placement in ("slot", "node"):
             with self.subTest(placement):
-                succeeded(BUILD.launch(3, 3, self.rank_tests(GENERAL), {"VCLUSTER_MAP": placement}))
+                # Debian turns off the one-sided component that works over TCP.
+                command = self.rank_tests(GENERAL, {"OMPI_MCA_osc": "^ucx"})
+                succeeded(BUILD.launch(3, 3, command, {"VCLUSTER_MAP": placement}))
                 self.assert_roads("arena", "single_copy", "piped", "bundle", "direct")
 
     def test_threads(self) -> None:
