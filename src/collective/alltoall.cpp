@@ -9,7 +9,6 @@ namespace {
 struct Outcome {
   Reason reason_to_pass = Reason::none;
   int error = MPI_SUCCESS;
-  Communicator* communicator = nullptr;
 };
 
 template <typename Blocks>
@@ -36,9 +35,7 @@ Outcome try_to_serve(Process& process, Operation operation, const Arguments<Bloc
   if (arguments.comm == mpi().comm_null || arguments.comm == MPI_Comm{}) return {Reason::invalid_argument};
   try {
     Communicator& communicator = Communicator::of(process, arguments.comm);
-    if (const Reason reason = communicator.reason_to_pass(); reason != Reason::none) {
-      return {reason, MPI_SUCCESS, &communicator};
-    }
+    if (communicator.lasting_reason() != Reason::none) return {communicator.lasting_reason()};
     const std::optional<CheckedArguments> checked =
         check_arguments(arguments, communicator, process.datatypes());
     if (!checked) return {Reason::invalid_argument};
@@ -50,14 +47,6 @@ Outcome try_to_serve(Process& process, Operation operation, const Arguments<Bloc
   } catch (const std::exception&) {
     return {Reason::none, code_of_current_exception()};
   }
-}
-
-// Whether the MPI turned a call down without taking part. A truncation is found while taking part, and
-// MPICH passes it on to other ranks as MPI_ERR_OTHER.
-bool is_refusal(int result) {
-  int error_class = MPI_SUCCESS;
-  if (result != MPI_SUCCESS) mpi().Error_class(result, &error_class);
-  return error_class != MPI_SUCCESS && error_class != MPI_ERR_TRUNCATE && error_class != MPI_ERR_OTHER;
 }
 
 // The user's error handler may throw, so it runs outside our own try block.
@@ -72,10 +61,7 @@ int serve(Operation operation, const Arguments<Blocks>& arguments, const PassThr
     return outcome.error;
   }
   process->tally().passed_through(operation, outcome.reason_to_pass);
-  const int result = pass_through();
-  if (outcome.reason_to_pass == Reason::warming_up && !is_refusal(result))
-    outcome.communicator->count_warming_call();
-  return result;
+  return pass_through();
 }
 
 template <typename Count>

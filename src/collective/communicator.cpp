@@ -54,7 +54,9 @@ Communicator::Communicator(Process& process, MPI_Comm comm)
     : process_(process),
       comm_(comm),
       rank_(ask<int>(mpi().Comm_rank, comm)),
-      size_(ask<int>(mpi().Comm_size, comm)) {
+      size_(ask<int>(mpi().Comm_size, comm)),
+      party_(process.any_party()) {
+  if (!party_) lasting_reason_ = Reason::outsiders;
   if (ask<int>(mpi().Comm_test_inter, comm) != 0) lasting_reason_ = Reason::intercommunicator;
 }
 
@@ -62,29 +64,28 @@ Communicator::~Communicator() {
   if (founded_) founded_->stop_admitting();
 }
 
-void Communicator::found_party() { founded_ = process_.found_party(comm_); }
-
-// Local settings may decide here: where they differ, no party has agreed, and no rank ever sets up.
-Reason Communicator::reason_before_set_up() {
-  if (lasting_reason_ != Reason::none) return lasting_reason_;
-  const Settings& settings = process_.settings();
-  if (settings.policy == Policy::automatic && warming_calls_ < settings.set_up_after)
-    return Reason::warming_up;
-  if (party_) return Reason::none;
-
-  auto party = process_.party_for(comm_);
-  if (const Reason* reason = std::get_if<Reason>(&party)) return lasting_reason_ = *reason;
-  party_ = std::get<std::shared_ptr<Party>>(std::move(party));
-  return Reason::none;
+void Communicator::found_party(Process& process, MPI_Comm root) {
+  std::shared_ptr<Party> party = process.found_party(root);
+  of(process, root).founded_ = std::move(party);
 }
 
+// Local settings may decide here: where they differ, no party has agreed, and no rank ever sets up.
 Reason Communicator::choose(std::optional<std::size_t> equal_block_bytes) {
-  if (!engine_) lasting_reason_ = set_up();
-  if (lasting_reason_ != Reason::none || process_.settings().policy == Policy::always) return lasting_reason_;
+  const Settings& settings = process_.settings();
+  const bool is_automatic = settings.policy == Policy::automatic;
+  if (!engine_) {
+    if (is_automatic && warming_calls_++ < settings.set_up_after) return Reason::warming_up;
+    lasting_reason_ = set_up();
+  }
+  if (lasting_reason_ != Reason::none || !is_automatic) return lasting_reason_;
   return reason_against_call(*engine_->exchange, equal_block_bytes, engine_->saw_gpu_runtime);
 }
 
 Reason Communicator::set_up() {
+  auto party = process_.party_for(comm_);
+  if (const Reason* reason = std::get_if<Reason>(&party)) return *reason;
+  party_ = std::get<std::shared_ptr<Party>>(std::move(party));
+
   auto engine = std::make_unique<Engine>(process_.tags(), size_);
   SetUp set_up(process_.premises(), rank_);
   Introduction own{set_up.offer(process_.node_key()),

@@ -39,25 +39,23 @@ class Communicator : Pinned {
     return recent != nullptr ? *recent : look_up(process, comm);
   }
 
+  // Collective. The party admits communicators for as long as its root lives.
+  static void found_party(Process& process, MPI_Comm root);
+
   Communicator(Process& process, MPI_Comm comm);
   ~Communicator();
-
-  // Makes this the root of a party. Collective.
-  void found_party();
 
   int rank() const { return rank_; }
   int size() const { return size_; }
 
-  // Local. Why the next call passes through whatever its arguments, if it does.
-  Reason reason_to_pass() { return engine_ ? Reason::none : reason_before_set_up(); }
-  // Only valid calls bring the set-up nearer, since an invalid one may be made by one rank alone.
-  void count_warming_call() { ++warming_calls_; }
+  // Why every call passes through, if they do. The rest is for when they do not.
+  Reason lasting_reason() const { return lasting_reason_; }
 
-  // The rest is for calls with no reason to pass.
-
+  // One on which errors return. Before the set-up it need not include the other members.
   MPI_Comm private_comm() const { return party_->private_comm(); }
 
-  // Collective. Sets up if need be, and gives the reason if this call should pass through after all.
+  // Collective, and so for valid calls only: one rank alone may make an invalid one.
+  // Sets up if it is time, and gives the reason if this call should pass through.
   // `equal_block_bytes` is none where the blocks may differ.
   Reason choose(std::optional<std::size_t> equal_block_bytes);
 
@@ -69,7 +67,6 @@ class Communicator : Pinned {
   static Communicator& look_up(Process& process, MPI_Comm comm);
   static int forget(MPI_Comm comm, int key, void* state, void* extra);
 
-  Reason reason_before_set_up();
   Reason set_up();
 
   Process& process_;

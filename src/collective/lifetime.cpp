@@ -51,7 +51,7 @@ int after_init(int result) {
     const bool was_spawned = ask<MPI_Comm>(mpi().Comm_get_parent) != mpi().comm_null;
     Process& process = Process::open(ask<int>(mpi().Comm_rank, mpi().comm_world), was_spawned);
     close_at_finalize();
-    Communicator::of(process, mpi().comm_world).found_party();
+    Communicator::found_party(process, mpi().comm_world);
   });
 }
 
@@ -69,7 +69,7 @@ int after_session_init(int result, const MPI_Session* session) {
 int after_comm_from_group(int result, const MPI_Comm* comm) {
   return if_successful(result, [comm] {
     Process* process = Process::running();
-    if (process != nullptr && *comm != mpi().comm_null) Communicator::of(*process, *comm).found_party();
+    if (process != nullptr && *comm != mpi().comm_null) Communicator::found_party(*process, *comm);
   });
 }
 

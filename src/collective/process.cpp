@@ -70,6 +70,11 @@ std::shared_ptr<Party> Process::found_party(MPI_Comm root) {
   return party;
 }
 
+std::shared_ptr<Party> Process::any_party() {
+  const std::vector<std::shared_ptr<Party>> parties = live_parties();
+  return parties.empty() ? nullptr : parties.front();
+}
+
 // A party that includes every member is known to every member, and its key is the same for all.
 std::variant<std::shared_ptr<Party>, Reason> Process::party_for(MPI_Comm comm) {
   std::vector<std::shared_ptr<Party>> parties = live_parties();

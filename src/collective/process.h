@@ -31,6 +31,8 @@ class Process : Pinned {
 
   // Collective over a communicator that the user has not seen yet. Null if it was declined.
   std::shared_ptr<Party> found_party(MPI_Comm root);
+  // Null if there is none.
+  std::shared_ptr<Party> any_party();
   // Local, and yet the same on all members of `comm`.
   std::variant<std::shared_ptr<Party>, Reason> party_for(MPI_Comm comm);
 

@@ -11,6 +11,7 @@ Direct::Direct(DirectRoute route, Network& network, std::size_t in_flight)
 
 void Direct::start(Call& call) {
   call_ = &call;
+  sink_ = std::vector<std::byte>();
   if (route_.takes_any(call.send)) sends_.next_step = 1;
   if (route_.takes_any(call.expected)) receives_.next_step = 1;
 }
@@ -25,12 +26,21 @@ bool Direct::advance(Window& window, const Post& post_step) {
   return moved;
 }
 
+// A block that is known not to fit is received and dropped, because MPICH would raise the truncation on the
+// error handler of MPI_COMM_WORLD.
+Message Direct::destination(int peer) {
+  if (call_->expected.bytes(peer) <= call_->receive.bytes(peer)) return call_->receive.message(peer);
+  call_->truncated = true;
+  sink_.resize(call_->expected.largest_block());
+  return Message::of(sink_);
+}
+
 bool Direct::advance() {
   const int ranks = route_.layout.ranks();
   const bool received = advance(receives_, [&](int step) {
     const int peer = (route_.rank + ranks - step) % ranks;
     if (!route_.takes(call_->expected, peer)) return;
-    receives_.tickets.push_back(network_.receive(peer, Channel::direct, call_->receive.message(peer)));
+    receives_.tickets.push_back(network_.receive(peer, Channel::direct, destination(peer)));
   });
   const bool sent = advance(sends_, [&](int step) {
     const int peer = (route_.rank + step) % ranks;

@@ -47,12 +47,15 @@ class Direct {
   template <typename Post>
   bool advance(Window& window, const Post& post_step);
 
+  Message destination(int peer);
+
   DirectRoute route_;
   Network& network_;
   std::size_t in_flight_;
   Call* call_ = nullptr;
   Window sends_;
   Window receives_;
+  std::vector<std::byte> sink_;
 };
 
 }  // namespace carpool

@@ -97,8 +97,15 @@ void try_type(MPI_Datatype type, std::size_t largest_bytes, std::uint64_t seed) 
 }  // namespace
 
 TEST(Datatypes, OfEveryConstructorAndNestingMatchTheMpis) {
+  // A direct message leaves the type to the MPI, and Open MPI 5.0 by itself garbles some long messages of
+  // deeply nested types. So those are tried on one node only.
+  const Counter direct("direct");
+  Trial{{Spread::equal, 150'000}}.run();
+  const bool is_one_node = direct.gain() == 0;
   for (std::uint64_t seed = 0; seed < 120; ++seed) {
-    try_type(RandomTypes(seed).make(static_cast<int>(seed % 3)).get(), seed % 8 == 0 ? 150'000 : 600, seed);
+    const auto depth = static_cast<int>(seed % 3);
+    const bool is_long = seed % 8 == 0 && (depth < 2 || is_one_node);
+    try_type(RandomTypes(seed).make(depth).get(), is_long ? 150'000 : 600, seed);
   }
 }
 

@@ -16,7 +16,15 @@ class Errors : public ::testing::Test {
     MPI_Errhandler_free(&handler);
     std::iota(places.begin(), places.end(), 0);
   }
-  ~Errors() override { MPI_Comm_free(&comm); }
+  ~Errors() override {
+    MPI_Comm_free(&comm);
+    set_fallback_handler(MPI_ERRORS_ARE_FATAL);
+  }
+
+  // For errors that the MPI raises on no communicator of the call's.
+  static void set_fallback_handler(MPI_Errhandler handler) {
+    for (MPI_Comm fallback : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(fallback, handler);
+  }
 
   static void note_error(MPI_Comm* /*comm*/, int* code, ...) { classes_handled.push_back(class_of(*code)); }
 
@@ -29,10 +37,11 @@ class Errors : public ::testing::Test {
   template <typename Function, typename... Arguments>
   void expect_as_the_mpi(Function ours, const char* name, Arguments... arguments) {
     classes_handled.clear();
-    const int expected = class_of(reinterpret_cast<Function>(real_function(name))(arguments..., comm));
-    ASSERT_NE(expected, MPI_SUCCESS);
-    EXPECT_EQ(class_of(ours(arguments..., comm)), expected);
-    EXPECT_EQ(classes_handled, std::vector(2, expected));
+    // MPICH 5 gives MPI_SUCCESS once a handler of the user's has run.
+    const int result = class_of(reinterpret_cast<Function>(real_function(name))(arguments..., comm));
+    ASSERT_EQ(classes_handled.size(), 1U);
+    EXPECT_EQ(class_of(ours(arguments..., comm)), result);
+    EXPECT_EQ(classes_handled, std::vector(2, classes_handled.front()));
   }
 
   void expect_still_served() { Trial{{Spread::mixed, 50'000, 1}, 1, MPI_BYTE, MPI_BYTE, comm}.run(); }
@@ -68,13 +77,11 @@ TEST_F(Errors, ReachTheUsersHandlerWithTheMpisClass) {
   MPI_Type_free(&uncommitted);
 }
 
-// Open MPI raises both on MPI_COMM_WORLD.
 TEST_F(Errors, ANullCommunicatorAndAMisplacedInPlaceAreTheMpisToReport) {
-  for (MPI_Comm asked : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(asked, MPI_ERRORS_RETURN);
+  set_fallback_handler(MPI_ERRORS_RETURN);
   EXPECT_EQ(class_of(MPI_Alltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_INT, MPI_COMM_NULL)),
             MPI_ERR_COMM);
-  EXPECT_NE(MPI_Alltoall(sent.data(), 1, MPI_INT, MPI_IN_PLACE, 1, MPI_INT, comm), MPI_SUCCESS);
-  for (MPI_Comm asked : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(asked, MPI_ERRORS_ARE_FATAL);
+  EXPECT_NE(MPI_Alltoall(sent.data(), 1, MPI_INT, MPI_IN_PLACE, 1, MPI_INT, MPI_COMM_WORLD), MPI_SUCCESS);
 }
 
 TEST_F(Errors, AnAlltoallWithTooSmallAReceiveCountIsATruncation) {
@@ -88,6 +95,7 @@ TEST_F(Errors, AnAlltoallWithTooSmallAReceiveCountIsATruncation) {
 
 TEST_F(Errors, ABlockLongerThanExpectedIsCutAndReportedByItsReceiver) {
   if (size_of() == 1) GTEST_SKIP();
+  set_fallback_handler(MPI_ERRORS_RETURN);  // MPICH raises the truncation of a direct message there too.
   std::vector<int> counts = ones;
   if (rank_in() == size_of() - 1) counts.front() = 2;
   classes_handled.clear();

@@ -36,10 +36,9 @@ class HostileHost(JobCase):
 
     def test_a_really_small_shared_memory(self) -> None:
         self.need_test_hosts()
-        # With no shared-memory transport of its own, the MPI survives it too.
-        small = {"VCLUSTER_SHM": "16k", "OMPI_MCA_btl": "self,tcp"}
-        command = self.pooled([EXCHANGER], {"UCX_TLS": "self,tcp", "MPIR_CVAR_NOLOCAL": "1"})
-        succeeded(BUILD.launch(2, 2, command, small))
+        if not BUILD.is_open_mpi:
+            self.skipTest("MPICH by itself dies of so small a /dev/shm")
+        succeeded(BUILD.launch(2, 2, self.pooled([EXCHANGER]), {"VCLUSTER_SHM": "16k", "OMPI_MCA_btl": "self,tcp"}))
         self.assert_all_passed("no_shared_memory")
 
     def test_a_missing_arena_directory_passes_through(self) -> None:
