@@ -241,7 +241,7 @@ bool NodeExchange::collect_large(Neighbour& source, Cell::State state, bool& mov
     return answer == Cell::taken;
   }
   const std::size_t writable = call_->in_place() ? pipe_.read_out(source.seat) : SIZE_MAX;
-  const std::size_t piped = read_pipe(team_, source.seat, source.piped_bytes, writable, *call_);
+  const std::size_t piped = read_pipe(team_, source.seat, {cell.bytes, source.piped_bytes, writable}, *call_);
   moved |= piped != source.piped_bytes;
   source.piped_bytes = piped == cell.bytes ? 0 : piped;
   return piped == cell.bytes;

@@ -79,10 +79,13 @@ bool PipeWriter::is_drained() const {
                      [](const Chunk& chunk) { return chunk.reader.load(std::memory_order_acquire) == 0; });
 }
 
-std::size_t read_pipe(Team& team, int sender, std::size_t offset, std::size_t writable, Call& call) {
+std::size_t read_pipe(Team& team, int sender, const PipedBlock& block, Call& call) {
+  std::size_t offset = block.delivered;
   for (Chunk& chunk : team.front(sender).chunks) {
+    // Once the last chunk is free, the sender may already be filling the pipe for its next call.
+    if (offset == block.bytes) break;
     if (chunk.reader.load(std::memory_order_acquire) != reader_mark(team.own_seat())) continue;
-    if (chunk.block_offset != offset || offset + chunk.bytes > writable) continue;
+    if (chunk.block_offset != offset || offset + chunk.bytes > block.writable) continue;
     call.deliver(team.rank(sender), offset, {team.segment(sender).at(chunk.segment_offset), chunk.bytes});
     offset += chunk.bytes;
     chunk.reader.store(0, std::memory_order_release);

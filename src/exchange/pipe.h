@@ -37,7 +37,13 @@ class PipeWriter {
   std::vector<std::size_t> read_out_;
 };
 
-// Delivers the chunks that continue a block at `offset` and end by `writable`. Gives the new offset.
-std::size_t read_pipe(Team& team, int sender, std::size_t offset, std::size_t writable, Call& call);
+struct PipedBlock {
+  std::size_t bytes;
+  std::size_t delivered;
+  std::size_t writable;  // No chunk is taken that ends after this.
+};
+
+// Delivers the chunks that continue the block, and gives how much of it is then delivered.
+std::size_t read_pipe(Team& team, int sender, const PipedBlock& block, Call& call);
 
 }  // namespace carpool

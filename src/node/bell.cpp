@@ -31,8 +31,9 @@ Bell::Bell(std::byte* shared, int seats, int own_seat)
 
 void Bell::lie_down(News wish) {
   rings_heard_ = words_->rings.load(std::memory_order_acquire);
-  wishes_[own_seat_].store(wish.code(), std::memory_order_release);
+  // Counted first, since whoever takes the wish counts it off.
   words_->sleepers.fetch_add(1, std::memory_order_release);
+  wishes_[own_seat_].store(wish.code(), std::memory_order_release);
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 

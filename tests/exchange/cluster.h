@@ -36,6 +36,7 @@ class Crew {
  public:
   explicit Crew(Cluster& cluster);
 
+  Team& team(int rank) { return *teams_[rank]; }
   Reason refusal() const { return refusal_; }
   const Wire::End& network(int rank) const { return networks_[rank]; }
 
@@ -51,6 +52,7 @@ class Crew {
   Wire wire_;
   std::deque<Wire::End> networks_;
   std::deque<Exchange> exchanges_;
+  std::vector<Team*> teams_;
 };
 
 }  // namespace carpool::testing

@@ -64,6 +64,13 @@ INSTANTIATE_TEST_SUITE_P(Exchange, AnyPlacement,
                                            Placement{nodes_of({2, 3, 1, 2, 1, 1, 5, 1, 2, 1, 1}), Cores::own},
                                            Placement{nodes_of({2, 2, 2, 2, 2, 2, 2}), Cores::shared}));
 
+TEST(Exchange, PipesBlocksOfWholeChunksCallAfterCall) {
+  Cluster cluster(nodes_of({4}), cramped_settings(Cores::shared));
+  std::vector<Sizes> calls;
+  for (std::uint64_t call = 0; call < 300; ++call) calls.push_back({Spread::equal, 4 * kKiB << call % 3, call, true});
+  EXPECT_EQ(Crew(cluster).run_on_threads(calls)[Road::piped], 28 * kKiB * 100 * 12);
+}
+
 TEST(Exchange, RoutesEachBlockByItsSizeAndItsPeersNode) {
   Cluster cluster(nodes_of({2, 2}), default_settings());
   Crew crew(cluster);
