@@ -28,6 +28,9 @@ std::vector<Operation> parse_operations(std::string_view text, Pattern pattern) 
     if (lower_case(name).starts_with("mpi_")) name.remove_prefix(4);
     operations.push_back(parse_choice<Operation>(name, kOperationNames));
   }
+  if (pattern != Pattern::uniform && operations == std::vector{Operation::alltoall}) {
+    throw Error("an alltoall has equal blocks, so the pattern needs alltoallv");
+  }
   return operations;
 }
 

@@ -56,7 +56,7 @@ Shape predefined_shape(MPI_Datatype type) {
   const std::size_t size = size_of(type);
   const MPI_Aint span = bounds_of(type, mpi().Type_get_true_extent).extent;
   if (size == 0 || std::cmp_equal(size, span)) return Shape::run(size);
-  ShapeList pair;
+  ShapeList pair(2);
   pair.add(Shape::run(size - sizeof(int)));
   pair.add(Shape::run(sizeof(int)).shifted(span - static_cast<MPI_Aint>(sizeof(int))));
   return std::move(pair).finish();
@@ -73,19 +73,19 @@ Shape vector_shape(TypeRecipe& recipe, bool stride_in_bytes) {
 Shape indexed_shape(TypeRecipe& recipe, bool places_in_bytes, bool one_length) {
   const Ingredient old(recipe.ingredient(0));
   const std::int64_t count = recipe.next_count();
-  const Numbers lengths =
-      one_length ? Numbers(count, recipe.next_count()) : take(recipe, &TypeRecipe::next_count, count);
-  ShapeList blocks;
-  for (const std::int64_t length : lengths) {
-    blocks.add(old.times(length).shifted(places_in_bytes ? recipe.next_address()
-                                                         : recipe.next_count() * old.extent));
+  const Numbers lengths = take(recipe, &TypeRecipe::next_count, one_length ? 1 : count);
+  ShapeList blocks(count);
+  Shape block;
+  for (std::size_t index = 0; std::cmp_less(index, count); ++index) {
+    if (index < lengths.size()) block = old.times(lengths[index]);
+    blocks.add(block, places_in_bytes ? recipe.next_address() : recipe.next_count() * old.extent);
   }
   return std::move(blocks).finish();
 }
 
 Shape struct_shape(TypeRecipe& recipe) {
   const Numbers lengths = take(recipe, &TypeRecipe::next_count, recipe.next_count());
-  ShapeList fields;
+  ShapeList fields(lengths.size());
   for (std::size_t field = 0; field < lengths.size(); ++field) {
     const std::int64_t place = recipe.next_address();
     if (lengths[field] > 0)
@@ -123,7 +123,7 @@ Shape dealt_shape(const Ingredient& slice, std::int64_t size, std::int64_t hand,
   const std::int64_t round = hand * owners;
   const std::int64_t whole_rounds = size / round;
   const std::int64_t last_hand = std::clamp(size % round - owner * hand, std::int64_t{0}, hand);
-  ShapeList hands;
+  ShapeList hands(2);
   hands.add(slice.times(hand).repeated(whole_rounds, round * slice.extent));
   hands.add(slice.times(last_hand).shifted(whole_rounds * round * slice.extent));
   return std::move(hands).finish().shifted(owner * hand * slice.extent);

@@ -10,9 +10,9 @@ Shape Shape::shifted(std::ptrdiff_t distance) const {
 
 Shape Shape::as_unit() const {
   if (count == 1) return *this;
-  Shape only_part = *this;
-  only_part.packed_start = 0;
-  return {0, 1, 0, bytes(), std::make_shared<const std::vector<Shape>>(1, only_part)};
+  ShapeList list(1);
+  list.add(*this);
+  return std::move(list).finish_as_unit();
 }
 
 Shape Shape::repeated(std::size_t times, std::ptrdiff_t distance) const {
@@ -28,21 +28,29 @@ Shape Shape::repeated(std::size_t times, std::ptrdiff_t distance) const {
   return loop;
 }
 
-void ShapeList::add(Shape shape) {
+void ShapeList::add(const Shape& shape, std::ptrdiff_t shift) {
   if (shape.bytes() == 0) return;
-  shape.packed_start = bytes_;
   bytes_ += shape.bytes();
-  if (!parts_.empty() && parts_.back().is_run() && shape.is_run() &&
-      parts_.back().offset + static_cast<std::ptrdiff_t>(parts_.back().unit_bytes) == shape.offset) {
-    parts_.back().unit_bytes += shape.unit_bytes;
-  } else {
-    parts_.push_back(std::move(shape));
+  std::vector<Parts::Part>& parts = parts_->in_order;
+  if (!shape.is_run()) {
+    parts.push_back({shift, bytes_, &parts_->loops.emplace_front(shape)});
+    return;
   }
+  const std::ptrdiff_t start = shape.offset + shift;
+  if (!parts.empty() && parts.back().loop == nullptr && end_of_last_run_ == start) {
+    parts.back().packed_end = bytes_;
+  } else {
+    parts.push_back({start, bytes_, nullptr});
+  }
+  end_of_last_run_ = start + static_cast<std::ptrdiff_t>(shape.unit_bytes);
 }
 
 Shape ShapeList::finish() && {
-  if (parts_.size() <= 1) return parts_.empty() ? Shape{} : parts_.front();
-  return {0, 1, 0, bytes_, std::make_shared<const std::vector<Shape>>(std::move(parts_))};
+  const std::vector<Parts::Part>& parts = parts_->in_order;
+  if (parts.empty()) return {};
+  if (parts.size() > 1) return std::move(*this).finish_as_unit();
+  return (parts.front().loop != nullptr ? *parts.front().loop : Shape::run(bytes_))
+      .shifted(parts.front().offset);
 }
 
 }  // namespace carpool

@@ -14,6 +14,8 @@ void add_setting_option(CLI::App& command, const std::string& option, const char
                         const std::string& value_name) {
   const Setting& setting = setting_named(variable);
   const auto store = [option, &setting](const std::string& text) {
+    if (text.starts_with("--"))
+      throw Error(fmt::format("{} needs a value, and got the option {}", option, text));
     Settings trial;
     naming(fmt::format("{} ({})", option, setting.variable), [&] { setting.store(trial, text); });
     setenv(setting.variable, text.c_str(), 1);

@@ -12,8 +12,9 @@ struct Outcome {
 };
 
 template <typename Blocks>
-int run_exchange(Process& process, Communicator::Engine& engine, Operation operation,
+int run_exchange(Process& process, Communicator& communicator, Operation operation,
                  const Arguments<Blocks>& arguments, const CheckedArguments& checked) {
+  Communicator::Engine& engine = communicator.engine();
   const MpiNetwork* device_copier = has_gpu_runtime() ? engine.network.get() : nullptr;
   const UserBuffer receive(arguments.receive, checked.receive, engine.receive_blocks, device_copier);
   std::optional<UserBuffer> send;
@@ -21,9 +22,14 @@ int run_exchange(Process& process, Communicator::Engine& engine, Operation opera
   const Buffer& source = send ? send->in_bytes() : receive.in_bytes();
   Call call{source, receive.in_bytes(), Blocks::kAreEqual ? source : receive.in_bytes()};
   const bool is_empty_everywhere = Blocks::kAreEqual && source.largest_block() == 0;
-  if (!is_empty_everywhere) {
-    engine.exchange->start(call);
-    run_to_end(*engine.exchange, process.waiting_room());
+  try {
+    if (!is_empty_everywhere) {
+      engine.exchange->start(call);
+      run_to_end(*engine.exchange, process.waiting_room());
+    }
+  } catch (const std::exception&) {
+    communicator.abandon();
+    throw;
   }
   process.tally().accelerated(operation, call.traffic);
   return engine.network->take_truncation() || call.truncated ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
@@ -35,6 +41,7 @@ Outcome try_to_serve(Process& process, Operation operation, const Arguments<Bloc
   if (arguments.comm == mpi().comm_null || arguments.comm == MPI_Comm{}) return {Reason::invalid_argument};
   try {
     Communicator& communicator = Communicator::of(process, arguments.comm);
+    if (communicator.is_abandoned()) return {Reason::none, MPI_ERR_OTHER};
     if (communicator.lasting_reason() != Reason::none) return {communicator.lasting_reason()};
     const std::optional<CheckedArguments> checked =
         check_arguments(arguments, communicator, process.datatypes());
@@ -43,7 +50,7 @@ Outcome try_to_serve(Process& process, Operation operation, const Arguments<Bloc
     std::optional<std::size_t> equal_block_bytes;
     if (Blocks::kAreEqual) equal_block_bytes = checked->send.largest_block();
     if (const Reason reason = communicator.choose(equal_block_bytes); reason != Reason::none) return {reason};
-    return {Reason::none, run_exchange(process, communicator.engine(), operation, arguments, *checked)};
+    return {Reason::none, run_exchange(process, communicator, operation, arguments, *checked)};
   } catch (const std::exception&) {
     return {Reason::none, code_of_current_exception()};
   }

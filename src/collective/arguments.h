@@ -47,6 +47,20 @@ std::optional<Elements> check_side(const Side<Blocks>& side, const Communicator&
   return Elements{type, counts.most};
 }
 
+// MPICH also refuses one buffer with disjoint blocks, but that is legal and its check can be turned off.
+template <typename Blocks>
+bool is_aliased(const Arguments<Blocks>& call, int peers) {
+  const auto& [send, receive, comm] = call;
+  if (send.start != receive.start || send.type != receive.type ||
+      !send.blocks.has_same_counts(receive.blocks))
+    return false;
+  for (int peer = 0; peer < peers; ++peer) {
+    if (send.blocks.count(peer) > 0 && send.blocks.displacement(peer) == receive.blocks.displacement(peer))
+      return true;
+  }
+  return false;
+}
+
 template <typename Blocks>
 std::optional<CheckedArguments> check_arguments(const Arguments<Blocks>& call,
                                                 const Communicator& communicator, Datatypes& datatypes) {
@@ -61,9 +75,7 @@ std::optional<CheckedArguments> check_arguments(const Arguments<Blocks>& call,
     return static_cast<std::size_t>(side.blocks.count(communicator.rank())) * elements.type->size();
   };
   if (kIsOpenMpi && own_block(call.send, *send) != own_block(call.receive, *receive)) return std::nullopt;
-  const bool is_aliased = call.send.start == call.receive.start && call.send.type == call.receive.type &&
-                          call.send.blocks.has_same_counts(call.receive.blocks) && send->largest_count > 0;
-  if (!kIsOpenMpi && is_aliased) return std::nullopt;
+  if (!kIsOpenMpi && is_aliased(call, communicator.size())) return std::nullopt;
   return CheckedArguments{*send, *receive};
 }
 

@@ -27,11 +27,7 @@ std::vector<Record> gather_from_all(const Record& own, MPI_Comm comm, int size) 
 
 }  // namespace
 
-OwnedCommKey Communicator::make_key() {
-  int key = 0;
-  check(mpi().Comm_create_keyval(never_copy<MPI_Comm>, forget, &key, nullptr));
-  return OwnedCommKey(key);
-}
+OwnedCommKey Communicator::make_key() { return make_comm_key(never_copy<MPI_Comm>, forget); }
 
 Communicator& Communicator::look_up(Process& process, MPI_Comm comm) {
   Communicator* state = nullptr;
@@ -55,21 +51,14 @@ Communicator::Communicator(Process& process, MPI_Comm comm)
       comm_(comm),
       rank_(ask<int>(mpi().Comm_rank, comm)),
       size_(ask<int>(mpi().Comm_size, comm)),
-      party_(process.any_party()) {
-  if (!party_) lasting_reason_ = Reason::outsiders;
-  if (ask<int>(mpi().Comm_test_inter, comm) != 0) lasting_reason_ = Reason::intercommunicator;
+      party_(process.parties().of(comm)) {
+  if (ask<int>(mpi().Comm_test_inter, comm) != 0) {
+    lasting_reason_ = Reason::intercommunicator;
+  } else if (!party_ || !party_->has_agreed()) {
+    lasting_reason_ = party_ ? Reason::settings : Reason::outsiders;
+  }
 }
 
-Communicator::~Communicator() {
-  if (founded_) founded_->stop_admitting();
-}
-
-void Communicator::found_party(Process& process, MPI_Comm root) {
-  std::shared_ptr<Party> party = process.found_party(root);
-  of(process, root).founded_ = std::move(party);
-}
-
-// Local settings may decide here: where they differ, no party has agreed, and no rank ever sets up.
 Reason Communicator::choose(std::optional<std::size_t> equal_block_bytes) {
   const Settings& settings = process_.settings();
   const bool is_automatic = settings.policy == Policy::automatic;
@@ -82,9 +71,8 @@ Reason Communicator::choose(std::optional<std::size_t> equal_block_bytes) {
 }
 
 Reason Communicator::set_up() {
-  auto party = process_.party_for(comm_);
-  if (const Reason* reason = std::get_if<Reason>(&party)) return *reason;
-  party_ = std::get<std::shared_ptr<Party>>(std::move(party));
+  // If one member sees a process from outside its party, so does every other.
+  if (!party_->includes_all_of(comm_)) return Reason::outsiders;
 
   auto engine = std::make_unique<Engine>(process_.tags(), size_);
   SetUp set_up(process_.premises(), rank_);

@@ -39,17 +39,16 @@ class Communicator : Pinned {
     return recent != nullptr ? *recent : look_up(process, comm);
   }
 
-  // Collective. The party admits communicators for as long as its root lives.
-  static void found_party(Process& process, MPI_Comm root);
-
   Communicator(Process& process, MPI_Comm comm);
-  ~Communicator();
 
   int rank() const { return rank_; }
   int size() const { return size_; }
 
   // Why every call passes through, if they do. The rest is for when they do not.
-  Reason lasting_reason() const { return lasting_reason_; }
+  Reason lasting_reason() const {
+    // A session may outlive MPI_COMM_WORLD.
+    return lasting_reason_ == Reason::none && party_->is_disbanded() ? Reason::outsiders : lasting_reason_;
+  }
 
   // One on which errors return. Before the set-up it need not include the other members.
   MPI_Comm private_comm() const { return party_->private_comm(); }
@@ -60,6 +59,11 @@ class Communicator : Pinned {
   Reason choose(std::optional<std::size_t> equal_block_bytes);
 
   Engine& engine() { return *engine_; }
+
+  // After an exchange has failed half-way, its state is stale and the MPI may still write into its memory.
+  // So that is never used or freed again, and later calls fail.
+  void abandon() { abandoned_ = engine_.release(); }
+  bool is_abandoned() const { return abandoned_ != nullptr; }
 
  private:
   using Recent = RecentLookups<MPI_Comm, Communicator>;
@@ -75,9 +79,9 @@ class Communicator : Pinned {
   int size_;
   Reason lasting_reason_ = Reason::none;
   std::uint64_t warming_calls_ = 0;
-  std::shared_ptr<Party> founded_;
   std::shared_ptr<Party> party_;
   std::unique_ptr<Engine> engine_;
+  Engine* abandoned_ = nullptr;
 };
 
 }  // namespace carpool

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "collective/communicator.h"
+#include "collective/process.h"
 #include "host_mpi/library.h"
 
 namespace carpool {
@@ -18,9 +18,12 @@ int if_successful(int result, const Work& work) {
   }
 }
 
-int close_process() {
-  return if_successful(MPI_SUCCESS, [] {
-    if (Process* process = Process::running()) process->close();
+int close_process(bool is_worlds_end) {
+  return if_successful(MPI_SUCCESS, [is_worlds_end] {
+    Process* process = Process::running();
+    if (process == nullptr) return;
+    if (is_worlds_end) process->parties().disband_world();
+    process->close();
   });
 }
 
@@ -28,12 +31,9 @@ int close_process() {
 // outlives the collectives in the user's own callbacks, and no other tool can bypass it.
 void close_at_finalize() {
   const auto close = [](MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/) {
-    return close_process();
+    return close_process(true);
   };
-  int key = 0;
-  check(mpi().Comm_create_keyval(never_copy<MPI_Comm>, close, &key, nullptr));
-  const OwnedCommKey owner(key);
-  check(mpi().Comm_set_attr(mpi().comm_self, key, nullptr));
+  check(mpi().Comm_set_attr(mpi().comm_self, make_comm_key(never_copy<MPI_Comm>, close).get(), nullptr));
 }
 
 int after_window_change(int result, int change) {
@@ -51,7 +51,7 @@ int after_init(int result) {
     const bool was_spawned = ask<MPI_Comm>(mpi().Comm_get_parent) != mpi().comm_null;
     Process& process = Process::open(ask<int>(mpi().Comm_rank, mpi().comm_world), was_spawned);
     close_at_finalize();
-    Communicator::found_party(process, mpi().comm_world);
+    process.parties().found_for_world();
   });
 }
 
@@ -69,12 +69,12 @@ int after_session_init(int result, const MPI_Session* session) {
 int after_comm_from_group(int result, const MPI_Comm* comm) {
   return if_successful(result, [comm] {
     Process* process = Process::running();
-    if (process != nullptr && *comm != mpi().comm_null) Communicator::found_party(*process, *comm);
+    if (process != nullptr && *comm != mpi().comm_null) process->parties().found_for(*comm);
   });
 }
 
 int finalize_session(MPI_Session* session) {
-  close_process();
+  close_process(false);
   return mpi().Session_finalize(session);
 }
 #endif

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "base/build.h"
-#include "node/identity.h"
 
 namespace carpool {
 namespace {
@@ -86,7 +85,6 @@ void Party::compare_settings(const SettingsReading& reading, bool is_crowded) {
   std::vector<std::pair<std::string_view, std::size_t>> joint{
       {"the version of Carpool", ballot.add(std::hash<std::string_view>{}(kVersion))}};
   const std::size_t first_with_errors = ballot.add(reading.errors.empty() ? kNobody : rank_);
-  const std::size_t key = ballot.add(random_key());
   const std::size_t crowding = ballot.add(is_crowded ? 1 : 0);
   for (const Setting& setting : setting_table()) {
     if (setting.joint_value != nullptr)
@@ -94,7 +92,6 @@ void Party::compare_settings(const SettingsReading& reading, bool is_crowded) {
   }
   ballot.count(private_comm(), reading.settings.start_timeout);
 
-  key_ = ballot.greatest(key);
   was_declined_ = ballot.greatest(crowding) != 0;
   constexpr std::string_view kConsequence = "every call goes to the MPI";
   if (ballot.least(first_with_errors) != kNobody) {
@@ -123,7 +120,7 @@ bool Party::includes_all_of(MPI_Comm comm) const {
 }
 
 void Party::disband() {
-  admits_ = false;
+  is_disbanded_ = true;
   comm_ = {};
   group_ = {};
 }

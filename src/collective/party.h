@@ -2,9 +2,6 @@
 // from a session's group. They have compared settings, and all their communicators share one private one.
 #pragma once
 
-#include <atomic>
-#include <cstdint>
-
 #include "base/pinned.h"
 #include "base/settings.h"
 #include "host_mpi/handles.h"
@@ -16,8 +13,7 @@ class Party : Pinned {
   // Collective. Ends the job if some process of `root` never joins. `is_crowded` declines the party.
   Party(MPI_Comm root, const SettingsReading& reading, bool is_crowded);
 
-  // These three are the same on all members.
-  std::int64_t key() const { return key_; }
+  // These two are the same on all members.
   bool has_agreed() const { return has_agreed_; }
   bool was_declined() const { return was_declined_; }
 
@@ -25,12 +21,9 @@ class Party : Pinned {
   int rank() const { return rank_; }
   bool includes_all_of(MPI_Comm comm) const;
 
-  // Once the root is freed the party takes no new communicators, though it lives on for those it has.
-  void stop_admitting() { admits_ = false; }
-  bool admits() const { return admits_; }
-
   // Frees the MPI objects while the MPI still runs.
   void disband();
+  bool is_disbanded() const { return is_disbanded_; }
 
  private:
   void compare_settings(const SettingsReading& reading, bool is_crowded);
@@ -38,10 +31,9 @@ class Party : Pinned {
   OwnedComm comm_;
   OwnedGroup group_;
   int rank_;
-  std::int64_t key_ = 0;
   bool has_agreed_ = true;
   bool was_declined_ = false;
-  std::atomic<bool> admits_ = true;
+  bool is_disbanded_ = false;
 };
 
 }  // namespace carpool

@@ -5,12 +5,10 @@
 #include <mutex>
 #include <optional>
 #include <string_view>
-#include <variant>
-#include <vector>
 
 #include "base/settings.h"
 #include "buffer/datatypes.h"
-#include "collective/party.h"
+#include "collective/parties.h"
 #include "collective/tags.h"
 #include "collective/tally.h"
 #include "exchange/set_up.h"
@@ -29,18 +27,12 @@ class Process : Pinned {
   static Process& open(int world_rank, bool was_spawned);
   void close();
 
-  // Collective over a communicator that the user has not seen yet. Null if it was declined.
-  std::shared_ptr<Party> found_party(MPI_Comm root);
-  // Null if there is none.
-  std::shared_ptr<Party> any_party();
-  // Local, and yet the same on all members of `comm`.
-  std::variant<std::shared_ptr<Party>, Reason> party_for(MPI_Comm comm);
-
   const Settings& settings() const { return reading_.settings; }
   std::uint64_t node_key() const;
   Premises& premises() { return premises_; }
   Tags& tags() { return tags_; }
   Tally& tally() { return tally_; }
+  Parties& parties() { return *parties_; }
   Datatypes& datatypes() { return *datatypes_; }
   int communicator_key() const { return communicator_key_.get(); }
 
@@ -52,8 +44,6 @@ class Process : Pinned {
 
  private:
   Process(int world_rank, bool was_spawned);
-
-  std::vector<std::shared_ptr<Party>> live_parties();
 
   static inline std::atomic<Process*> running_process = nullptr;
 
@@ -68,7 +58,7 @@ class Process : Pinned {
 
   std::mutex mutex_;
   int openings_ = 0;
-  std::vector<std::weak_ptr<Party>> parties_;
+  std::unique_ptr<Parties> parties_;
   std::unique_ptr<Datatypes> datatypes_;
   OwnedCommKey communicator_key_;
 };

@@ -22,9 +22,15 @@ constexpr auto kYieldOnOwnCore = 2ms;
 constexpr unsigned kYieldsOnSharedCore = 8;
 constexpr unsigned kYieldsForEachPoll = 4;
 
-constexpr auto kLongestSleepOnOwnCore = 1ms;
-// Sixty sleepers that woke every 4 ms to poll TCP took a third of two cores.
-constexpr auto kLongestSleepOnSharedCore = 10ms;
+// A late rank may be in many small calls that each need this one to poll, and nothing tells us so. After
+// each sleep a rank therefore polls in a burst: for a sixth of its own core, or a fiftieth of a shared one.
+constexpr auto kShortestSleep = 1ms;
+constexpr auto kBurstOnOwnCore = 200us;
+constexpr int kSleepForEachBurstOnSharedCore = 50;
+// Bundles take milliseconds when nobody is late, and sixty sleepers that woke every 4 ms to poll TCP took a
+// third of two cores. So on shared cores those sleep long, and poll only once until the wait is suspect.
+constexpr auto kLongestSleep = 10ms;
+constexpr auto kSuspectWaitForBundles = 25ms;
 
 // A rank with transfers polls, since nothing would wake it. When they are long in coming it naps between
 // bursts of polls, which costs little once the polls have data to move.
@@ -115,24 +121,36 @@ class Wait {
     if (++turns_ % kYieldsForEachPoll == 0 || has_windows()) network_.poll();
   }
 
+  bool is_patient() { return shared_ && exchange_.layout().nodes() > 1 && waited() < kSuspectWaitForBundles; }
+
   Progress sleep() {
     Bell& bell = exchange_.bell();
     bell.lie_down(exchange_.wish());
     const Progress last_look = exchange_.advance();
-    const bool was_woken = last_look != Progress::stuck ||
-                           bell.sleep(shared_ ? kLongestSleepOnSharedCore : kLongestSleepOnOwnCore);
+    const bool was_woken =
+        last_look != Progress::stuck || bell.sleep(is_patient() ? kLongestSleep : next_sleep_);
     bell.get_up();
     if (last_look != Progress::stuck) return last_look;
-    if (!was_woken) poll_while_it_works();
-    return exchange_.advance();
+    return was_woken ? exchange_.advance() : poll_in_a_burst();
   }
 
-  void poll_while_it_works() {
-    const Clock::time_point end = Clock::now() + kPollWithoutNaps;
-    for (bool worked = true; worked && Clock::now() < end;) {
-      const auto before = thread_time();
+  Progress poll_in_a_burst() {
+    const std::chrono::nanoseconds start = thread_time();
+    const unsigned fewest_polls = is_patient() ? 1 : kYieldsOnSharedCore;
+    for (unsigned polls = 1;; ++polls) {
+      const std::chrono::nanoseconds before = thread_time();
       network_.poll();
-      worked = thread_time() - before > (shared_ ? kWorkingPollOnSharedCore : kWorkingPollOnOwnCore);
+      const std::chrono::nanoseconds after = thread_time();
+      if (const Progress progress = exchange_.advance(); progress != Progress::stuck) return progress;
+
+      const bool has_worked = after - before > (shared_ ? kWorkingPollOnSharedCore : kWorkingPollOnOwnCore);
+      if (!has_worked && polls >= fewest_polls && (shared_ || after - start > kBurstOnOwnCore)) {
+        const std::chrono::nanoseconds rest =
+            shared_ ? (after - start) * kSleepForEachBurstOnSharedCore : 0ms;
+        next_sleep_ = std::clamp<std::chrono::nanoseconds>(rest, kShortestSleep, kLongestSleep);
+        return Progress::stuck;
+      }
+      room_.cores.yield();
     }
   }
 
@@ -142,6 +160,7 @@ class Wait {
   bool shared_;
   Clock::time_point start_;
   unsigned turns_ = 0;
+  std::chrono::nanoseconds next_sleep_ = kShortestSleep;
 };
 
 }  // namespace

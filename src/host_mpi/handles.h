@@ -43,4 +43,10 @@ Result ask(Function function, Arguments... arguments) {
   return result;
 }
 
+inline OwnedCommKey make_comm_key(MPI_Comm_copy_attr_function* copy, MPI_Comm_delete_attr_function* forget) {
+  int key = 0;
+  check(mpi().Comm_create_keyval(copy, forget, &key, nullptr));
+  return OwnedCommKey(key);
+}
+
 }  // namespace carpool

@@ -34,7 +34,7 @@ constexpr std::array kReasonTexts{
     ReasonText{"policy", "the policy is 'never'"},
     ReasonText{"settings", "a setting is bad, or differs between ranks"},
     ReasonText{"intercommunicator", "the communicator is an intercommunicator"},
-    ReasonText{"outsiders", "the communicator has processes that did not start Carpool together"},
+    ReasonText{"outsiders", "the communicator joins separate launches, or was split from one of a session"},
     ReasonText{"invalid_argument", "an argument is invalid, which the MPI reports"},
     ReasonText{"warming_up", "they were among the first calls on their communicator"},
     ReasonText{"one_rank_a_node", "no two ranks share a node"},

@@ -1,6 +1,7 @@
 // One test or more for each rule in docs/design.md that a single job can show.
 #include <gtest/gtest.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <chrono>
@@ -26,6 +27,18 @@ struct Numbers {
   std::vector<int> received;
   std::vector<int> expected;
 };
+
+// How often this rank sleeps in an exchange for which the last rank is late.
+long sleeps_in_a_long_wait() {
+  Trial{{Spread::equal, 8, 1}}.run();
+  if (rank_in() == size_of() - 1) std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  rusage before{};
+  rusage after{};
+  getrusage(RUSAGE_THREAD, &before);
+  Trial{{Spread::equal, 8, 2}}.run();
+  getrusage(RUSAGE_THREAD, &after);
+  return after.ru_nvcsw - before.ru_nvcsw;
+}
 
 }  // namespace
 
@@ -91,6 +104,19 @@ TEST_F(Rules, BytesANullBufferMayBeMpiBottom) {
   EXPECT_EQ(numbers.received, numbers.expected);
 }
 
+// MPICH refuses this legal call unless its check is off, so a rank that makes it must not go there alone.
+TEST_F(Rules, SamePathWhenOneRankSendsAndReceivesWithinOneArray) {
+  Numbers numbers;
+  std::vector<int> both = numbers.sent;
+  both.resize(2 * both.size());
+  const std::vector<int> counts(size_of(), 1);
+  std::vector<int> places(both.size());
+  std::iota(places.begin(), places.end(), 0);
+  MPI_Alltoallv(rank_in() == 0 ? both.data() : numbers.sent.data(), counts.data(), places.data(), MPI_INT,
+                both.data(), counts.data(), &places[size_of()], MPI_INT, MPI_COMM_WORLD);
+  EXPECT_EQ(std::vector(both.begin() + size_of(), both.end()), numbers.expected);
+}
+
 TEST_F(Rules, BytesOffsetsPassFourGiB) {
   constexpr std::size_t kExtent = 5 * kGiB;
   const std::size_t bytes = kExtent * size_of();
@@ -124,7 +150,12 @@ TEST_F(Rules, KeepMovingForAPeerBlockedInASend) {
   EXPECT_TRUE(rank_in() != 0 || inbox == letter);
 }
 
-TEST_F(Rules, KeepMovingForOneSidedCalls) {
+TEST_F(Rules, KeepMovingButBackOff) {
+  const long sleeps = sleeps_in_a_long_wait();
+  EXPECT_TRUE(rank_in() == size_of() - 1 || sleeps >= 5) << sleeps;
+}
+
+TEST_F(Rules, KeepMovingForOneSidedCallsWithoutSleeping) {
   if (size_of() == 1) GTEST_SKIP();
   int* total = nullptr;
   MPI_Win window = MPI_WIN_NULL;
@@ -140,6 +171,7 @@ TEST_F(Rules, KeepMovingForOneSidedCalls) {
   }
   Trial{{Spread::equal, 8, 9}}.run();
   EXPECT_EQ(*total, rank_in() == 0 ? 20 : 0);
+  EXPECT_LT(sleeps_in_a_long_wait(), 5);
   MPI_Win_free(&window);
 }
 

@@ -67,7 +67,8 @@ INSTANTIATE_TEST_SUITE_P(Exchange, AnyPlacement,
 TEST(Exchange, PipesBlocksOfWholeChunksCallAfterCall) {
   Cluster cluster(nodes_of({4}), cramped_settings(Cores::shared));
   std::vector<Sizes> calls;
-  for (std::uint64_t call = 0; call < 300; ++call) calls.push_back({Spread::equal, 4 * kKiB << call % 3, call, true});
+  for (std::uint64_t call = 0; call < 300; ++call)
+    calls.push_back({Spread::equal, 4 * kKiB << call % 3, call, true});
   EXPECT_EQ(Crew(cluster).run_on_threads(calls)[Road::piped], 28 * kKiB * 100 * 12);
 }
 

@@ -1,5 +1,5 @@
 /* A plain MPI program that checks its own exchanges of small and large blocks.
- * Usage: exchanger [ROUNDS [MODE]], where MODE is session, finalize, spawn or kill. */
+ * Usage: exchanger [ROUNDS [MODE]], where MODE is session, both, finalize, spawn or kill. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -56,40 +56,60 @@ static void exchange_with_a_child(char** argv, int rounds) {
   MPI_Comm_disconnect(&bridge);
 }
 
-/* There is no MPI_COMM_WORLD here. */
-static int exchange_in_a_session(int rounds) {
 #ifdef MPI_SESSION_NULL
-  MPI_Session session = MPI_SESSION_NULL;
-  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+static MPI_Comm all_of_a_new(MPI_Session* session) {
+  MPI_Info info = MPI_INFO_NULL;
+  MPI_Info_create(&info);
+  MPI_Info_set(info, "strict_finalize", "1"); /* MPICH then refuses to end a session that is still in use. */
+  MPI_Session_init(info, MPI_ERRORS_ARE_FATAL, session);
+  MPI_Info_free(&info);
   MPI_Group group = MPI_GROUP_NULL;
-  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+  MPI_Group_from_session_pset(*session, "mpi://WORLD", &group);
   MPI_Comm all = MPI_COMM_NULL;
   MPI_Comm_create_from_group(group, "exchanger", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &all);
   MPI_Group_free(&group);
+  return all;
+}
+
+/* The duplicate is first used after its root is freed, which a pending request delays on one rank. */
+static void exchange_in_a_session(int rounds, int beside_world) {
+  MPI_Session session = MPI_SESSION_NULL;
+  MPI_Comm all = all_of_a_new(&session);
   MPI_Comm copy = MPI_COMM_NULL;
   MPI_Comm_dup(all, &copy);
-  exchange_rounds(all, 1);
-  exchange_rounds(copy, 1);
+  exchange_rounds(beside_world ? MPI_COMM_WORLD : all, 1);
+  int rank = 0;
+  MPI_Comm_rank(all, &rank);
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank == 0) MPI_Irecv(NULL, 0, MPI_INT, 1, 0, all, &request);
+  if (rank == 1) MPI_Send(NULL, 0, MPI_INT, 0, 0, all);
   MPI_Comm_free(&all);
-  exchange_rounds(copy, rounds - 2);
+  exchange_rounds(copy, rounds - 1);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
   MPI_Comm_free(&copy);
-  return MPI_Session_finalize(&session);
-#else
-  return rounds;
-#endif
+  MPI_Session_finalize(&session);
 }
+#else
+static void exchange_in_a_session(int rounds, int beside_world) { exit(rounds + beside_world); }
+#endif
 
 int main(int argc, char** argv) {
   static int rounds;
   rounds = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 10;
   const char* mode = argc > 2 ? argv[2] : "";
-  if (strcmp(mode, "session") == 0) return exchange_in_a_session(rounds);
+  if (strcmp(mode, "session") == 0) {
+    exchange_in_a_session(rounds, 0);
+    return 0;
+  }
 
   MPI_Init(&argc, &argv);
   if (strcmp(mode, "finalize") == 0) {
     int key = 0;
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, exchange_at_finalize, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, &rounds);
+  } else if (strcmp(mode, "both") == 0) {
+    exchange_in_a_session(rounds - 1, 1);
+    exchange_rounds(MPI_COMM_WORLD, 1);
   } else if (strcmp(mode, "spawn") == 0) {
     exchange_with_a_child(argv, rounds);
   } else {

@@ -55,8 +55,10 @@ class Start(JobCase):
     def test_sessions(self) -> None:
         if BUILD.mpi.startswith("Open MPI 4"):
             self.skipTest("Open MPI 4 has no Sessions")
-        self.launch(3, self.pooled([EXCHANGER, "10", "session"], {"CARPOOL_PRETEND_NODES": "0,0,1"}))
-        self.assert_all_accelerated()
+        for mode in ("session", "both"):
+            with self.subTest(mode):
+                self.launch(3, self.pooled([EXCHANGER, "10", mode], {"CARPOOL_PRETEND_NODES": "0,0,1"}))
+                self.assert_all_accelerated()
 
     def test_a_spawned_process_may_lack_carpool(self) -> None:
         if BUILD.launch(1, 1, [EXCHANGER, "1", "spawn"]).returncode != 0:

@@ -59,6 +59,8 @@ class Usage(JobCase):
             (["run"], "needs a program"),
             (["run", "--policy", "sometimes", "true"], "--policy.*'sometimes' is not one of auto, always, never"),
             (["run", "--sumary", "true"], "--sumary"),
+            (["run", "--summary-json", "--summary", "true"], "--summary-json needs a value"),
+            (["bench", "alltoall", "--pattern", "sparse"], "needs alltoallv"),
             (["bench", "gather"], "'gather' is not one of alltoall, alltoallv"),
             (["bench", "--sizes", "64:8"], "--sizes: '64:8'"),
             (["bench", "--sizes", "0"], "--sizes: '0'"),

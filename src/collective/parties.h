@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "collective/party.h"
+
+namespace carpool {
+
+// The parties of a process. A communicator's party follows from how it was made, never from what is alive at
+// some moment, so all members find the same: one made from a session's group passes its party on to its
+// duplicates, and every other communicator has that of MPI_COMM_WORLD.
+class Parties : Pinned {
+ public:
+  explicit Parties(const SettingsReading& reading);
+  ~Parties();
+
+  // Both are collective, over a communicator that the user has not seen yet.
+  void found_for_world();
+  void found_for(MPI_Comm root);
+
+  void disband_world();
+
+  // Null if there is none. The party of MPI_COMM_WORLD need not include all of `comm`.
+  std::shared_ptr<Party> of(MPI_Comm comm);
+
+ private:
+  const SettingsReading& reading_;
+  OwnedCommKey origin_key_;
+  std::mutex mutex_;
+  std::shared_ptr<Party> of_world_;
+  std::vector<std::weak_ptr<Party>> of_sessions_;
+};
+
+}  // namespace carpool
