@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.jobs import Build, JobError, Variables, succeeded, with_variables
+from harness.jobs import Build, JobError, Variables, Words, succeeded, with_variables
 from harness.programs import programs, run_program
 
 
@@ -24,12 +24,30 @@ class Row:
         return self.mpi_seconds / self.carpool_seconds
 
 
-def bench(build: Build, hosts: int, ranks: int, pattern: str, sizes: str, variables: Variables | None = None,
-          operations: tuple[str, ...] = ()) -> list[Row]:
+def bench(
+    build: Build,
+    hosts: int,
+    ranks: int,
+    pattern: str,
+    sizes: str,
+    variables: Variables | None = None,
+    operations: tuple[str, ...] = (),
+) -> list[Row]:
     repeats = "3" if hosts * ranks > 16 else "7"
-    command = [build.carpool, "bench", *operations, "--json", "--pattern", pattern, "--sizes", sizes, "--repeats", repeats]
+    command: Words = [
+        build.carpool,
+        "bench",
+        *operations,
+        "--json",
+        "--pattern",
+        pattern,
+        "--sizes",
+        sizes,
+        "--repeats",
+        repeats,
+    ]
     job = succeeded(build.launch(hosts, ranks, with_variables(variables or {}, command), limit=900))
-    results = json.loads(job.stdout[job.stdout.index("{"):])["results"]
+    results = json.loads(job.stdout[job.stdout.index("{") :])["results"]
     return [Row(row["operation"], row["size"], row["mpi_seconds"], row["carpool_seconds"]) for row in results]
 
 
@@ -41,7 +59,9 @@ def show_means(layout: str, pattern: str, rows: list[Row], least: int, most: int
     for operation in sorted({row.operation for row in rows}):
         chosen = [row for row in rows if row.operation == operation and least <= row.size <= most]
         mean = statistics.geometric_mean(row.ratio for row in chosen)
-        times = f"{chosen[0].mpi_seconds * 1e6:.2f} us and {chosen[0].carpool_seconds * 1e6:.2f} us at {least} B"
+        times = (
+            f"{chosen[0].mpi_seconds * 1e6:.2f} us and {chosen[0].carpool_seconds * 1e6:.2f} us at {least} B"
+        )
         show(layout, operation, pattern, f"{least} to {most} B", f"{mean:.1f}x", times)
 
 
@@ -70,7 +90,10 @@ def forced_algorithms(build: Build, operation: str) -> dict[str, Variables]:
         return {name: {f"MPIR_CVAR_{operation.upper()}_INTRA_ALGORITHM": name} for name in names}
     names = ["linear", "pairwise"] + (["bruck", "linear_sync"] if operation == "alltoall" else [])
     return {
-        name: {"OMPI_MCA_coll_tuned_use_dynamic_rules": "1", f"OMPI_MCA_coll_tuned_{operation}_algorithm": str(number)}
+        name: {
+            "OMPI_MCA_coll_tuned_use_dynamic_rules": "1",
+            f"OMPI_MCA_coll_tuned_{operation}_algorithm": str(number),
+        }
         for number, name in enumerate(names, start=1)
     }
 
@@ -79,10 +102,16 @@ def against_rivals(build: Build, rivals: Callable[[str], dict[str, Variables]]) 
     """Each size is held against the rival that is fastest at that size."""
     for hosts in (1, 4):
         for operation in ("alltoall", "alltoallv"):
-            runs = {name: bench(build, hosts, 16, "uniform", "8,256,4K", variables, (operation,))
-                    for name, variables in rivals(operation).items()}
-            best = [min(zip(runs, rows), key=lambda entry: entry[1].mpi_seconds) for rows in zip(*runs.values())]
-            show(f"{hosts} x 16", operation, *(f"{row.ratio:.1f}x ({name})" for name, row in best))
+            runs = {
+                name: bench(build, hosts, 16, "uniform", "8,256,4K", variables, (operation,))
+                for name, variables in rivals(operation).items()
+            }
+            best: dict[int, tuple[str, Row]] = {}
+            for name, rows in runs.items():
+                for row in rows:
+                    if row.size not in best or row.mpi_seconds < best[row.size][1].mpi_seconds:
+                        best[row.size] = (name, row)
+            show(f"{hosts} x 16", operation, *(f"{row.ratio:.1f}x ({name})" for name, row in best.values()))
 
 
 def best_forced(build: Build) -> None:
@@ -90,21 +119,37 @@ def best_forced(build: Build) -> None:
 
 
 def ucc(build: Build) -> None:
-    against_rivals(build, lambda _: {"UCC": {"OMPI_MCA_coll_ucc_enable": "1", "OMPI_MCA_coll_ucc_priority": "100"}})
+    against_rivals(
+        build, lambda _: {"UCC": {"OMPI_MCA_coll_ucc_enable": "1", "OMPI_MCA_coll_ucc_priority": "100"}}
+    )
 
 
 def real_programs(build: Build) -> None:
     hosts, ranks = 2, 8
     for program in programs(build, hosts * ranks).values():
-        pairs = [[run_program(build, program, hosts, ranks, policy) for policy in (None, "auto")] for _ in range(3)]
+        pairs = [
+            [run_program(build, program, hosts, ranks, policy) for policy in (None, "auto")] for _ in range(3)
+        ]
         if len({run.result for pair in pairs for run in pair}) != 1:
             raise JobError(f"the results of {program.title} differ: {pairs}")
         plain, pooled = (statistics.median(run.seconds for run in runs) for runs in zip(*pairs))
         last = pairs[-1][1]
-        show(program.title, f"{plain:.1f} s", f"{pooled:.1f} s", f"{plain / pooled:.2f}x", f"{last.accelerated} of {last.calls}")
+        show(
+            program.title,
+            f"{plain:.1f} s",
+            f"{pooled:.1f} s",
+            f"{plain / pooled:.2f}x",
+            f"{last.accelerated} of {last.calls}",
+        )
 
 
-TABLES = {"small": small_blocks, "worst": worst_cases, "forced": best_forced, "ucc": ucc, "programs": real_programs}
+TABLES = {
+    "small": small_blocks,
+    "worst": worst_cases,
+    "forced": best_forced,
+    "ucc": ucc,
+    "programs": real_programs,
+}
 
 
 def main() -> None:

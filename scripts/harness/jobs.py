@@ -21,7 +21,9 @@ class JobError(Exception):
     """A job failed, or passed its time limit."""
 
 
-def run(command: Words, variables: Variables | None = None, limit: float = 120, directory: Path | None = None) -> Finished:
+def run(
+    command: Words, variables: Variables | None = None, limit: float = 120, directory: Path | None = None
+) -> Finished:
     """Runs a command. At the time limit it is ended, with all that it started."""
     words = [str(word) for word in command]
     with subprocess.Popen(
@@ -42,7 +44,9 @@ def run(command: Words, variables: Variables | None = None, limit: float = 120, 
             if not isinstance(cause, subprocess.TimeoutExpired):
                 raise
             output, errors = process.communicate()
-            raise JobError(f"{' '.join(words)} ran past {limit} s\n{output[-2000:]}{errors[-2000:]}") from None
+            raise JobError(
+                f"{' '.join(words)} ran past {limit} s\n{output[-2000:]}{errors[-2000:]}"
+            ) from None
     return subprocess.CompletedProcess(words, process.returncode, output, errors)
 
 
@@ -56,7 +60,9 @@ def end_group(process: subprocess.Popen[str]) -> None:
 
 def succeeded(job: Finished) -> Finished:
     if job.returncode != 0:
-        raise JobError(f"{' '.join(job.args)} ended with {job.returncode}\n{job.stdout[-2000:]}{job.stderr[:4000]}")
+        raise JobError(
+            f"{' '.join(job.args)} ended with {job.returncode}\n{job.stdout[-2000:]}{job.stderr[:4000]}"
+        )
     return job
 
 
@@ -100,15 +106,29 @@ class Build:
         # MPICH 4.0 by itself hangs in MPI_Finalize across test hosts.
         return not self.mpi.startswith("MPICH 4.0") and self.launch(2, 1, ["true"]).returncode == 0
 
-    def launch(self, hosts: int, ranks_a_host: int, command: Words, variables: Variables | None = None,
-               limit: float = 120, directory: Path | None = None) -> Finished:
+    def launch(
+        self,
+        hosts: int,
+        ranks_a_host: int,
+        command: Words,
+        variables: Variables | None = None,
+        limit: float = 120,
+        directory: Path | None = None,
+    ) -> Finished:
         """`variables` are the launcher's. One host is this one, and more are test hosts."""
         if hosts == 1:
             return self.launch_parts([(ranks_a_host, command)], variables, limit, directory)
-        return run([VCLUSTER, str(hosts), str(ranks_a_host), self.mpiexec, *command], variables, limit, directory)
+        return run(
+            [VCLUSTER, str(hosts), str(ranks_a_host), self.mpiexec, *command], variables, limit, directory
+        )
 
-    def launch_parts(self, parts: Sequence[tuple[int, Words]], variables: Variables | None = None,
-                     limit: float = 120, directory: Path | None = None) -> Finished:
+    def launch_parts(
+        self,
+        parts: Sequence[tuple[int, Words]],
+        variables: Variables | None = None,
+        limit: float = 120,
+        directory: Path | None = None,
+    ) -> Finished:
         """One job on this host, in which so many ranks run each command."""
         words: list[str | Path] = []
         for ranks, command in parts:

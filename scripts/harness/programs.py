@@ -61,7 +61,9 @@ def programs(build: Build, ranks: int) -> dict[str, Program]:
             ["pw.x", "-in", ROOT / "examples" / "silicon.in"],
             lambda output, _: lines_matching(r"!\s+total energy", output),
         ),
-        "fftw": Program("FFTW-MPI, 64 cubed", [examples / "fft"], lambda output, _: lines_matching("checksum", output)),
+        "fftw": Program(
+            "FFTW-MPI, 64 cubed", [examples / "fft"], lambda output, _: lines_matching("checksum", output)
+        ),
         "hpcc": Program(
             "hpcc",
             ["hpcc"],
@@ -79,7 +81,11 @@ def programs(build: Build, ranks: int) -> dict[str, Program]:
 
 def run_program(build: Build, program: Program, hosts: int, ranks_a_host: int, policy: str | None) -> Run:
     """With no policy, Carpool is not loaded. The time is the whole job's, launch included."""
-    carpool: Words = [build.carpool, "run", "--policy", policy, "--summary", "--summary-json", "summary.json"] if policy else []
+    carpool: Words = (
+        [build.carpool, "run", "--policy", policy, "--summary", "--summary-json", "summary.json"]
+        if policy
+        else []
+    )
     variables = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **program.variables}
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)

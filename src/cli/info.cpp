@@ -44,9 +44,9 @@ std::string shared_memory_verdict(const Settings& settings) {
 }
 
 std::string single_copy_verdict() {
-  const std::uint64_t word = 1;
-  const auto address = reinterpret_cast<std::uintptr_t>(&word);
-  return succeeds_in_neighbour([address, word] { return can_read_process(getppid(), address, word); })
+  static constexpr std::uint64_t kWord = 1;
+  const auto address = reinterpret_cast<std::uintptr_t>(&kWord);
+  return succeeds_in_neighbour([address] { return can_read_process(getppid(), address, kWord); })
              ? "yes"
              : "no: process_vm_readv is denied here, unless the MPI allows it; large blocks are piped";
 }

@@ -41,7 +41,7 @@ class Exchange : Pinned {
   // What a stuck rank may sleep for, if it has no transfers of its own to poll.
   News wish() const;
 
-  Bell& bell() { return agreement_.team->bell(); }
+  Bell& bell() const { return agreement_.team->bell(); }
   Network& network() { return network_; }
   const Layout& layout() const { return *agreement_.layout; }
   const BundlePlan& bundle_plan() const { return agreement_.timetable.plan; }

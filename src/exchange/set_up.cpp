@@ -143,7 +143,7 @@ Timetable SetUp::make_timetable(const Team& team, std::span<const Answer> answer
   }
   for (int trip = 0; trip < layout.nodes() - 1; ++trip) {
     const int far_node = destination_of_trip(trip, node, layout.nodes());
-    const int far_lane = trip_to(node, far_node, layout.nodes()) % lanes_of(layout, far_node);
+    const int far_lane = trip_between(far_node, node, layout.nodes()) % lanes_of(layout, far_node);
     const std::span<const int> ranks = layout.members(far_node);
     timetable.trips.push_back({ranks, ranks[far_lane % carriers_agreed(layout, far_node, answers)]});
   }

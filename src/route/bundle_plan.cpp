@@ -77,9 +77,9 @@ int destination_of_trip(int trip, int node, int nodes) {
   return partner_in_step(trip < idle_step ? trip : trip + 1, node, nodes);
 }
 
-int trip_to(int destination, int node, int nodes) {
-  const int step = step_of_pair(node, destination, nodes);
-  return step < step_of_pair(node, node, nodes) ? step : step - 1;
+int trip_between(int from, int to, int nodes) {
+  const int step = step_of_pair(from, to, nodes);
+  return step < step_of_pair(from, from, nodes) ? step : step - 1;
 }
 
 }  // namespace carpool

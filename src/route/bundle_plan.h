@@ -49,6 +49,6 @@ std::vector<int> fragment_hosts(const Layout& layout, int node, std::span<const 
 
 // Trips are numbered from 0 in the round robin's order. Trip t takes lane t % lanes.
 int destination_of_trip(int trip, int node, int nodes);
-int trip_to(int destination, int node, int nodes);
+int trip_between(int from, int to, int nodes);
 
 }  // namespace carpool

@@ -26,6 +26,7 @@ class Errors : public ::testing::Test {
     for (MPI_Comm fallback : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(fallback, handler);
   }
 
+  // NOLINTNEXTLINE(readability-non-const-parameter): the MPI sets the signature
   static void note_error(MPI_Comm* /*comm*/, int* code, ...) { classes_handled.push_back(class_of(*code)); }
 
   static int class_of(int code) {

@@ -85,7 +85,7 @@ static void exchange_in_a_session(int rounds, int beside_world) {
   if (rank == 1) MPI_Send(NULL, 0, MPI_INT, 0, 0, all);
   MPI_Comm_free(&all);
   exchange_rounds(copy, rounds - 1);
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  if (rank == 0) MPI_Wait(&request, MPI_STATUS_IGNORE);
   MPI_Comm_free(&copy);
   MPI_Session_finalize(&session);
 }

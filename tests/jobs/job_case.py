@@ -38,7 +38,10 @@ class JobCase(unittest.TestCase):
         return json.loads(self.summary_file.read_text())
 
     def counts(self) -> dict[str, tuple[int, int]]:
-        return {entry["operation"]: (entry["calls"], entry["accelerated"]) for entry in self.summary()["operations"]}
+        return {
+            entry["operation"]: (entry["calls"], entry["accelerated"])
+            for entry in self.summary()["operations"]
+        }
 
     def bytes_by(self, road: str) -> int:
         return sum(entry["bytes"][road] for entry in self.summary()["operations"])

@@ -8,7 +8,11 @@ from job_case import BUILD, BUILT, EXCHANGER, JobCase
 
 class HostileHost(JobCase):
     def with_fault(self, fault: str) -> Words:
-        variables = {"LD_PRELOAD": str(BUILT / "libfaults.so"), "FAULT": fault, "CARPOOL_PRETEND_NODES": "0,0,1,1"}
+        variables = {
+            "LD_PRELOAD": str(BUILT / "libfaults.so"),
+            "FAULT": fault,
+            "CARPOOL_PRETEND_NODES": "0,0,1,1",
+        }
         return self.pooled([EXCHANGER], {**variables, "CARPOOL_SUMMARY": "on"})
 
     def launch_with_fault(self, fault: str, struck_ranks: int) -> str:
@@ -38,7 +42,9 @@ class HostileHost(JobCase):
         self.need_test_hosts()
         if not BUILD.is_open_mpi:
             self.skipTest("MPICH by itself dies of so small a /dev/shm")
-        succeeded(BUILD.launch(2, 2, self.pooled([EXCHANGER]), {"VCLUSTER_SHM": "16k", "OMPI_MCA_btl": "self,tcp"}))
+        succeeded(
+            BUILD.launch(2, 2, self.pooled([EXCHANGER]), {"VCLUSTER_SHM": "16k", "OMPI_MCA_btl": "self,tcp"})
+        )
         self.assert_all_passed("no_shared_memory")
 
     def test_a_missing_arena_directory_passes_through(self) -> None:
@@ -68,5 +74,7 @@ class HostileHost(JobCase):
         variables = {"CARPOOL_ARENA_DIR": str(arena)}
         self.launch(2, self.pooled([EXCHANGER], variables))
         self.assert_all_accelerated()
-        self.assertNotEqual(BUILD.launch(1, 2, self.pooled([EXCHANGER, "10", "kill"], variables)).returncode, 0)
+        self.assertNotEqual(
+            BUILD.launch(1, 2, self.pooled([EXCHANGER, "10", "kill"], variables)).returncode, 0
+        )
         self.assertEqual(os.listdir(arena), [])

@@ -15,12 +15,25 @@ class Interception(JobCase):
         for binding in ("MPIF_H", "USE_MPI", "USE_MPI_F08"):
             with self.subTest(binding):
                 program = self.scratch / binding
-                succeeded(run([mpifort, f"-D{binding}", "-fallow-argument-mismatch", SOURCES / "exchanger.F90", "-o", program]))
+                succeeded(
+                    run(
+                        [
+                            mpifort,
+                            f"-D{binding}",
+                            "-fallow-argument-mismatch",
+                            SOURCES / "exchanger.F90",
+                            "-o",
+                            program,
+                        ]
+                    )
+                )
                 self.launch(2, self.pooled([program]))
                 self.assert_all_accelerated()
 
     def test_mpi4py(self) -> None:
-        ask_version = "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI; print(MPI.get_vendor()[0])"
+        ask_version = (
+            "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI; print(MPI.get_vendor()[0])"
+        )
         vendor = run(["env", DEBIANS_PYTHON, "-c", ask_version]).stdout.strip()
         if not (vendor and BUILD.mpi.startswith(vendor) and BUILD.mpiexec.startswith("/usr/bin/")):
             self.skipTest("the system's mpi4py is not for this MPI")
@@ -55,14 +68,22 @@ class Interception(JobCase):
         self.assertIn(f"built for {BUILD.mpi}, but the program runs on Foreign MPI 9.9.", job.stderr)
 
     def test_harmless_without_mpi(self) -> None:
-        job = run(self.pooled(["sh", "-c", "ls /proc/self/fd | wc -l; grep -c libmpi /proc/self/maps; exit 7"]))
+        job = run(
+            self.pooled(["sh", "-c", "ls /proc/self/fd | wc -l; grep -c libmpi /proc/self/maps; exit 7"])
+        )
         plain = run(["sh", "-c", "ls /proc/self/fd | wc -l"])
         self.assertEqual((job.returncode, job.stdout, job.stderr), (7, plain.stdout + "0\n", ""))
         self.assertFalse(self.summary_file.exists())
 
     def test_exports_only_mpi_symbols_and_needs_only_the_c_runtime(self) -> None:
-        symbols = succeeded(run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", BUILD.library])).stdout.split()
+        symbols = succeeded(
+            run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", BUILD.library])
+        ).stdout.split()
         self.assertEqual([name for name in symbols if not re.match("P?MPIX?_", name)], [])
-        self.assertLessEqual({"MPI_Alltoall", "PMPI_Alltoall", "MPI_Alltoallv", "PMPI_Alltoallv"}, set(symbols))
+        self.assertLessEqual(
+            {"MPI_Alltoall", "PMPI_Alltoall", "MPI_Alltoallv", "PMPI_Alltoallv"}, set(symbols)
+        )
         needed = re.findall(r"NEEDED +(\S+)", succeeded(run(["objdump", "-p", BUILD.library])).stdout)
-        self.assertEqual([name for name in needed if not re.match(r"lib(c|m|dl|pthread|gcc_s)\.|ld-", name)], [])
+        self.assertEqual(
+            [name for name in needed if not re.match(r"lib(c|m|dl|pthread|gcc_s)\.|ld-", name)], []
+        )

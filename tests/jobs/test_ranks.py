@@ -35,7 +35,9 @@ class Ranks(JobCase):
         self.assert_roads("direct")
 
     def test_uneven_nodes_with_many_carriers(self) -> None:
-        self.launch(7, self.rank_tests(GENERAL, {"CARPOOL_PRETEND_NODES": "0,0,0,0,1,2,2", "CARPOOL_CORES": "own"}))
+        self.launch(
+            7, self.rank_tests(GENERAL, {"CARPOOL_PRETEND_NODES": "0,0,0,0,1,2,2", "CARPOOL_CORES": "own"})
+        )
         self.assert_roads("arena", "single_copy", "piped", "bundle", "direct")
 
     def test_round_robin_with_little_memory(self) -> None:
@@ -55,7 +57,12 @@ class Ranks(JobCase):
         self.launch(4, self.rank_tests("Threads.*", {"CARPOOL_PRETEND_NODES": "0,0,0,1", **CRAMPED}))
 
     def test_device_memory(self) -> None:
-        self.launch(3, self.rank_tests("DeviceMemory.*", {"CARPOOL_PRETEND_NODES": "0,0,1", "CARPOOL_ARENA_LIMIT": "1K"}))
+        self.launch(
+            3,
+            self.rank_tests(
+                "DeviceMemory.*", {"CARPOOL_PRETEND_NODES": "0,0,1", "CARPOOL_ARENA_LIMIT": "1K"}
+            ),
+        )
 
     def test_many_communicators(self) -> None:
         self.launch(2, self.rank_tests("Bounds.*"))

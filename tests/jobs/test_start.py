@@ -24,10 +24,18 @@ class Start(JobCase):
         self.assert_all_passed("one_rank_a_node")
 
     def test_settings_that_differ_are_named_and_turn_carpool_off(self) -> None:
-        for name, value in (("CARPOOL_POLICY", "never"), ("CARPOOL_POLICY", "auto"), ("CARPOOL_BUNDLE_LIMIT", "1K")):
+        for name, value in (
+            ("CARPOOL_POLICY", "never"),
+            ("CARPOOL_POLICY", "auto"),
+            ("CARPOOL_BUNDLE_LIMIT", "1K"),
+        ):
             with self.subTest(name):
                 usual = {"CARPOOL_POLICY": "always"}
-                job = succeeded(BUILD.launch_parts([(2, self.preloaded(**usual)), (1, self.preloaded(**{**usual, name: value}))]))
+                job = succeeded(
+                    BUILD.launch_parts(
+                        [(2, self.preloaded(**usual)), (1, self.preloaded(**{**usual, name: value}))]
+                    )
+                )
                 self.assertEqual(job.stderr.count(f"{name} differs between ranks"), 1)
                 self.assert_all_passed("settings")
 
@@ -38,7 +46,9 @@ class Start(JobCase):
         self.assert_all_passed("settings")
 
     def test_a_misspelt_setting_is_named_once(self) -> None:
-        self.assertEqual(self.launch(2, self.preloaded(CARPOOL_POLCY="never")).stderr.count("CARPOOL_POLCY"), 1)
+        self.assertEqual(
+            self.launch(2, self.preloaded(CARPOOL_POLCY="never")).stderr.count("CARPOOL_POLCY"), 1
+        )
 
     def test_a_rank_without_carpool_is_named_as_the_cause(self) -> None:
         for policy in ("always", "never"):

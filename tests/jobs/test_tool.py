@@ -20,7 +20,19 @@ class Run(JobCase):
         self.assertEqual((after, preload), (before, f"libm.so.6:{BUILD.library}"))
 
     def test_leaves_the_programs_arguments_alone(self) -> None:
-        words = ["--policy", "-h", "--", "", "two words", "[a,b]", "info", "run", "++", "--summary=x", "$HOME"]
+        words = [
+            "--policy",
+            "-h",
+            "--",
+            "",
+            "two words",
+            "[a,b]",
+            "info",
+            "run",
+            "++",
+            "--summary=x",
+            "$HOME",
+        ]
         for separator in ([], ["--"], ["--summary"], ["--policy=never", "--"]):
             with self.subTest(separator):
                 job = succeeded(run([BUILD.carpool, "run", *separator, "printf", "%s\\n", *words]))
@@ -37,18 +49,26 @@ class Run(JobCase):
 
     def test_prints_the_summary_that_it_cannot_write(self) -> None:
         job = self.launch(1, [BUILD.carpool, "run", "--summary-json", "missing/summary.json", EXCHANGER])
-        self.assertRegex(job.stderr, r"(?s)cannot write the summary to /.*missing/summary.json.*alltoallv +10")
+        self.assertRegex(
+            job.stderr, r"(?s)cannot write the summary to /.*missing/summary.json.*alltoallv +10"
+        )
 
     def test_a_missing_program(self) -> None:
         job = run([BUILD.carpool, "run", "./no-such-program"])
-        self.assertEqual((job.returncode, job.stderr), (127, "carpool: cannot run ./no-such-program: No such file or directory\n"))
+        self.assertEqual(
+            (job.returncode, job.stderr),
+            (127, "carpool: cannot run ./no-such-program: No such file or directory\n"),
+        )
 
     def test_works_from_a_moved_prefix_with_a_space(self) -> None:
         succeeded(run(["cmake", "--install", BUILD.directory, "--prefix", self.scratch / "first"]))
         carpool = (self.scratch / "first").rename(self.scratch / "moved here") / "bin" / "carpool"
         self.launch(2, [carpool, "run", "--policy", "always", "--summary-json", "summary.json", EXCHANGER])
         self.assert_all_accelerated()
-        self.assertIn("alltoall", self.launch(2, [carpool, "bench", "alltoall", "--sizes", "8", "--repeats", "1"]).stdout)
+        self.assertIn(
+            "alltoall",
+            self.launch(2, [carpool, "bench", "alltoall", "--sizes", "8", "--repeats", "1"]).stdout,
+        )
 
 
 class Usage(JobCase):
@@ -57,7 +77,10 @@ class Usage(JobCase):
             ([], "no command"),
             (["fly"], "fly"),
             (["run"], "needs a program"),
-            (["run", "--policy", "sometimes", "true"], "--policy.*'sometimes' is not one of auto, always, never"),
+            (
+                ["run", "--policy", "sometimes", "true"],
+                "--policy.*'sometimes' is not one of auto, always, never",
+            ),
             (["run", "--sumary", "true"], "--sumary"),
             (["run", "--summary-json", "--summary", "true"], "--summary-json needs a value"),
             (["bench", "alltoall", "--pattern", "sparse"], "needs alltoallv"),
@@ -73,7 +96,10 @@ class Usage(JobCase):
 
     def test_a_bad_variable_stops_the_launch(self) -> None:
         job = run([BUILD.carpool, "run", "true"], {"CARPOOL_STAGING": "8Q"})
-        self.assertEqual((job.returncode, job.stderr), (2, "carpool: CARPOOL_STAGING: '8Q' is not a size such as 512, 4K or 8M\n"))
+        self.assertEqual(
+            (job.returncode, job.stderr),
+            (2, "carpool: CARPOOL_STAGING: '8Q' is not a size such as 512, 4K or 8M\n"),
+        )
 
 
 class Info(JobCase):
@@ -86,7 +112,9 @@ class Info(JobCase):
 
     def test_the_manual_has_every_setting_with_its_default(self) -> None:
         settings = re.findall(r"(?m)^  (CARPOOL_\w+)=(\S*)", succeeded(run([BUILD.carpool, "info"])).stdout)
-        manual = re.findall(r"(?m)^\| `(CARPOOL_\w+)`[ *\\]* \| (?:`(\S+)` )?\|", (ROOT / "docs" / "usage.md").read_text())
+        manual = re.findall(
+            r"(?m)^\| `(CARPOOL_\w+)`[ *\\]* \| (?:`(\S+)` )?\|", (ROOT / "docs" / "usage.md").read_text()
+        )
         self.assertIn(("CARPOOL_POLICY", "auto"), settings)
         self.assertEqual(manual, settings)
 
@@ -94,13 +122,24 @@ class Info(JobCase):
 class Bench(JobCase):
     def test_json_has_times_and_counts_messages(self) -> None:
         command = [BUILD.carpool, "bench", "--sizes", "8,32K:64K", "--repeats", "1", "--json"]
-        job = self.launch(4, with_variables({"CARPOOL_PRETEND_NODES": "0,0,1,1", "CARPOOL_CORES": "shared"}, command))
+        job = self.launch(
+            4, with_variables({"CARPOOL_PRETEND_NODES": "0,0,1,1", "CARPOOL_CORES": "shared"}, command)
+        )
         answer = json.loads(job.stdout)
         self.assertIs(answer["shared_cores"], True)
         self.assertEqual(
-            [(row["operation"], row["size"], row["blocks_between_nodes"], row["messages_between_nodes"]) for row in answer["results"]],
-            [("alltoall", 8, 8, 2), ("alltoall", 32768, 8, None), ("alltoall", 65536, 8, None),
-             ("alltoallv", 8, 8, 2), ("alltoallv", 32768, 8, 8), ("alltoallv", 65536, 8, 8)],
+            [
+                (row["operation"], row["size"], row["blocks_between_nodes"], row["messages_between_nodes"])
+                for row in answer["results"]
+            ],
+            [
+                ("alltoall", 8, 8, 2),
+                ("alltoall", 32768, 8, None),
+                ("alltoall", 65536, 8, None),
+                ("alltoallv", 8, 8, 2),
+                ("alltoallv", 32768, 8, 8),
+                ("alltoallv", 65536, 8, 8),
+            ],
         )
         for row in answer["results"]:
             self.assertAlmostEqual(row["ratio"], row["mpi_seconds"] / row["carpool_seconds"])
@@ -109,10 +148,16 @@ class Bench(JobCase):
     def test_text_for_each_pattern(self) -> None:
         for pattern in ("skewed", "sparse"):
             with self.subTest(pattern):
-                job = self.launch(2, [BUILD.carpool, "bench", "--pattern", pattern, "--sizes", "100", "--repeats", "2"])
-                self.assertRegex(job.stdout, rf"1/1 alltoallv +{pattern} +100 B .*s +[\d.]+x +[\d.]+-[\d.]+ +0 +0\n")
+                job = self.launch(
+                    2, [BUILD.carpool, "bench", "--pattern", pattern, "--sizes", "100", "--repeats", "2"]
+                )
+                self.assertRegex(
+                    job.stdout, rf"1/1 alltoallv +{pattern} +100 B .*s +[\d.]+x +[\d.]+-[\d.]+ +0 +0\n"
+                )
                 self.assertRegex(job.stdout, "Shared cores: (yes|no)")
 
     def test_skips_what_does_not_fit(self) -> None:
-        answer = json.loads(self.launch(2, [BUILD.carpool, "bench", "alltoall", "--sizes", "1G", "--json"]).stdout)
+        answer = json.loads(
+            self.launch(2, [BUILD.carpool, "bench", "alltoall", "--sizes", "1G", "--json"]).stdout
+        )
         self.assertEqual((answer["results"], [row["size"] for row in answer["skipped"]]), ([], [2**30]))

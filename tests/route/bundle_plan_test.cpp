@@ -37,7 +37,7 @@ TEST(Trips, ReachEveryOtherNodeOnce) {
       for (int trip = 0; trip < nodes - 1; ++trip) {
         const int destination = destination_of_trip(trip, node, nodes);
         EXPECT_TRUE(reached.insert(destination).second);
-        EXPECT_EQ(trip_to(destination, node, nodes), trip);
+        EXPECT_EQ(trip_between(node, destination, nodes), trip);
       }
     }
   }
