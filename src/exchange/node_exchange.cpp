@@ -11,6 +11,7 @@ namespace carpool {
 namespace {
 
 constexpr std::size_t kEnclosedBytes = sizeof(Cell::contents);
+constexpr std::size_t kCollectedTogetherBytes = 512;
 // Beyond this the processor's own prefetcher does as well.
 constexpr std::size_t kPrefetchedBytes = 8 * kKiB;
 
@@ -185,7 +186,11 @@ bool NodeExchange::hear_answers() {
 // Receiving
 
 bool NodeExchange::collect() {
-  if (sources_left_ > 1) prefetch_sources();
+  if (sources_left_ > 1) {
+    // Looking at a cell too early takes its line from the sender. Small blocks lose nothing by waiting.
+    if (call_->expected.largest_block() <= kCollectedTogetherBytes && !last_source_has_posted()) return false;
+    prefetch_sources();
+  }
   const std::uint64_t call_number = call_number_;
   // In place, a block may be overwritten only as far as it has been sent.
   const bool must_wait_for_pipe = call_->in_place() && !pipe_.is_idle();
@@ -215,6 +220,11 @@ bool NodeExchange::collect() {
   team_.front(team_.own_seat()).received.store(call_number, std::memory_order_release);
   has_received_ = owes_ring_ = true;
   return true;
+}
+
+bool NodeExchange::last_source_has_posted() const {
+  const Cell& cell = *sources_[sources_left_ - 1]->from[parity()];
+  return Cell::call_of(cell.stamp.load(std::memory_order_relaxed)) == call_number_;
 }
 
 // Each cell and each block is a miss in the cache, and these would otherwise come one after another.

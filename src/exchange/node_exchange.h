@@ -56,6 +56,7 @@ class NodeExchange : Pinned {
   bool hear_answers();
 
   bool collect();
+  bool last_source_has_posted() const;
   void prefetch_sources() const;
   bool collect_large(Neighbour& source, Cell::State state, bool& moved);
   Cell::State copy_once(const Neighbour& source, const Cell& cell);
