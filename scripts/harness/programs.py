@@ -54,7 +54,8 @@ def hpcc_input(ranks: int) -> str:
 
 def programs(build: Build, ranks: int) -> dict[str, Program]:
     examples = build.directory / "examples"
-    hpcc_checks = r"(Success|MPIFFT_maxErr|PTRANS_residual|MPIRandomAccess(_LCG)?_Errors|HPL_RnormI)="
+    # Its RandomAccess errors vary from run to run by design; Success covers them.
+    hpcc_checks = r"(Success|MPIFFT_maxErr|PTRANS_residual|HPL_RnormI)="
     return {
         "pw": Program(
             "Quantum ESPRESSO (pw.x), silicon",

@@ -190,6 +190,9 @@ bool NodeExchange::collect() {
     // Looking at a cell too early takes its line from the sender. Small blocks lose nothing by waiting.
     if (call_->expected.largest_block() <= kCollectedTogetherBytes && !last_source_has_posted()) return false;
     prefetch_sources();
+  } else if (sources_left_ == 1) {
+    const std::span<const std::byte> likely = sources_.front()->last_block[parity()];
+    if (likely.size() <= kCollectedTogetherBytes) prefetch_to_read(likely);
   }
   const std::uint64_t call_number = call_number_;
   // In place, a block may be overwritten only as far as it has been sent.
@@ -208,6 +211,7 @@ bool NodeExchange::collect() {
       const std::byte* block =
           state == Cell::enclosed ? cell.contents.data() : source->segment + place_in(cell);
       call_->deliver(source->rank, 0, {block, cell.bytes});
+      source->last_block[call_number % 2] = {block, state == Cell::enclosed ? 0 : cell.bytes};
       is_in = moved = true;
     }
     if (!is_in) *next_left++ = source;

@@ -39,6 +39,7 @@ class NodeExchange : Pinned {
     std::array<Cell*, 2> from;
     const std::byte* segment;
     std::size_t piped_bytes = 0;
+    std::array<std::span<const std::byte>, 2> last_block{};  // In its outbox, where the next will likely be.
   };
   struct Outbox {
     explicit Outbox(NodeExchange& owner);
