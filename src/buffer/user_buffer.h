@@ -23,7 +23,8 @@ struct Elements {
 // One side of a call in bytes.
 class UserBuffer final : BlockAccess, Pinned {
  public:
-  // `blocks` has a place for each peer. With `device_copier`, the memory is never touched from here.
+  // `blocks` has a place for each peer, or none if the side is unused. With `device_copier`, the memory is
+  // never touched from here.
   template <typename Blocks>
   UserBuffer(const Side<Blocks>& side, Elements elements, std::span<Block> blocks,
              const MpiNetwork* device_copier)

@@ -17,10 +17,11 @@ int run_exchange(Process& process, Communicator& communicator, Operation operati
   Communicator::Engine& engine = communicator.engine();
   const MpiNetwork* device_copier = has_gpu_runtime() ? engine.network.get() : nullptr;
   const UserBuffer receive(arguments.receive, checked.receive, engine.receive_blocks, device_copier);
-  std::optional<UserBuffer> send;
-  if (!arguments.in_place()) send.emplace(arguments.send, checked.send, engine.send_blocks, device_copier);
-  const Buffer& source = send ? send->in_bytes() : receive.in_bytes();
-  Call call{source, receive.in_bytes(), Blocks::kAreEqual ? source : receive.in_bytes()};
+  const std::span send_blocks(engine.send_blocks.data(),
+                              arguments.in_place() ? 0 : engine.send_blocks.size());
+  const UserBuffer send(arguments.send, checked.send, send_blocks, device_copier);
+  const Buffer& source = arguments.in_place() ? receive.in_bytes() : send.in_bytes();
+  Call call(source, receive.in_bytes(), Blocks::kAreEqual ? source : receive.in_bytes());
   const bool is_empty_everywhere = Blocks::kAreEqual && source.largest_block() == 0;
   try {
     if (!is_empty_everywhere) {

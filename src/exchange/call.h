@@ -11,12 +11,16 @@ namespace carpool {
 
 // One rank's part in one exchange, and what came of it.
 struct Call {
+  Call(const Buffer& from, const Buffer& to) : Call(from, to, to) {}
+  Call(const Buffer& from, const Buffer& to, const Buffer& routed_as)
+      : send(from), receive(to), expected(routed_as) {}
+
   const Buffer& send;
   const Buffer& receive;  // The same object in an in-place call.
   // The sizes by which incoming blocks are routed. In an Alltoall they are the send sizes, so that a receive
   // count that is too small ends as a truncation, and not as a wait on the wrong road.
-  const Buffer& expected = receive;
-  Traffic traffic{};
+  const Buffer& expected;
+  Traffic traffic;
   bool truncated = false;  // A peer sent more than this rank expected.
 
   bool in_place() const { return &send == &receive; }
