@@ -1,5 +1,6 @@
 # Finds the MPI, and sets CARPOOL_MPI_NAME to its name and version.
-set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Carpool uses the C interface alone")
+# MPI_CXX_COMPILER may be given too, but Carpool uses the C interface alone.
+set(accepted "${MPI_CXX_COMPILER}")
 find_package(MPI 3.1 REQUIRED COMPONENTS C)
 
 # libcarpool.so needs the header, and must not link to the library.

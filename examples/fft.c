@@ -38,7 +38,8 @@ int main(int argc, char** argv) {
   for (ptrdiff_t point = 0; point < points; ++point)
     checksum += spectrum[point][0] * (double)(point % 7 + first_plane);
   MPI_Allreduce(MPI_IN_PLACE, &checksum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-  if (first_plane == 0 && planes > 0) printf("checksum %.10g\n", checksum); /* The last bits depend on the plan. */
+  if (first_plane == 0 && planes > 0)
+    printf("checksum %.10g\n", checksum); /* The last bits depend on the plan. */
 
   fftw_destroy_plan(there);
   fftw_destroy_plan(back);

@@ -25,6 +25,6 @@ install_packages() {
 # configure DIRECTORY MPICC [CMAKE_OPTION...]
 configure() {
   echo "Configuring $1"
-  cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING -DMPI_C_COMPILER="$2" \
+  cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING --no-warn-unused-cli -DMPI_C_COMPILER="$2" \
     -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache)" "${@:3}" >/dev/null
 }

@@ -79,11 +79,19 @@ const Setting* find_setting(std::string_view variable) {
   return found != kTable.end() ? found : nullptr;
 }
 
+// Module files and package managers set these for any package.
+bool names_the_installation(std::string_view variable) {
+  constexpr std::array<std::string_view, 8> kNames{"CARPOOL_ROOT",   "CARPOOL_HOME",   "CARPOOL_DIR",
+                                                   "CARPOOL_PREFIX", "CARPOOL_PATH",   "CARPOOL_BIN",
+                                                   "CARPOOL_LIB",    "CARPOOL_VERSION"};
+  return std::find(kNames.begin(), kNames.end(), variable) != kNames.end();
+}
+
 std::vector<std::string> unknown_variables() {
   std::vector<std::string> warnings;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name = split(*entry, '=').front();
-    if (name.starts_with("CARPOOL_") && find_setting(name) == nullptr) {
+    if (name.starts_with("CARPOOL_") && find_setting(name) == nullptr && !names_the_installation(name)) {
       warnings.push_back(
           fmt::format("{} is not a setting and has no effect; 'carpool info' lists them", name));
     }

@@ -55,6 +55,7 @@ TEST(Settings, NameABadValueAndKeepTheDefault) {
 
 TEST(Settings, WarnOfAMisspeltVariable) {
   EXPECT_THAT(reading_with("CARPOOL_POLCY", "never").warnings, ElementsAre(HasSubstr("CARPOOL_POLCY")));
+  EXPECT_THAT(reading_with("CARPOOL_ROOT", "/opt/carpool").warnings, ElementsAre());
 }
 
 }  // namespace carpool

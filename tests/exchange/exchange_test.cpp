@@ -88,7 +88,9 @@ TEST(Exchange, RoutesEachBlockByItsSizeAndItsPeersNode) {
 }
 
 TEST(Exchange, SendsOneMessageForEachPairOfNodes) {
-  Cluster cluster(nodes_of(std::vector(12, 16)), default_settings());
+  Settings settings = default_settings();
+  settings.bundle_limit = 64;  // All twelve nodes share this host's /dev/shm.
+  Cluster cluster(nodes_of(std::vector(12, 16)), settings);
   EXPECT_EQ(Crew(cluster).run_shuffled({{Spread::equal, 8}}, 1).messages, 12U * 11U);
 }
 

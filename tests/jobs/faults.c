@@ -1,5 +1,5 @@
 /* Preloaded to make the host hostile to libcarpool.so alone, since the MPI would fail first.
- * FAULT is one of: full, full-later, denied, denied-later, short-reads. */
+ * FAULT is one of: full, full-later, denied, denied-later, short-reads, unreachable. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -22,6 +22,14 @@ int posix_fallocate(int file, off_t offset, off_t bytes) {
   const off_t start_of_bulk = 4 << 20;
   if (strikes("full", caller) || (offset >= start_of_bulk && strikes("full-later", caller))) return ENOSPC;
   return fallocate(file, 0, offset, bytes) == 0 ? 0 : errno;
+}
+
+/* The first thing that Carpool does with a neighbour's segment. */
+ssize_t pread(int file, void* buffer, size_t bytes, off_t offset) {
+  if (!strikes("unreachable", __builtin_return_address(0)))
+    return syscall(SYS_pread64, file, buffer, bytes, offset);
+  errno = EACCES;
+  return -1;
 }
 
 ssize_t process_vm_readv(pid_t process, const struct iovec* local, unsigned long locals,

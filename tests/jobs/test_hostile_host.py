@@ -51,6 +51,10 @@ class HostileHost(JobCase):
         self.launch(2, self.pooled([EXCHANGER], {"CARPOOL_ARENA_DIR": str(self.scratch / "missing")}))
         self.assert_all_passed("no_shared_memory")
 
+    def test_a_neighbour_that_cannot_be_reached_passes_through(self) -> None:
+        self.launch_with_fault("unreachable", 1)
+        self.assert_all_passed("no_access")
+
     def test_denied_single_copy_is_piped(self) -> None:
         for struck_ranks in (1, 4):
             with self.subTest(struck_ranks):

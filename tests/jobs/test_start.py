@@ -1,7 +1,7 @@
 """The rule: agree on settings at the start. Also how Carpool lives and ends with the MPI."""
 
 from harness.jobs import Words, succeeded, with_variables
-from job_case import BUILD, EXCHANGER, JobCase
+from job_case import BUILD, BUILT, EXCHANGER, JobCase
 
 
 class Start(JobCase):
@@ -22,6 +22,11 @@ class Start(JobCase):
     def test_auto_leaves_lone_ranks_to_the_mpi(self) -> None:
         self.launch(2, self.preloaded(CARPOOL_PRETEND_NODES="0,1", CARPOOL_SET_UP_AFTER="0"))
         self.assert_all_passed("one_rank_a_node")
+
+    def test_auto_serves_only_small_equal_blocks_when_one_rank_has_a_gpu_runtime(self) -> None:
+        with_driver = self.preloaded(LD_PRELOAD=f"{BUILD.library}:{BUILT / 'libcuda.so.1'}")
+        succeeded(BUILD.launch_parts([(1, self.preloaded()), (1, with_driver)], {"UCX_MODULES": "^cuda"}))
+        self.assertEqual(self.counts(), {"alltoall": (10, 6), "alltoallv": (10, 0)})
 
     def test_settings_that_differ_are_named_and_turn_carpool_off(self) -> None:
         for name, value in (
