@@ -41,7 +41,9 @@ class Player {
 
   // On shared cores, whatever a rank does counts as the others' waiting. So the timed calls stand between two
   // that are not, and only the last is verified.
-  double take_turn() {
+  // Both sides start a repeat on the same count set, which matters when a turn is too short to use them all.
+  double take_turn(int repeat = 0) {
+    set_ = repeat * kFewestCalls % workload_.count_sets();
     MPI_Barrier(world_.comm);
     workload_.call(contender_, next_set());
     double seconds = 0;
@@ -94,10 +96,10 @@ Measurement measure(const World& world, Workload& workload, int repeats) {
   std::vector<double> ratios;
   for (int repeat = 0; repeat < repeats; ++repeat) {
     const Counter seen_by_carpool("calls");
-    mpi_seconds.push_back(mpi.take_turn());
+    mpi_seconds.push_back(mpi.take_turn(repeat));
     if (seen_by_carpool.gain() != 0)
       throw Error("the MPI's own calls went through Carpool, so they are no baseline");
-    carpool_seconds.push_back(carpool.take_turn());
+    carpool_seconds.push_back(carpool.take_turn(repeat));
     ratios.push_back(mpi_seconds.back() / carpool_seconds.back());
   }
   const auto [least, greatest] = std::minmax_element(ratios.begin(), ratios.end());
