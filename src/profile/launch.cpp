@@ -214,7 +214,14 @@ std::optional<Content> Launch::read_shared(std::int32_t slot) const {
   return std::nullopt;
 }
 
-Roster Launch::roster() const { return read_shared<Roster>(kRosterSlot).value_or(Roster{}); }
+Roster Launch::roster() const {
+  if (std::optional<Roster> whole = read_shared<Roster>(kRosterSlot)) return *whole;
+  // That of a very large job has room for the hosts alone.
+  Roster part;
+  if (slots_.contains(kRosterSlot)) decode_slot(bytes_at(slots_.at(kRosterSlot).front()), part);
+  return part;
+}
+
 std::optional<NameBook> Launch::names() const { return read_shared<NameBook>(kNamesSlot); }
 
 LaunchChoice choose_launches(const std::vector<fs::path>& paths) {

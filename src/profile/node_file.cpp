@@ -2,13 +2,27 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 
 namespace carpool {
+namespace {
+
+// Those that exist stay as they are. Other nodes make the same ones meanwhile.
+void make_private_directories(const std::filesystem::path& directory) {
+  std::filesystem::path part;
+  for (const std::filesystem::path& name : directory) {
+    part /= name;
+    if (access(part.c_str(), F_OK) != 0 && mkdir(part.c_str(), S_IRWXU) != 0 && errno != EEXIST)
+      throw Error(describe_errno());
+  }
+}
+
+}  // namespace
 
 NodeFile::NodeFile(const std::filesystem::path& path, int flags)
-    : file_(open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666)) {
+    : file_(open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, S_IRUSR | S_IWUSR)) {
   if (!file_) throw Error(describe_errno());
 }
 
@@ -21,9 +35,7 @@ NodeFile NodeFile::create(const std::filesystem::path& path, int seats, SlotLabe
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes)
     throw Error("the limit on the size of files (ulimit -f) is too low");
 
-  std::error_code cause;
-  std::filesystem::create_directories(path.parent_path(), cause);
-  if (cause) throw Error(cause.message());
+  make_private_directories(path.parent_path());
   NodeFile file(path, O_CREAT | O_EXCL);
   try {
     const int descriptor = file.file_.get();
@@ -33,7 +45,7 @@ NodeFile NodeFile::create(const std::filesystem::path& path, int seats, SlotLabe
     label.rank = kRosterSlot;
     file.write_at(0, encode_slot(label, roster));
   } catch (const Error&) {
-    std::filesystem::remove(path, cause);
+    unlink(path.c_str());
     throw;
   }
   return file;

@@ -11,7 +11,8 @@ namespace carpool {
 // All of these throw Error with the cause.
 class NodeFile {
  public:
-  // By the node's first rank. It reserves the space, so that a full disk shows at once.
+  // By the node's first rank. It reserves the space, so that a full disk shows at once. Only the owner may
+  // read the file, and the directories that this makes.
   static NodeFile create(const std::filesystem::path& path, int seats, SlotLabel label, const Roster& roster);
 
   explicit NodeFile(const std::filesystem::path& path);

@@ -26,6 +26,9 @@ struct SectionHeader {
   std::uint64_t checksum;
 };
 
+// Every section has its header, also when nothing more fits.
+constexpr std::size_t kRoomForHeaders = 32 * sizeof(SectionHeader);
+
 // A section's tag is its place in these lists, from 1. The summaries come first, to outlast a cut.
 template <typename Record, typename Visit>
 void for_each_section(Record& r, const Visit& visit) {
@@ -126,10 +129,11 @@ std::string encode(const SlotLabel& label, const Record& record, std::size_t lim
     const std::size_t start = out.size();
     out.append(sizeof(SectionHeader), '\0');
     put(out, section);
-    if (out.size() > limit) return out.resize(start);
+    const bool fits = out.size() + kRoomForHeaders <= limit;
+    if (!fits) out.resize(start + sizeof(SectionHeader));
     const std::string_view content = std::string_view(out).substr(start + sizeof(SectionHeader));
-    const SectionHeader header{tag, static_cast<std::uint32_t>(content.size()),
-                               section_checksum(label, tag, content)};
+    const std::uint64_t checksum = section_checksum(label, tag, content);
+    const SectionHeader header{tag, static_cast<std::uint32_t>(content.size()), fits ? checksum : ~checksum};
     std::memcpy(&out[start], &header, sizeof header);
   });
   SlotHeader header{kMagic, kFormatVersion, is_packed ? 1U : 0U, out.size(), label, 0};

@@ -41,7 +41,7 @@ struct SlotHeader {
   std::uint64_t checksum;
 };
 
-// A section that would pass the slot's size is left out.
+// A section that would pass the slot's size is written empty and unsound, so that every reader misses it.
 std::string encode_slot(const SlotLabel& label, const RankRecord& record, bool is_packed = false);
 std::string encode_slot(const SlotLabel& label, const Roster& roster, bool is_packed = false);
 std::string encode_slot(const SlotLabel& label, const NameBook& names);

@@ -1,6 +1,7 @@
 #include "profile/launch.h"
 
 #include <gmock/gmock.h>
+#include <sys/stat.h>
 
 #include <cstring>
 #include <fstream>
@@ -75,6 +76,32 @@ TEST_F(Launches, DropRowsThatPointIntoALostSection) {
   write_turns(1, Ending::finalized);
   EXPECT_EQ(read(), Soundness::in_part);
   EXPECT_THAT(record.samples, ::testing::IsEmpty());
+}
+
+TEST_F(Launches, AreNotWholeIfASectionDidNotFit) {
+  record.circles.resize(kSlotBytes / sizeof(std::uint64_t));
+  write_turns(1, Ending::finalized);
+  EXPECT_EQ(read(), Soundness::in_part);
+  EXPECT_EQ(record.totals.at(0).calls, 20);
+}
+
+TEST_F(Launches, KeepTheHostsOfARosterThatDidNotFit) {
+  const SlotLabel label{5, 0, 0, 0, 100'000};
+  NodeFile::create(path, 1, label, {{"host"}, std::vector<std::uint32_t>(label.ranks)});
+  EXPECT_THAT(choose_launches({path}).launches.at(0).roster().hosts, ::testing::ElementsAre("host"));
+}
+
+TEST_F(Launches, AreTheOwnersAlone) {
+  namespace fs = std::filesystem;
+  const mode_t old_mask = umask(0);
+  fs::permissions(scratch.path(), fs::perms::all);
+  path = scratch.path() / "new/launch/node.carpool";
+  write_turns(1, Ending::finalized);
+  umask(old_mask);
+  EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+  EXPECT_EQ(fs::status(path.parent_path()).permissions(), fs::perms::owner_all);
+  EXPECT_EQ(fs::status(scratch.path() / "new").permissions(), fs::perms::owner_all);
+  EXPECT_EQ(fs::status(scratch.path()).permissions(), fs::perms::all);
 }
 
 TEST_F(Launches, RefuseALaterVersionByName) {
