@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/format.h"
+#include "base/known_settings.h"
 #include "diagnose/comparison.h"
 #include "diagnose/words.h"
 
@@ -75,15 +76,28 @@ std::string say_gap(const Gap& gap) {
                    say_seconds(part.slower_seconds), say_seconds(part.faster_seconds));
 }
 
+bool is_beyond_comparison(const std::optional<std::string>& one, const std::optional<std::string>& other) {
+  return one && other && (is_withheld(*one) || is_withheld(*other));
+}
+
 std::vector<SettingChange> changes_between(const Facts& faster, const Facts& slower) {
   std::map<std::string, SettingChange> all;
   for (const auto& [name, value] : faster) all[name].faster = value;
   for (const auto& [name, value] : slower) all[name].slower = value;
   std::vector<SettingChange> changes;
   for (const auto& [name, change] : all) {
-    if (change.faster != change.slower) changes.push_back({name, change.faster, change.slower});
+    if (change.faster != change.slower && !is_beyond_comparison(change.faster, change.slower))
+      changes.push_back({name, change.faster, change.slower});
   }
   return changes;
+}
+
+std::vector<std::string> settings_beyond_comparison(const Facts& faster, const Facts& slower) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : faster) {
+    if (slower.contains(name) && is_beyond_comparison(value, slower.at(name))) names.push_back(name);
+  }
+  return names;
 }
 
 Facts circumstances_of(const RunView& view) {
@@ -100,12 +114,22 @@ void add_what_differs(Finding& finding, const StudiedRun& faster, const StudiedR
       changes_between(circumstances_of(faster.view), circumstances_of(slower.view));
   changes.insert(changes.end(), finding.settings.begin(), finding.settings.end());
   const auto say_value = [](const std::optional<std::string>& value) {
-    return value ? "'" + *value + "'" : "not set";
+    if (!value) return std::string("not set");
+    return is_withheld(*value) ? "set" : "'" + *value + "'";
   };
   for (const SettingChange& change : changes)
     finding.evidence.push_back(formatted("{} is {} in the slower, and {} in the faster.", change.name,
                                          say_value(change.slower), say_value(change.faster)));
-  if (changes.empty()) {
+  const std::vector<std::string> unseen =
+      settings_beyond_comparison(faster.view.settings, slower.view.settings);
+  if (!unseen.empty())
+    finding.evidence.push_back(
+        formatted("Both runs set {}, whose values are not recorded.", say_list(unseen)));
+  if (changes.empty() && !unseen.empty()) {
+    finding.evidence.emplace_back("No other setting differs, nor the MPI, the transport or the placement.");
+    finding.remedy =
+        "Compare those values, the builds and the inputs. If they are the same, repeat both runs.";
+  } else if (changes.empty()) {
     finding.evidence.emplace_back("No setting differs, nor the MPI, the transport or the placement.");
     finding.remedy =
         "Compare the builds and the inputs. If they are the same, repeat both runs: it may be the machine.";

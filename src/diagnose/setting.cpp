@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/known_settings.h"
 #include "base/units.h"
 #include "diagnose/causes.h"
 #include "diagnose/futility.h"
@@ -27,9 +28,10 @@ Finding disagreement(const Run& run, const std::string& name, RanksByValue& by_v
   for (auto& [value, ranks] : by_value) {
     std::sort(ranks.begin(), ranks.end());
     if (!finding.ranks || ranks.size() < finding.ranks->size()) finding.ranks = ranks;
+    std::string state = "not set";
+    if (value) state = is_withheld(*value) ? "set" : "'" + *value + "'";
     if (finding.evidence.size() < kMostValuesShown)
-      finding.evidence.push_back(
-          formatted("It is {} on {}.", value ? "'" + *value + "'" : "not set", say_ranks(ranks)));
+      finding.evidence.push_back(formatted("It is {} on {}.", state, say_ranks(ranks)));
   }
   finding.remedy = formatted("Give all ranks the same value: {}.", how_to_export(run, name));
   return finding;

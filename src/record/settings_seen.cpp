@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/format.h"
+#include "base/known_settings.h"
 #include "base/small_file.h"
 #include "base/units.h"
 #include "host_mpi/library.h"
@@ -18,12 +19,8 @@ constexpr std::size_t kMostSettings = 96;
 constexpr std::size_t kLongestSetting = 256;
 constexpr std::string_view kOpenMpiPrefix = "OMPI_MCA_";
 
-bool is_setting(std::string_view name) {
-  if (!starts_with_any(name, {kOpenMpiPrefix, "MPICH_", "MPIR_CVAR_", "I_MPI_", "MV2_", "UCX_", "UCC_", "FI_",
-                              "PSM2_", "PSM3_", "HCOLL_"})) {
-    return false;
-  }
-  // What launchers tell their ranks about themselves, which includes the job's keys.
+bool is_worth_recording(std::string_view name) {
+  // What launchers tell their ranks about themselves.
   const bool is_plumbing = starts_with_any(name, {"OMPI_MCA_orte_",
                                                   "OMPI_MCA_ess",
                                                   "OMPI_MCA_pmix",
@@ -47,14 +44,16 @@ bool is_setting(std::string_view name) {
                                                   "FI_PSM3_UUID",
                                                   "FI_OPX_UUID",
                                                   "PSM3_UUID"});
-  return !is_plumbing && !name.ends_with("_KEY") &&
-         !contains_any(name, {"TOKEN", "SECRET", "PASSWORD", "AUTH"});
+  // These differ between any two runs, and change nothing in them.
+  const bool names_output = starts_with_any(name, {"CARPOOL_PROFILE", "CARPOOL_SUMMARY"});
+  return is_setting_name(name) && !is_plumbing && !names_output;
 }
 
 void add_if_setting(Facts& settings, std::string_view entry) {
   const std::size_t equals = entry.find('=');
-  if (equals < kLongestSetting && is_setting(entry.substr(0, equals)) && settings.size() < kMostSettings)
-    settings.emplace(entry.substr(0, equals), entry.substr(equals + 1, kLongestSetting - equals));
+  const std::string_view name = entry.substr(0, equals);
+  if (equals < kLongestSetting && is_worth_recording(name) && settings.size() < kMostSettings)
+    settings.emplace(name, shown_value(name, entry.substr(equals + 1, kLongestSetting - equals)));
 }
 
 pid_t parent_of(pid_t process) {

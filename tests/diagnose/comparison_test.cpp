@@ -1,6 +1,7 @@
 #include <cmath>
 #include <random>
 
+#include "base/known_settings.h"
 #include "diagnose/diagnosis_case.h"
 
 namespace carpool::testing {
@@ -122,6 +123,21 @@ TEST(Difference, IsSplitBySiteAndShownBesideTheSettings) {
   EXPECT_EQ(finding.parts.at(0).locality, "on-node");
   EXPECT_EQ(finding.settings.at(0).slower, "b");
   EXPECT_THAT(finding.runs, ElementsAre(1, 0));
+}
+
+TEST(Difference, ClaimsNothingOfValuesThatWereNotRecorded) {
+  const auto job_at = [](double call_seconds, std::string_view value) {
+    return ModelJob{.call_seconds = call_seconds,
+                    .adjust = [=](int /*rank*/, RankRecord& record) { record.settings["UCX_X"] = value; }};
+  };
+  const std::string_view withheld = shown_value("UCX_X", "a");
+  for (const std::string_view other : {withheld, std::string_view("a")}) {
+    const Finding finding =
+        only_finding(report_on_jobs({job_at(0.01, other), job_at(0.03, withheld)}), FindingKind::difference);
+    EXPECT_THAT(finding.settings, IsEmpty());
+    EXPECT_THAT(finding.evidence, ::testing::Contains(HasSubstr("UCX_X, whose values are not recorded")));
+    EXPECT_THAT(finding.evidence.back(), HasSubstr("No other setting differs"));
+  }
 }
 
 TEST(Difference, WithinTheNoiseOfTheStepsIsNone) {

@@ -122,7 +122,7 @@ class Causes(ProfileCase):
         ]
         self.assertEqual(len(summaries), 2, summaries)
         self.assertEqual(summaries[0], f"{known} was not exported to every rank.")
-        self.assertRegex(summaries[1], f"{known}S=8 has no effect: .* has no such setting")
+        self.assertRegex(summaries[1], f"{known}S.* has no effect: .* has no such setting")
 
     def test_a_setting_that_the_launcher_kept_to_itself(self) -> None:
         command = ["env", "-u", "UCX_RNDV_THRESH", *self.recorded([SUBJECT, "steady"])]

@@ -97,10 +97,13 @@ class Recorder(ProfileCase):
         self.assertEqual([(site["operation"], site["calls"]) for site in run["sites"]], [("iprobe", 100_000)])
         self.assertGreaterEqual(run["compute_seconds"], 0.3)
 
-    def test_only_the_settings_of_the_mpi_are_stored(self) -> None:
-        variables = {"UCX_LOG_LEVEL": "error", "MY_PASSWORD": "hunter2", "FI_CXI_AUTH_KEY": "hunter2"}
-        self.record(1, [SUBJECT, "steady", "hunter2"], variables=variables)
-        self.assertEqual(self.report()["runs"][0]["settings"]["UCX_LOG_LEVEL"], "error")
+    def test_only_known_settings_are_stored_with_their_values(self) -> None:
+        known = {"UCX_LOG_LEVEL": "error", "CARPOOL_STAGING": "4M"}
+        unknown = {"FI_X_PASSWD": "hunter2", "OMPI_MCA_mca_base_env_list": "API_TOKEN=hunter2"}
+        self.record(1, [SUBJECT, "steady", "hunter2"], variables={**known, **unknown, "MY_WORD": "hunter2"})
+        settings = self.report()["runs"][0]["settings"]
+        expected = {**known, **dict.fromkeys(unknown, "(withheld)"), "MY_WORD": None, "CARPOOL_PROFILE": None}
+        self.assertEqual({name: settings.get(name) for name in expected}, expected)
         (file,) = self.scratch.glob("profile/*/*")
         self.assertNotRegex(file.read_bytes(), b"hunter2|precondition|PATH")
 
