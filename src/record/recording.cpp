@@ -35,10 +35,19 @@ const BeforeMpi& process_before_mpi() {
 
 bool has_variable(const char* name) { return std::getenv(name) != nullptr; }
 
+// Slurm's cray_shasta plugin sets PALS's variables too, with its job and step as the application's id.
+bool is_started_by_pals() {
+  const auto value_of = [](const char* name) {
+    return std::string(has_variable(name) ? std::getenv(name) : "");
+  };
+  return has_variable("PALS_RANKID") &&
+         value_of("PALS_APID") != value_of("SLURM_JOB_ID") + "." + value_of("SLURM_STEP_ID");
+}
+
 // A launcher that runs under Slurm has Slurm's variables too, so Slurm comes last.
 std::string launcher_name() {
   if (has_variable("OMPI_COMM_WORLD_SIZE")) return "openmpi";
-  if (has_variable("PALS_RANKID")) return "pals";
+  if (is_started_by_pals()) return "pals";
   if (has_variable("MPI_LOCALRANKID")) return "hydra";
   return has_variable("SLURM_STEP_ID") ? "srun" : "";
 }
@@ -61,8 +70,10 @@ struct LaunchName {
 LaunchName agree_on_launch(MPI_Comm comm) {
   const auto now = std::chrono::system_clock::now();
   LaunchName name{random_key(), std::chrono::nanoseconds(now.time_since_epoch()).count(), {}};
-  formatted("{:%Y%m%d-%H%M%S}-{}-{:016x}", fmt::localtime(std::chrono::system_clock::to_time_t(now)),
-            for_file_name(program_invocation_short_name), name.id)
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  formatted("{:%Y%m%d-%H%M%S}-{}-{:016x}", local, for_file_name(program_invocation_short_name), name.id)
       .copy(name.directory.data(), name.directory.size() - 1);
   check(mpi().Bcast(&name, sizeof name, mpi().byte, 0, comm));
   return name;
