@@ -8,7 +8,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config python3 iproute2 libcli1
   libdw-dev libxxhash-dev libopenmpi-dev openmpi-bin)
 # shellcheck disable=SC2034
 test_packages=(libgtest-dev libgmock-dev gfortran libmpich-dev mpich python3-mpi4py-fft libfftw3-dev libfftw3-mpi-dev
-  hpcc quantum-espresso quantum-espresso-data chromium dpkg-dev file environment-modules libsimgrid-dev)
+  hpcc quantum-espresso quantum-espresso-data chromium dpkg-dev file environment-modules libsimgrid-dev libdebuginfod1)
 
 # Installs what every build needs and the given packages. It asks for root only if one is missing.
 install_packages() {

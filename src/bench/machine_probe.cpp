@@ -111,10 +111,16 @@ class MachineProbe {
   std::vector<MPI_Request> requests_;
 };
 
+constexpr OutputFormat kMachineOutput{"a machine file", [](std::string_view start) {
+                                        return start.starts_with('{') &&
+                                               contains_any(start, {R"("network_bytes_per_second")"});
+                                      }};
+
 }  // namespace
 
 void measure_machine(const World& world, const std::string& path) {
   if (world.nodes < 2) throw Error("--write-machine needs ranks on two nodes");
+  if (world.rank == 0) check_output_file(path, kMachineOutput);
   MachineProbe probe(world);
   const Machine machine = probe.measure();
   if (world.rank != 0) return;
@@ -126,8 +132,9 @@ void measure_machine(const World& world, const std::string& path) {
   }
   json["sources"] = {formatted("Measured by carpool bench with {}, between two nodes, on {} ranks of each.",
                                kBuiltForMpi, probe.pairs())};
-  write_output_file(path, [&](std::ostream& out) { out << json.dump(2) << '\n'; });
+  write_output_file(path, kMachineOutput, [&](std::ostream& out) { out << json.dump(2) << '\n'; });
   fmt::print("{}\n", json.dump(2));
+  flush_standard_output();
 }
 
 }  // namespace carpool

@@ -5,6 +5,7 @@
 
 #include "base/build.h"
 #include "base/format.h"
+#include "base/output_file.h"
 #include "base/settings.h"
 #include "base/units.h"
 
@@ -32,7 +33,7 @@ Results::Results(const World& world, const BenchRequest& request) : world_(world
 void Results::show(const std::string& line) const {
   std::FILE* stream = request_.json ? stderr : stdout;
   fmt::print(stream, "{}\n", line);
-  std::fflush(stream);
+  flush_standard_output();
 }
 
 void Results::add(const Row& row) {
@@ -53,6 +54,7 @@ void Results::add(const Row& row) {
 void Results::finish(bool shared_cores) const {
   if (request_.json) {
     fmt::print("{}\n", json(shared_cores));
+    flush_standard_output();
     return;
   }
   show("\nratio: the MPI's time over Carpool's; spread: its range over the repeats. Results were verified.");

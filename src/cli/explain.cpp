@@ -8,12 +8,13 @@
 
 #include "base/format.h"
 #include "base/output_file.h"
+#include "base/quoting.h"
 #include "cli/commands.h"
+#include "cli/output_formats.h"
 #include "import/operations.h"
 #include "import/read.h"
 #include "model/machine_file.h"
 #include "render/formats.h"
-#include "render/tables.h"
 
 namespace carpool {
 namespace {
@@ -78,7 +79,7 @@ void run_explain(const ExplainRequest& request) {
     try {
       read_path(path, unit, reading);
     } catch (const AmbiguousText& doubt) {
-      throw Error(cause(doubt) + ". A CSV like this one is read:\nsize,time (us)\n1024,12.5");
+      throw AmbiguousText(cause(doubt) + ". A CSV like this one is read:\nsize,time (us)\n1024,12.5");
     } catch (const Error& error) {
       throw Error(cause(error));
     }
@@ -86,7 +87,7 @@ void run_explain(const ExplainRequest& request) {
   settle_tables(reading, overrides);
   const Explanation explanation(std::move(reading), std::move(machine));
   if (!request.html.empty())
-    write_output_file(request.html, [&](std::ostream& out) { out << as_html(explanation); });
+    write_output_file(request.html, kPageOutput, [&](std::ostream& out) { out << as_html(explanation); });
   fmt::print("{}", request.wants_json ? as_json(explanation) : as_text(explanation));
 }
 

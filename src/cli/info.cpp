@@ -7,6 +7,7 @@
 
 #include "base/build.h"
 #include "base/format.h"
+#include "base/quoting.h"
 #include "base/settings.h"
 #include "cli/commands.h"
 #include "cli/launch.h"
@@ -64,8 +65,8 @@ void print_settings() {
   for (const Setting& setting : setting_table()) {
     const char* now = std::getenv(setting.variable);
     fmt::print("  {}={}{}{}\n      {}\n", setting.variable, setting.default_text,
-               setting.joint_value != nullptr ? " *" : "", now != nullptr ? formatted("  (now {})", now) : "",
-               setting.help);
+               setting.joint_value != nullptr ? " *" : "",
+               now != nullptr ? formatted("  (now {})", printable(now)) : "", setting.help);
   }
 }
 

@@ -4,8 +4,11 @@
 #include "base/build.h"
 #include "base/error.h"
 #include "base/format.h"
+#include "base/output_file.h"
+#include "base/quoting.h"
 #include "cli/commands.h"
 #include "cli/launch.h"
+#include "import/harvest.h"
 
 namespace carpool {
 namespace {
@@ -37,12 +40,18 @@ int run_command_line(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
-    return carpool::run_command_line(argc, argv);
+    const int status = carpool::run_command_line(argc, argv);
+    carpool::flush_standard_output();
+    return status;
   } catch (const carpool::LaunchError& error) {
-    carpool::warn(error.what());
+    carpool::warn(carpool::printable(error.what()));
     return error.status();
+  } catch (const carpool::AmbiguousText& doubt) {
+    // The one message of several lines. `explain` has made its cause printable.
+    carpool::warn(doubt.what());
+    return carpool::kUsageStatus;
   } catch (const std::exception& error) {
-    carpool::warn(error.what());
+    carpool::warn(carpool::printable(error.what()));
     return carpool::kUsageStatus;
   }
 }

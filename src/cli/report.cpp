@@ -1,11 +1,14 @@
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <filesystem>
 #include <memory>
 
+#include "base/error.h"
 #include "base/format.h"
 #include "base/output_file.h"
 #include "cli/commands.h"
+#include "cli/output_formats.h"
 #include "cli/progress.h"
 #include "diagnose/diagnosis.h"
 #include "render/formats.h"
@@ -24,18 +27,25 @@ struct ReportRequest {
   std::string extra_p;
 };
 
-void refuse_to_overwrite_input(const ReportRequest& request, const LaunchChoice& choice) {
+void check_outputs(const ReportRequest& request, const LaunchChoice& choice) {
   std::vector<std::filesystem::path> inputs(request.binaries.begin(), request.binaries.end());
   for (const Launch& launch : choice.launches)
     inputs.insert(inputs.end(), launch.files().begin(), launch.files().end());
-  for (const std::string& output : {request.html, request.pack, request.folded, request.extra_p}) {
+  for (const auto& [output, format] : {std::pair(request.html, kPageOutput),
+                                       {request.pack, kPackOutput},
+                                       {request.folded, kFoldedOutput},
+                                       {request.extra_p, kExtraPOutput}}) {
+    if (output.empty()) continue;
     for (const std::filesystem::path& input : inputs) refuse_to_overwrite(input, output);
+    check_output_file(output, format);
   }
 }
 
 void run_report(const ReportRequest& request) {
+  // Or libdw would send the build id of every file without debug information to those servers.
+  unsetenv("DEBUGINFOD_URLS");
   const LaunchChoice choice = choose_launches({request.paths.begin(), request.paths.end()});
-  refuse_to_overwrite_input(request, choice);
+  check_outputs(request, choice);
   Symbols symbols({request.binaries.begin(), request.binaries.end()});
 
   std::size_t ranks = 0;
@@ -44,15 +54,20 @@ void run_report(const ReportRequest& request) {
   Report report = diagnose(choice.launches, symbols, [&](std::size_t done) { progress.show(done); });
   report.notes.insert(report.notes.begin(), choice.notes.begin(), choice.notes.end());
 
-  using Export = std::pair<const std::string*, std::string (*)(const Report&)>;
-  for (const auto& [path, render] : {Export(&request.html, &as_html),
-                                     {&request.folded, &as_folded_stacks},
-                                     {&request.extra_p, &as_extra_p}}) {
-    if (!path->empty())
-      write_output_file(*path, [&, render = render](std::ostream& out) { out << render(report); });
+  const auto write = [&](const std::string& path, const OutputFormat& format,
+                         std::string (*render)(const Report&)) {
+    if (!path.empty()) write_output_file(path, format, [&](std::ostream& out) { out << render(report); });
+  };
+  write(request.html, kPageOutput, as_html);
+  write(request.folded, kFoldedOutput, as_folded_stacks);
+  write(request.extra_p, kExtraPOutput, as_extra_p);
+  if (!request.pack.empty()) {
+    write_output_file(request.pack, kPackOutput,
+                      [&](std::ostream& out) { write_pack(out, choice.launches, symbols); });
+    warn(
+        "the pack holds host names, paths, function names and the MPI's settings, but no arguments or data. "
+        "Only you can read it until you send it");
   }
-  if (!request.pack.empty())
-    write_output_file(request.pack, [&](std::ostream& out) { write_pack(out, choice.launches, symbols); });
   fmt::print("{}", request.wants_json ? as_json(report) : as_text(report));
 }
 

@@ -1,20 +1,40 @@
 #include "cli/setting_options.h"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 
 #include "base/error.h"
 #include "base/format.h"
 #include "base/settings.h"
 
 namespace carpool {
+namespace {
+
+// Some file systems show every file as executable, so its start must say so too.
+bool is_a_program(const std::string& path) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent) || access(path.c_str(), X_OK) != 0) return false;
+  std::string start(4, '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return start == "\177ELF" || start.starts_with("#!");
+}
+
+}  // namespace
 
 void add_setting_option(CLI::App& command, const std::string& option, const char* variable,
                         const std::string& value_name) {
   const Setting& setting = setting_named(variable);
-  const auto store = [option, &setting](const std::string& text) {
+  const auto store = [option, value_name, &setting](const std::string& text) {
     if (text.starts_with("--"))
       throw Error(formatted("{} needs a value, and got the option {}", option, text));
+    if ((value_name == "DIR" || value_name == "FILE") && is_a_program(text)) {
+      throw Error(formatted("{0} needs a {1} before the program, and got the program {2}: {0} {1} {2}",
+                            option, value_name, text));
+    }
     Settings trial;
     naming(formatted("{} ({})", option, setting.variable), [&] { setting.store(trial, text); });
     setenv(setting.variable, text.c_str(), 1);

@@ -27,9 +27,10 @@ Findings study(StudiedRun& studied, CodeIndex& code, std::vector<std::string>& n
     append(findings, cores.findings);
     append(findings, find_late_ranks(run, code));
     append(findings, find_slow_steps(run, code));
-    append(findings, find_small_messages(run, code));
+    // The wait for a rank that is missing would pass for the cost of the calls themselves.
+    if (run.has_all_ranks()) append(findings, find_small_messages(run, code));
     append(findings, find_slow_transport(run, code));
-    append(findings, find_device_copies(run, code));
+    if (run.has_all_ranks()) append(findings, find_device_copies(run, code));
   }
   for (const Finding& finding : findings) {
     if (finding.is_only_a_note) notes.push_back(finding.summary);

@@ -109,6 +109,10 @@ Facts circumstances_of(const RunView& view) {
 }
 
 void add_what_differs(Finding& finding, const StudiedRun& faster, const StudiedRun& slower) {
+  if (faster.run.ranks_by_settings.empty() || slower.run.ranks_by_settings.empty()) {
+    finding.remedy = "Get both profiles whole, and report again to see which settings differ.";
+    return;
+  }
   finding.settings = changes_between(faster.view.settings, slower.view.settings);
   std::vector<SettingChange> changes =
       changes_between(circumstances_of(faster.view), circumstances_of(slower.view));
@@ -126,11 +130,13 @@ void add_what_differs(Finding& finding, const StudiedRun& faster, const StudiedR
     finding.evidence.push_back(
         formatted("Both runs set {}, whose values are not recorded.", say_list(unseen)));
   if (changes.empty() && !unseen.empty()) {
-    finding.evidence.emplace_back("No other setting differs, nor the MPI, the transport or the placement.");
+    finding.evidence.emplace_back(
+        "No other recorded setting differs, nor the MPI, the transport or the number of nodes.");
     finding.remedy =
         "Compare those values, the builds and the inputs. If they are the same, repeat both runs.";
   } else if (changes.empty()) {
-    finding.evidence.emplace_back("No setting differs, nor the MPI, the transport or the placement.");
+    finding.evidence.emplace_back(
+        "No recorded setting differs, nor the MPI, the transport or the number of nodes.");
     finding.remedy =
         "Compare the builds and the inputs. If they are the same, repeat both runs: it may be the machine.";
   } else {

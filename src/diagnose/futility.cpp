@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "diagnose/words.h"
 
@@ -18,9 +19,11 @@ struct Futility {
 
 std::optional<Futility> futility_under_open_mpi(const Surroundings& here, const std::string& name) {
   const std::string& layer = here.layer;
-  if (starts_with_any(name, {"MPICH_", "MPIR_CVAR_", "I_MPI_", "MV2_"}))
+  if (starts_with_any(name, {"MPICH_", "MPIR_CVAR_", "I_MPI_", "MV2_", "MVP_"}))
     return Futility{"the program runs on Open MPI, which does not read it",
                     "Remove it, or use Open MPI's own OMPI_MCA_ setting."};
+  if (name.starts_with("FI_") && !here.has_library("libfabric"))
+    return Futility{"the MPI does not use libfabric", "Remove it."};
   const bool is_of_ob1 =
       name.starts_with("OMPI_MCA_pml_ob1") || (name.starts_with("OMPI_MCA_btl") && !here.uses_windows);
   if (is_of_ob1 && !layer.empty() && layer != "ob1") {
@@ -51,20 +54,27 @@ std::optional<Futility> futility_of(const Surroundings& here, const std::string&
                                      : "Check its spelling, and the version of MPICH that brought it."};
   }
   if (is_housekeeping(name, here.value_of(name))) return std::nullopt;
-  if (name.starts_with("FI_") && !here.has_library("libfabric"))
-    return Futility{"the MPI does not use libfabric", "Remove it."};
   if (here.is_open_mpi) return futility_under_open_mpi(here, name);
   if (name.starts_with("OMPI_MCA_"))
     return Futility{formatted("only Open MPI reads it, and the program runs on {}", here.mpi), "Remove it."};
-  if (name.starts_with("UCX_") && !here.has_library("ucx"))
-    return Futility{"the MPI does not use UCX", "Remove it."};
+  // MPICH and its relatives may have libfabric or UCX compiled in, so a missing library proves nothing.
   return std::nullopt;
 }
 
 }  // namespace
 
+// Slurm sets those of Hydra's and Open MPI's bootstrap in every job, and Intel's launcher the rest on each
+// host.
+bool is_set_by_launchers(std::string_view name) {
+  return name == "I_MPI_PIN_DOM" ||
+         starts_with_any(name, {"I_MPI_HYDRA_", "I_MPI_PMI", "OMPI_MCA_plm", "OMPI_MCA_ras", "I_MPI_INFO_",
+                                "I_MPI_INTERNAL_", "I_MPI_RETURN_", "I_MPI_BIND_", "I_MPI_PIN_MAP",
+                                "I_MPI_PIN_INFO", "I_MPI_PIN_UNIT", "I_MPI_PIN_AFFINITY_LIST",
+                                "I_MPI_OFFLOAD_INFO_", "I_MPI_HAS_NUMA_CPU", "I_MPI_PROXY_"});
+}
+
 bool is_housekeeping(std::string_view name, std::string_view value) {
-  return value.starts_with('/') || value.starts_with('^') ||
+  return is_set_by_launchers(name) || value.starts_with('/') || value.starts_with('^') ||
          contains_any(
              name, {"_LOG",      "WARN",  "VERBOSE", "verbose",      "warn",        "DEBUG",         "_DIR",
                     "_ROOT",     "_HOME", "_PATH",   "VERSION",      "_ERROR",      "MEMTYPE_CACHE", "VFS",
@@ -76,8 +86,7 @@ bool is_housekeeping(std::string_view name, std::string_view value) {
 Findings futile_settings_in(const Surroundings& here) {
   std::map<Futility, std::vector<std::string>> futile;
   for (const auto& [name, value] : here.settings) {
-    if (const auto futility = futility_of(here, name))
-      futile[*futility].push_back(formatted("{}={}", name, value));
+    if (const auto futility = futility_of(here, name)) futile[*futility].push_back(say_setting(name, value));
   }
   Findings findings;
   for (const auto& [futility, settings] : futile) {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <limits>
 
 #include "base/format.h"
 #include "diagnose/causes.h"
@@ -181,6 +182,16 @@ std::optional<Finding> damaged_ranks(const Run& run) {
   return finding;
 }
 
+std::optional<Finding> damage_beside_ranks(const Run& run) {
+  const bool is_cut = run.launch.has_cut_pack();
+  if (!is_cut && !run.roster.hosts.empty()) return std::nullopt;
+  return Finding{
+      .kind = FindingKind::incomplete,
+      .summary = is_cut ? "The pack is cut or damaged: its names are lost, and so is any run after the cut."
+                        : "The profile is damaged: its list of hosts is lost.",
+      .remedy = "Copy it again from where it was made."};
+}
+
 }  // namespace
 
 Findings find_incompleteness(const Run& run, CodeIndex& code, bool has_hung) {
@@ -200,8 +211,12 @@ Findings find_incompleteness(const Run& run, CodeIndex& code, bool has_hung) {
   } else if (first != nullptr && !has_hung) {
     findings.push_back(with_first_to_die(run, cut_short(run, code, *first)));
   }
-  if (auto missing = missing_ranks(run)) findings.push_back(std::move(*missing));
-  if (auto damaged = damaged_ranks(run)) findings.push_back(std::move(*damaged));
+  for (std::optional<Finding> loss : {missing_ranks(run), damaged_ranks(run), damage_beside_ranks(run)}) {
+    if (!loss) continue;
+    // It comes first, since it casts doubt on the rest.
+    loss->cost = std::numeric_limits<double>::max();
+    findings.push_back(std::move(*loss));
+  }
   return findings;
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/hash.h"
+#include "diagnose/futility.h"
 #include "diagnose/waiting.h"
 
 namespace carpool {
@@ -113,6 +114,20 @@ const RankSummary* Run::find(int rank) const {
   return found != ranks.end() && found->rank == rank ? &*found : nullptr;
 }
 
+bool Run::has_all_ranks() const {
+  return std::count_if(ranks.begin(), ranks.end(), std::mem_fn(&RankSummary::has_summaries)) ==
+         launch.ranks();
+}
+
+bool Run::has_all_ranks_of(std::uint32_t node) const {
+  if (roster.node_of_rank.empty()) return has_all_ranks();
+  const auto is_known_there = [&](const RankSummary& rank) {
+    return rank.status.node == node && rank.has_summaries;
+  };
+  return std::count_if(ranks.begin(), ranks.end(), is_known_there) >=
+         std::count(roster.node_of_rank.begin(), roster.node_of_rank.end(), node);
+}
+
 double Run::last_progress() const {
   double last = 0;
   for (const RankSummary& rank : ranks) last = std::max(last, rank.status.last_progress);
@@ -135,6 +150,8 @@ Run read_run(const Launch& launch, CodeIndex& code, const OnProgress& on_progres
     RankSummary& rank = run.ranks.emplace_back();
     rank.rank = number;
     rank.soundness = soundness;
+    rank.has_summaries = soundness != Soundness::in_part ||
+                         !(record.threads.empty() || record.processors.empty() || record.totals.empty());
     rank.status = record.status;
     rank.processors = &*run.processor_sets.insert(record.processors).first;
     rank.timeline = {record.status.window_seconds, record.windows};
@@ -144,6 +161,7 @@ Run read_run(const Launch& launch, CodeIndex& code, const OnProgress& on_progres
     joiner.add(number, record, translator);
     links.add(record, run.tcp);
     if (run.steps.are_marked()) add_steps_of_rank(run.steps, number, record, translator);
+    std::erase_if(record.settings, [](const auto& setting) { return is_set_by_launchers(setting.first); });
     if (soundness != Soundness::in_part) run.ranks_by_settings[record.settings].push_back(number);
     std::erase_if(record.facts, [](const auto& fact) { return fact.second.empty(); });
     run.facts.merge(record.facts);

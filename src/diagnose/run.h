@@ -24,6 +24,7 @@ struct Stance {
 struct RankSummary {
   int rank = 0;
   Soundness soundness{};
+  bool has_summaries = false;  // Its threads, processors and totals, which outlast most cuts.
   RankStatus status{};
 
   // Of the thread that spends most time in MPI.
@@ -82,7 +83,12 @@ struct Run {
   std::string fact(const std::string& name) const;
   std::string host_of(std::uint32_t node) const;
   bool is_open_mpi() const { return fact("mpi").starts_with("Open MPI"); }
+  bool is_intel_mpi() const { return fact("mpi").starts_with("Intel"); }
   const RankSummary* find(int rank) const;
+
+  // Whether every rank's threads and calls are known. Otherwise nothing may be concluded from their absence.
+  bool has_all_ranks() const;
+  bool has_all_ranks_of(std::uint32_t node) const;
 
   // Time in MPI_Finalize is not recorded, but a rank that gets there early waits for the last.
   double mpi_seconds_of(const RankSummary& rank) const;

@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/known_settings.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "diagnose/causes.h"
 #include "diagnose/futility.h"
@@ -62,9 +63,11 @@ Findings find_bad_settings(const Run& run, const CodeIndex& code) {
       futile_settings_in({all, run.fact("mpi"), run.is_open_mpi(), run.fact("layer"), run.fact("libraries"),
                           run.fact("settings_unknown"), uses_windows});
   findings.insert(findings.end(), futile.begin(), futile.end());
-  const std::string left_behind = run.fact("settings_left_behind");
+  // What a cut record or a missing rank saw is not known.
+  const bool knows_all = std::ssize(run.ranks) == run.launch.ranks() && !run.ranks_by_settings.empty();
+  const std::string left_behind = knows_all ? run.fact("settings_left_behind") : "";
   for (const std::string_view name : split(left_behind, ' ')) {
-    if (name.empty() || all.contains(std::string(name)) || is_housekeeping(name, "")) continue;
+    if (!is_variable_name(name) || all.contains(std::string(name)) || is_housekeeping(name, "")) continue;
     findings.push_back(
         {.kind = FindingKind::setting,
          .summary = formatted("{} was not exported: the launcher has it, and no rank saw it.", name),

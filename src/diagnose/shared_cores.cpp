@@ -72,6 +72,9 @@ Sharing sharing_in(const Run& run) {
 }
 
 std::string say_load(const Run& run, const Sharing& sharing, const RankSummary& rank) {
+  if (!run.has_all_ranks_of(rank.status.node))
+    return formatted("Some records of {} are missing, so its load is not known.",
+                     run.host_of(rank.status.node));
   const NodeLoad& node = sharing.nodes.at(rank.status.node);
   const std::string threads =
       node.threads > node.ranks ? formatted(" with {} busy threads", node.threads) : "";
@@ -85,6 +88,26 @@ std::string say_load(const Run& run, const Sharing& sharing, const RankSummary& 
                    has_hyperthreads ? formatted(" ({} hyperthreads)", node.by_processor.size()) : "", own);
 }
 
+// Only the cores that some rank may use are known, so binding is advised for no more than those.
+std::string how_to_give_cores(const Run& run, const NodeLoad& node, const RankSummary& rank) {
+  const int threads = std::max(1, rank.busy_threads);
+  const std::size_t cores = node.by_core.size();
+  const std::size_t wanted = node.ranks * threads;
+  if (wanted <= cores)
+    return formatted("Give each rank and thread its own core: {}.", how_to_bind(run, threads));
+  if (threads == 1)
+    return formatted("Start no more ranks on a node than it has cores, and then give each its own: {}.",
+                     how_to_bind(run, 1));
+  std::string advice = formatted(
+      "Start fewer threads: OMP_NUM_THREADS={0}, or OPENBLAS_NUM_THREADS={0} if they are OpenBLAS's.",
+      std::max<std::size_t>(1, cores / node.ranks));
+  if (node.ranks > cores) advice += " Start no more ranks on a node than it has cores.";
+  if (node.ranks == 1 || rank.processors->size() < node.by_processor.size())
+    advice += formatted(" If the node has {} cores, let the ranks use them instead: {}.", wanted,
+                        how_to_widen(run, threads));
+  return advice;
+}
+
 Finding queue_finding(const Run& run, const Sharing& sharing) {
   const RankSummary* worst = run.find(sharing.queueing.front());
   for (const int rank : sharing.queueing) {
@@ -96,16 +119,17 @@ Finding queue_finding(const Run& run, const Sharing& sharing) {
   finding.summary = formatted("{} for a core: up to {}.", ranks_that(sharing.queueing, "queues", "queue"),
                               say_share(seconds, run.seconds));
   finding.evidence.push_back(say_load(run, sharing, *worst));
+  if (!run.has_all_ranks_of(worst->status.node)) {
+    finding.remedy = "Get the whole profile, and report again to see why.";
+    return finding;
+  }
+  finding.remedy = how_to_give_cores(run, sharing.nodes.at(worst->status.node), *worst);
   if (!std::binary_search(sharing.overbooked.begin(), sharing.overbooked.end(), worst->rank)) {
     finding.evidence.emplace_back(
         "That is enough, so other processes use those cores, or the kernel put two ranks on one.");
-    finding.remedy = formatted("Look for other jobs on that host, and bind the ranks: {}.",
-                               how_to_bind(run, std::max(1, worst->busy_threads)));
+    finding.remedy.insert(0, "Look for other jobs on that host. ");
     return finding;
   }
-  finding.remedy =
-      formatted("Start no more ranks and threads on a node than it has cores, and give each its own: {}.",
-                how_to_bind(run, std::max(1, worst->busy_threads)));
   if (run.is_open_mpi() && run.fact("yields").empty())
     finding.remedy += " If they must share, let waiting ranks yield: OMPI_MCA_mpi_yield_when_idle=1.";
   return finding;
@@ -137,8 +161,8 @@ Finding hyperthread_finding(const Run& run, const Sharing& sharing) {
       .summary = ranks_that(sharing.on_hyperthreads, "runs", "run") + " on hyperthreads that share a core.",
       .evidence = {say_load(run, sharing, rank),
                    "Such ranks never queue, but each gets only part of a core. The loss is not measured."},
-      .remedy = formatted("Compare a run with a whole core for each rank: {}.",
-                          how_to_bind(run, std::max(1, rank.busy_threads))),
+      .remedy =
+          "Compare a run on whole cores. " + how_to_give_cores(run, sharing.nodes.at(rank.status.node), rank),
       .cost = kHyperthreadLoss * rank.cpu_seconds,
       .ranks = sharing.on_hyperthreads};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "diagnose/causes.h"
 #include "diagnose/words.h"
@@ -55,12 +56,14 @@ std::vector<std::string> settings_that_choose_roads(const Run& run) {
                          : name == "UCX_TLS"    ? is_ucx
                                                 : name == "FI_PROVIDER" || name == "I_MPI_FABRICS" ||
                                                    contains_any(name, {"NOLOCAL", "NO_LOCAL", "_CLIQUES"});
-    if (chooses) found.push_back(formatted("{}={}", name, value));
+    if (chooses) found.push_back(say_setting(name, value));
   }
   return found;
 }
 
 std::string how_to_share_memory(const Run& run) {
+  if (run.is_intel_mpi())
+    return "Set I_MPI_FABRICS=shm:ofi, or unset it, and check that /dev/shm can be written.";
   if (run.fact("layer") == "ob1") {
     return formatted(
         "Allow the shared-memory transport: mpiexec --mca btl self,{},tcp, or no btl setting at all.",

@@ -1,10 +1,10 @@
 #include <limits>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "diagnose/words.h"
 #include "explain/questions.h"
-#include "import/cells.h"
 
 namespace carpool {
 namespace {
@@ -51,7 +51,7 @@ Findings find_incomplete_runs(const Reading& reading) {
     if (command.has_output || command.benchmark.empty() || command.may_be_a_comment) continue;
     Finding& finding = findings.emplace_back(blank);
     finding.summary = formatted("The command in line {} of {} has no output.", command.line, command.source);
-    finding.evidence = {formatted("It is {}.", quoted_briefly(command.text))};
+    finding.evidence = {formatted("It starts {}.", shell_quoted(command.benchmark))};
     finding.remedy = "If it hung, run it with 'carpool run --profile', and 'carpool report' says where.";
     finding.cost = 1.5;
   }

@@ -1,10 +1,12 @@
 #include <map>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "diagnose/futility.h"
 #include "diagnose/words.h"
 #include "explain/questions.h"
+#include "import/cells.h"
 
 namespace carpool {
 namespace {
@@ -20,12 +22,12 @@ void check_command(const PastedCommand& command, std::size_t index, FaultySettin
     if (command.exported.contains(name) ||
         (command.passed.contains(name) && !command.passed.at(name).empty()))
       continue;
-    add(formatted("{}={} has no effect: it is set in the shell, but not exported.", name, value),
-        formatted("Write 'export {}={}', or put it right before the launcher, with no ';' between.", name,
-                  value));
+    add(formatted("{} has no effect: it is set in the shell, but not exported.", say_setting(name, value)),
+        formatted("Write 'export' before {}, or put it right before the launcher, with no ';' between.",
+                  name));
   }
   for (const std::string& words : command.misplaced)
-    add(formatted("'{}' has no effect: it stands after the program, so the launcher does not see it.", words),
+    add(formatted("{} has no effect: it stands after the program, so the launcher does not see it.", words),
         "Move it before the program's name.");
 
   Surroundings here{.settings = command.passed};
@@ -44,7 +46,8 @@ void check_command(const PastedCommand& command, std::size_t index, FaultySettin
     const bool stays_behind = command.mpi == MpiFamily::open_mpi && command.names_hosts &&
                               command.job.nodes != 1 &&
                               starts_with_any(name, {"UCX_", "FI_", "NCCL_", "CARPOOL_", "LD_PRELOAD"});
-    if (stays_behind && !command.passed.contains(name))
+    if (stays_behind && !command.passed.contains(name) &&
+        !has(here.value_of("OMPI_MCA_mca_base_env_list"), name))
       add(formatted("{} does not reach other hosts: over ssh, Open MPI forwards it only when asked.", name),
           formatted("Add '-x {}'.", name));
   }

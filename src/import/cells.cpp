@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "import/result_table.h"
 
@@ -88,5 +89,7 @@ std::string quoted_briefly(std::string_view text) {
   }
   return "'" + brief + "'";
 }
+
+std::string quoted_line(std::string_view line) { return quoted_briefly(without_unknown_values(line)); }
 
 }  // namespace carpool

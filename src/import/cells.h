@@ -34,5 +34,7 @@ std::uint64_t count_after(std::string_view text, std::string_view key);
 
 // Short enough for a message.
 std::string quoted_briefly(std::string_view text);
+// Likewise for a whole line of the input, which may hold a secret.
+std::string quoted_line(std::string_view line);
 
 }  // namespace carpool

@@ -51,7 +51,7 @@ void Harvest::assume(const std::string& assumption) {
 
 void Harvest::leave_out(std::size_t line, std::string_view text, std::string_view why) {
   const bool is_named = left_out_ < kMostLinesNamed;
-  leave_out(is_named ? formatted("line {} is left out, since {}: {}.", line, why, quoted_briefly(text)) : "");
+  leave_out(is_named ? formatted("line {} is left out, since {}: {}.", line, why, quoted_line(text)) : "");
 }
 
 void Harvest::leave_out(const std::string& explanation) {

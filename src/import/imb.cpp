@@ -39,7 +39,7 @@ class ImbReader final : public ToolReader {
     } else if (rows_.table() != nullptr &&
                contains_any(text, {"time-out.", "out-of-mem.", "int-overflow."})) {
       Harvest::add_trouble(*rows_.table(), formatted("Line {} has no time: {}.", line.number,
-                                                     quoted_briefly(text.substr(0, text.find(';')))));
+                                                     quoted_line(text.substr(0, text.find(';')))));
     } else if (has(text, "entering MPI_Finalize")) {
       close();
     } else {

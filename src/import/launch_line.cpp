@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "import/cells.h"
 #include "import/operations.h"
@@ -70,6 +71,7 @@ void read_hosts(std::string_view list, PastedCommand& command) {
 
 void pass_variable(std::string_view assignment, PastedCommand& command) {
   const std::size_t sign = assignment.find('=');
+  if (!is_variable_name(assignment.substr(0, sign))) return;
   if (sign != std::string_view::npos && is_an_mpi_variable(assignment)) {
     command.passed[std::string(assignment.substr(0, sign))] = assignment.substr(sign + 1);
   } else if (is_an_mpi_variable(assignment)) {
@@ -100,7 +102,7 @@ void read_count_option(std::string_view option, std::string_view value, bool is_
 void read_variable_option(std::string_view option, const std::string& value, const std::string& second,
                           PastedCommand& command) {
   if (option == "mca" || option == "gmca") {
-    command.passed["OMPI_MCA_" + value] = second;
+    if (is_variable_name(value)) command.passed["OMPI_MCA_" + value] = second;
     command.mpi = MpiFamily::open_mpi;
   } else if (option == "genv" || option == "env") {
     pass_variable(has(value, "=") ? value : value + "=" + second, command);
@@ -115,6 +117,16 @@ void read_variable_option(std::string_view option, const std::string& value, con
   }
 }
 
+// An assignment may hold a secret, and any other word may be more than a word to a shell.
+std::string say_word(std::string_view word) {
+  const std::size_t sign = word.find('=');
+  const std::string_view name = word.substr(0, sign);
+  if (sign == std::string_view::npos) return shell_quoted(word);
+  if (is_variable_name(name)) return say_setting(name, word.substr(sign + 1));
+  return name.starts_with('-') && std::count(word.begin(), word.end(), '=') == 1 ? shell_quoted(word)
+                                                                                 : shell_quoted(name);
+}
+
 void read_arguments(LaunchWords words, PastedCommand& command) {
   for (std::size_t at = 1; at < words.size(); ++at) {
     const std::string& word = words[at];
@@ -125,10 +137,10 @@ void read_arguments(LaunchWords words, PastedCommand& command) {
     if (is_one_of(option_in(word),
                   {"mca", "genv", "np", "ppn", "bind-to", "map-by", "cpu-bind", "ntasks-per-node"}) ||
         (word == "-x" && is_an_mpi_variable(next))) {
-      command.misplaced.push_back(has(word, "=") ? word : formatted("{} {}", word, next));
+      command.misplaced.push_back(has(word, "=") ? say_word(word) : formatted("{} {}", word, say_word(next)));
       ++at;
     } else if (is_an_mpi_variable(word) && has(word, "=")) {
-      command.misplaced.push_back(word);
+      command.misplaced.push_back(say_word(word));
     }
   }
 }

@@ -34,7 +34,7 @@ class NcclReader final : public ToolReader {
     } else if (is_header(text)) {
       open(line);
     } else if (text.starts_with("Out of bounds values") && has(text, "FAILED") && rows_.table() != nullptr) {
-      Harvest::add_trouble(*rows_.table(), formatted("Its validation failed: {}.", quoted_briefly(text)));
+      Harvest::add_trouble(*rows_.table(), formatted("Its validation failed: {}.", quoted_line(text)));
     } else if (text.starts_with("Avg bus bandwidth")) {
       close();
     } else {

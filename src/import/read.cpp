@@ -73,8 +73,8 @@ class TextReader {
     if (active_ == nullptr || table == nullptr || line.number > last_tool_line_ + kLinesUntilCrash) return;
     if (table->line != crashed_line_ && tells_of_a_crash(line.text)) {
       crashed_line_ = table->line;
-      Harvest::add_trouble(
-          *table, formatted("The job failed in line {}: {}.", line.number, quoted_briefly(line.text)));
+      Harvest::add_trouble(*table,
+                           formatted("The job failed in line {}: {}.", line.number, quoted_line(line.text)));
     }
     // Flux's event log: the first node, the nodes, the ranks of each, and how often that repeats.
     if (const std::size_t at = line.text.find(R"("map":[[)"); at != std::string_view::npos) {

@@ -64,7 +64,7 @@ struct PastedCommand {
   Variables passed{};                    // By the launcher's own options.
   Variables exported{};                  // In the launcher's environment.
   Variables unexported{};                // In the shell alone.
-  std::vector<std::string> misplaced{};  // Meant for the launcher, but after the program's name.
+  std::vector<std::string> misplaced{};  // Meant for the launcher, but after the program. Fit to show.
 
   std::string source{};
   bool has_output = false;

@@ -116,8 +116,8 @@ void RowTaker::note_failed_checks(const TextLine& line, const Cells& cells) {
     const ToolColumn::Role role = columns_[index].role;
     if ((role == ToolColumn::validation && lower_case(cells[index]).starts_with("fail")) ||
         (role == ToolColumn::wrong_count && figure_in(cells[index]) > 0.0)) {
-      Harvest::add_trouble(*table_, formatted("Its validation failed in line {}: {}.", line.number,
-                                              quoted_briefly(line.text)));
+      Harvest::add_trouble(
+          *table_, formatted("Its validation failed in line {}: {}.", line.number, quoted_line(line.text)));
       return;
     }
   }
@@ -139,8 +139,8 @@ bool RowTaker::take(const TextLine& line, const Cells& cells) {
   const bool is_like_a_row = figure_in(cells[0]) && (cells.size() <= 2 || starts_with_digit(cells[1]));
   if (!is_like_a_row) return false;
   if (follows && (line.is_unfinished || cells.size() < columns_.size())) {
-    Harvest::add_trouble(*table_, formatted("Line {} is cut short, and left out: {}.", line.number,
-                                            quoted_briefly(line.text)));
+    Harvest::add_trouble(
+        *table_, formatted("Line {} is cut short, and left out: {}.", line.number, quoted_line(line.text)));
   } else {
     harvest_.leave_out(line.number, line.text,
                        row ? "it does not continue the table" : "it does not fit the header");

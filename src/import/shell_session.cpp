@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "import/cells.h"
 #include "import/launch_line.h"
 #include "import/operations.h"
@@ -119,7 +120,7 @@ bool ShellSession::run(std::span<const std::string> words, std::size_t line) {
   for (const std::string& word : std::span(words.begin(), launcher)) {
     const std::size_t sign = word.find('=');
     const std::string name = word.substr(0, sign);
-    if (!is_an_mpi_variable(name)) continue;
+    if (!is_an_mpi_variable(name) || !is_variable_name(name)) continue;
     if (sign != std::string::npos) assigned[name] = word.substr(sign + 1);
     if (auto earlier = unexported_.extract(name); earlier && words[0] == "export")
       assigned.insert(std::move(earlier));

@@ -10,6 +10,8 @@
 #include "base/error.h"
 #include "base/file_descriptor.h"
 #include "base/format.h"
+#include "base/known_settings.h"
+#include "base/quoting.h"
 #include "profile/mending.h"
 
 namespace carpool {
@@ -95,6 +97,31 @@ std::vector<fs::path> profile_files(const fs::path& path) {
   return files;
 }
 
+// Sound checksums may stand around nonsense, such as an offset that is no number.
+template <typename Content>
+bool is_sound_slot(std::string_view bytes, Content& content) {
+  try {
+    return decode_slot(bytes, content);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// A pack ends with the names, so that is where any cut shows.
+bool has_sound_names(const fs::path& path, const FileIndex& index) {
+  return std::any_of(index.slots.begin(), index.slots.end(), [&](const SlotPlace& slot) {
+    NameBook names;
+    return slot.header.label.rank == kNamesSlot &&
+           is_sound_slot(ProfileFile(path).read(slot.offset, slot.header.bytes), names);
+  });
+}
+
+// Earlier versions stored the value of any variable with an MPI's prefix. Names end up in remedies.
+void withhold_unknown_values(Facts& settings) {
+  std::erase_if(settings, [](const auto& setting) { return !is_variable_name(setting.first); });
+  for (auto& [name, value] : settings) value = std::string(shown_value(name, value));
+}
+
 struct Sighting {
   SlotLabel label;
   std::set<fs::path> files;
@@ -138,6 +165,8 @@ void Launch::add_file(const fs::path& path) {
     if (label.rank >= 0 && slot.header.is_packed == 0 && label.turn % 2 == 0 && twin >= fs::file_size(path))
       after_unreadable_.push_back(label.rank);
   }
+  const bool is_pack = !index.slots.empty() && index.slots.front().header.is_packed != 0;
+  if (is_pack && !has_sound_names(path, index)) has_cut_pack_ = true;
   files_.push_back(path);
 }
 
@@ -175,6 +204,7 @@ Soundness Launch::read(int rank, RankRecord& record) const {
   }
   if ((!mend(record) || record.facts.contains(kDamageFact)) && soundness == Soundness::whole)
     soundness = Soundness::in_part;
+  withhold_unknown_values(record.settings);
   return record.status.elapsed > 0 ? soundness : Soundness::missing;
 }
 
@@ -209,7 +239,7 @@ std::optional<Content> Launch::read_shared(std::int32_t slot) const {
   const auto found = slots_.find(slot);
   if (found == slots_.end()) return std::nullopt;
   for (const SlotPlace& place : found->second) {
-    if (Content content; decode_slot(bytes_at(place), content)) return content;
+    if (Content content; is_sound_slot(bytes_at(place), content)) return content;
   }
   return std::nullopt;
 }

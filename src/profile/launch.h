@@ -36,10 +36,13 @@ class Launch {
 
   bool is_packed() const { return slots_.begin()->second.front().header.is_packed != 0; }
 
+  // Whether it comes from a pack that has lost its end.
+  bool has_cut_pack() const { return has_cut_pack_; }
+
   // The ranks that have a slot, in order.
   std::vector<int> ranks_present() const;
 
-  // Every index in the record is then valid, and every time finite.
+  // Every index in the record is then valid, and every time finite. Only known settings have values.
   Soundness read(int rank, RankRecord& record) const;
 
   // Every rank that has something to read, in order. Other threads read ahead meanwhile.
@@ -59,6 +62,7 @@ class Launch {
   std::vector<std::filesystem::path> files_;
   std::map<std::int32_t, std::vector<SlotPlace>> slots_;  // The newest first.
   std::vector<std::int32_t> after_unreadable_;            // Ranks whose other slot has lost its header.
+  bool has_cut_pack_ = false;
 };
 
 struct LaunchChoice {

@@ -106,8 +106,8 @@ void add_lasting_road_facts(Facts& facts) {
   facts["yields"] = yields != nullptr && *yields ? "yes" : "";
   facts["libraries"] = std::string(contains_any(maps, {"/libucp."}) ? "ucx " : "") +
                        (contains_any(maps, {"/libfabric."}) ? "libfabric" : "");
-  const bool has_segment =
-      contains_any(maps, {"vader_segment", "sm_segment", "ucx_shm", "/SYSV", "mpich_sh", "psm2_shm"});
+  const bool has_segment = contains_any(
+      maps, {"vader_segment", "sm_segment", "ucx_shm", "/SYSV", "mpich_sh", "psm2_shm", "/Intel_MPI_"});
   facts["shared_memory"] = has_segment ? "yes" : "";
   facts["host_fabric"] = fabric_of_host();
 }

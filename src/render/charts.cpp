@@ -7,6 +7,7 @@
 #include "diagnose/words.h"
 #include "render/log_chart.h"
 #include "render/svg.h"
+#include "render/tables.h"
 
 namespace carpool {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "render/formats.h"
-#include "render/tables.h"
 
 namespace carpool {
 

@@ -8,9 +8,9 @@ namespace carpool {
 
 using Json = nlohmann::ordered_json;
 
-// A file name need not be valid UTF-8.
+// A file name need not be valid UTF-8. Only ASCII goes out, so that no control character reaches a terminal.
 inline std::string dumped(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json.dump(indent, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
 template <typename Value>

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "render/tables.h"
+#include "base/quoting.h"
 
 namespace carpool {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "base/units.h"
 
 namespace carpool {
@@ -57,7 +58,7 @@ std::string table_text(const TextTable& table) {
   for (const auto& row : table) {
     std::string lead = "  ";
     for (std::size_t column = 0; column < widths.size(); ++column)
-      lead += formatted("{:>{}}  ", row[column], widths[column]);
+      lead += formatted("{:>{}}  ", printable(row[column]), widths[column]);
     out += row.back().empty() ? lead.substr(0, lead.find_last_not_of(' ') + 1) + '\n'
                               : wrapped(lead, row.back());
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "diagnose/words.h"
 
 namespace carpool {
@@ -54,7 +55,7 @@ TextTable facts_of(const RunView& run) {
   const auto share = [&](double seconds) { return say_percent(seconds / run.seconds); };
   const auto started = static_cast<std::time_t>(run.started_at / 1'000'000'000);
   std::vector<std::string> settings;
-  for (const auto& [name, value] : run.settings) settings.push_back(formatted("{}={}", name, value));
+  for (const auto& [name, value] : run.settings) settings.push_back(say_setting(name, value));
   return {{"Time", formatted("{} compute, {} waiting for others, {} transfer", share(run.compute_seconds),
                              share(run.waiting_seconds), share(run.transfer_seconds))},
           {"Shared cores", formatted("{}: {}", run.shared_cores ? "yes" : "no", run.shared_cores_reason)},
@@ -110,13 +111,6 @@ TextTable scaling_table(const Report& report, std::size_t most) {
                      name_of(series)});
   }
   return table;
-}
-
-std::string printable(std::string_view text) {
-  std::string plain(text);
-  std::replace_if(
-      plain.begin(), plain.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return plain;
 }
 
 }  // namespace carpool

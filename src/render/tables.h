@@ -23,7 +23,4 @@ TextTable top_sites(const RunView& run, std::size_t most);
 TextTable top_functions(const RunView& run, std::size_t most);
 TextTable scaling_table(const Report& report, std::size_t most);
 
-// Control characters would reach a terminal, or break a line.
-std::string printable(std::string_view text);
-
 }  // namespace carpool

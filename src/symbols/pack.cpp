@@ -1,5 +1,6 @@
 #include "symbols/pack.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace carpool {
@@ -24,6 +25,8 @@ void write_pack(std::ostream& out, std::span<const Launch> launches, Symbols& sy
       for (const CallSite& site : record.sites) std::for_each(site.stack.begin(), site.stack.end(), note);
     });
   }
+  // The pack of a cut pack must not read as whole.
+  if (std::any_of(launches.begin(), launches.end(), std::mem_fn(&Launch::has_cut_pack))) return;
   for (const auto& [module, used] : offsets) {
     for (const std::uint64_t offset : used) symbols.places_at(module, offset);
   }

@@ -2,8 +2,7 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <cctype>
+#include <string_view>
 
 namespace carpool {
 
@@ -25,23 +24,6 @@ std::string value_in(const Environment& environment, const std::string& name) {
 Environment overlaid(const Environment& below, Environment above) {
   above.insert(below.begin(), below.end());
   return above;
-}
-
-std::string shell_quoted(std::string_view word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-+=,.:/@%").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return std::string(word);
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
-}
-
-std::string shell_line(std::span<const std::string> words) {
-  std::string line;
-  for (const std::string& word : words) line += (line.empty() ? "" : " ") + shell_quoted(word);
-  return line;
 }
 
 }  // namespace carpool

@@ -127,8 +127,10 @@ TEST(Difference, IsSplitBySiteAndShownBesideTheSettings) {
 
 TEST(Difference, ClaimsNothingOfValuesThatWereNotRecorded) {
   const auto job_at = [](double call_seconds, std::string_view value) {
-    return ModelJob{.call_seconds = call_seconds,
-                    .adjust = [=](int /*rank*/, RankRecord& record) { record.settings["UCX_X"] = value; }};
+    return ModelJob{.call_seconds = call_seconds, .adjust = [=](int /*rank*/, RankRecord& record) {
+                      record.facts["layer"] = "ucx";
+                      record.settings["UCX_X"] = value;
+                    }};
   };
   const std::string_view withheld = shown_value("UCX_X", "a");
   for (const std::string_view other : {withheld, std::string_view("a")}) {
@@ -136,7 +138,7 @@ TEST(Difference, ClaimsNothingOfValuesThatWereNotRecorded) {
         only_finding(report_on_jobs({job_at(0.01, other), job_at(0.03, withheld)}), FindingKind::difference);
     EXPECT_THAT(finding.settings, IsEmpty());
     EXPECT_THAT(finding.evidence, ::testing::Contains(HasSubstr("UCX_X, whose values are not recorded")));
-    EXPECT_THAT(finding.evidence.back(), HasSubstr("No other setting differs"));
+    EXPECT_THAT(finding.evidence.back(), HasSubstr("No other recorded setting differs"));
   }
 }
 

@@ -58,7 +58,7 @@ TEST(Hang, NamesThoseAtTheRootOfTheWaiting) {
 
 TEST(Hang, IsNoDeadlockWhereARankIsMissing) {
   const Finding finding =
-      report_on_jobs({stalled(4, {kInCollective, kInCollective, kLost, kInCollective})}).findings.at(0);
+      report_on_jobs({stalled(4, {kInCollective, kInCollective, kLost, kInCollective})}).findings.at(1);
   EXPECT_THAT(finding.summary, HasSubstr("the cause may lie with rank 2"));
 }
 

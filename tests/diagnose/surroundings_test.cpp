@@ -30,6 +30,36 @@ TEST(SharedCores, AreNamedWithTheRemedyOfTheLauncher) {
               IsEmpty());
 }
 
+TEST(SharedCores, OfTooManyThreadsGetNoBindingThatCannotLaunch) {
+  const auto remedy = [](bool is_bound) {
+    const ModelJob job{.ranks = 2, .adjust = [=](int rank, RankRecord& record) {
+                         record.facts["launcher"] = "openmpi";
+                         if (!is_bound) record.processors = {{0, 0}, {1, 1}};
+                         record.threads[0].queued_seconds = 5 + rank;
+                         record.threads = {record.threads[0], record.threads[0]};
+                       }};
+    return only_finding(job, FindingKind::shared_cores).remedy;
+  };
+  for (const bool is_bound : {false, true}) {
+    EXPECT_THAT(remedy(is_bound), HasSubstr("OMP_NUM_THREADS=1, or OPENBLAS_NUM_THREADS=1"));
+    EXPECT_THAT(remedy(is_bound), ::testing::Not(HasSubstr("PE=")));
+  }
+  EXPECT_THAT(remedy(true), HasSubstr("If the node has 4 cores"));
+}
+
+TEST(SharedCores, AreNotCountedFromACutProfile) {
+  const ScratchDirectory scratch;
+  ModelJob{.adjust = [](int /*rank*/, RankRecord& record) {
+    record.processors = {{0, 0}};
+    record.threads[0].queued_seconds = 7;
+  }}.write(scratch.path());
+  std::filesystem::resize_file(scratch.path() / "host0.carpool", slot_offset(1, 0));
+  const Findings findings = report_on({scratch.path()}).findings;
+  ASSERT_EQ(findings.size(), 2);
+  EXPECT_EQ(findings[0].kind, FindingKind::incomplete);
+  EXPECT_THAT(findings[1].evidence, ElementsAre(HasSubstr("its load is not known")));
+}
+
 TEST(SharedCores, ShowAsHyperthreadsInTheTopologyAlone) {
   const auto on_cores = [](std::uint32_t cores) {
     return ModelJob{.adjust = [=](int /*rank*/, RankRecord& record) {
@@ -98,6 +128,20 @@ TEST(Setting, WithNoEffectIsNamedWithItsReason) {
   EXPECT_THAT(summaries_for(job_seeing({{"OMPI_MCA_coll_tuned_alltoall_algorithm", "2"},
                                         {"OMPI_MCA_coll_tuned_use_dynamic_rules", "1"}})),
               IsEmpty());
+}
+
+TEST(Setting, OfALauncherOrOfALibraryThatMayBeCompiledInIsNoFault) {
+  EXPECT_THAT(summaries_for(job_seeing({{"I_MPI_HYDRA_BOOTSTRAP", "slurm"}})), IsEmpty());
+  const Facts mpich{{"mpi", "MPICH Version: 4.3"}, {"layer", ""}, {"libraries", ""}};
+  EXPECT_THAT(summaries_for(job_seeing({{"FI_PROVIDER", "tcp"}, {"UCX_TLS", "rc"}}, mpich)), IsEmpty());
+  const ModelJob intel{.steps = 5, .adjust = [](int rank, RankRecord& record) {
+                         record.facts["mpi"] = "Intel(R) MPI Library 2021.17";
+                         for (const char* name :
+                              {"I_MPI_PIN_MAPPING", "I_MPI_RETURN_WIN_MEM_NUMA", "I_MPI_BIND_WIN_ALLOCATE"}) {
+                           if (rank > 0) record.settings[name] = std::to_string(rank);
+                         }
+                       }};
+  EXPECT_THAT(summaries_for(intel), IsEmpty());
 }
 
 TEST(Setting, MayDifferOnlyWhereItNamesADevice) {

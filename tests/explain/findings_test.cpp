@@ -186,6 +186,8 @@ TEST(Explain, FindsSettingsThatCannotTakeEffect) {
        {"MPIR_CVAR_X=1 mpiexec -n 2 osu_latency -x 100",
         "MPIR_CVAR_X=1; export MPIR_CVAR_X; mpiexec -n 2 osu_latency",
         "env | grep FI_\nFI_A=1\nFI_B=2\nsrun -n 2 osu_latency",
+        "export I_MPI_HYDRA_BOOTSTRAP=slurm\nmpirun --mca a b osu_latency",
+        "export UCX_TLS=rc\nmpirun -H a,b --mca mca_base_env_list UCX_TLS osu_latency",
         "# export I_MPI_X=1\nmpirun --mca a b osu_latency # was -np 4",
         "+ FI_PROVIDER=cxi\n+ srun -n 2 osu_latency", "FI_PROVIDER=cxi\n$ srun -n 2 osu_latency",
         "export UCX_TLS=rc\nmpirun -H a,b -x UCX_TLS --mca pml ucx osu_latency"})

@@ -52,6 +52,8 @@ class Explain(ExplainCase):
             (["wide"], "UTF-16"),
             (["huge"], "limit of 1 GiB"),
             (["table", "--html", "table"], "one of the inputs"),
+            (["table", "--html", "wide"], "is not a page of Carpool's"),
+            (["table", "--machine", "\x1b[2J\n"], r"'\?\[2J\?' is not one of"),
             (["table", "--machine", "summit"], "'summit' is not one of aurora, "),
             (["table", "--machine", "table"], "not JSON"),
             (["table", "--unit", "kg"], "--unit"),
@@ -63,6 +65,23 @@ class Explain(ExplainCase):
                 self.assertEqual((job.returncode, job.stdout), (2, ""))
                 self.assertRegex(job.stderr, rf"\Acarpool: .*{cause}.*\n\Z")
         self.assertEqual((self.scratch / "table").read_text(), TWO_COLUMNS)
+
+    def test_pasted_text_becomes_no_command_and_shows_no_secret(self) -> None:
+        (self.scratch / "paste").write_text(
+            "UCX_X='a;hush' ; UCX_TLS='a;cmd\x1b]0;x\x07'; 'UCX_$(cmd)=1' ; export 'UCX_;cmd=1' FI_KEY=hush\n"
+            "mpirun -H a,b -x MPICH_PASS=hush --mca pml ob1 osu_latency -x UCX_KEY=hush FI_ID=hush\n"
+            "# OSU MPI Latency Test\n# Size Latency (us)\n1 2.00\n2 3.00 4 TOKEN=hush\n"
+            "mpirun -n 2 -x API_TOKEN=hush osu_bcast\n"
+        )
+        text = succeeded(self.explaining("paste", "--html", "page")).stdout
+        answer = self.explain("paste")
+        self.assertNotRegex(
+            text + json.dumps(answer) + (self.scratch / "page").read_text(), "hush|[\x1b\x07]"
+        )
+        remedies = " ".join(finding["remedy"] for finding in answer["findings"])
+        self.assertNotIn("cmd", remedies)
+        self.assertIn("'export' before UCX_X,", remedies)
+        self.assertIn("UCX_TLS='a;cmd", text)
 
     def test_memory_does_not_grow_with_the_lines_that_are_skipped(self) -> None:
         (self.scratch / "table").write_text(TWO_COLUMNS)

@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import shutil
+import socket
 from typing import Any
 
 from harness.jobs import ROOT, run, succeeded
@@ -135,6 +136,70 @@ class Command(ProfileCase):
         self.assertIn(
             {"params": {"p": 4}, "callpath": "reduce->MPI_Allreduce", "metric": "visits", "value": 80}, lines
         )
+
+    def test_an_output_replaces_only_an_earlier_one(self) -> None:
+        self.make("profile", 4)
+        source = self.scratch / "keep.c"
+        source.write_text("int main(void) { return 0; }\n")
+        (self.scratch / "to-source").symlink_to(source)
+        (self.scratch / "to-nothing").symlink_to("nothing")
+        for option in ("--html", "--pack", "--folded", "--extrap"):
+            with self.subTest(option):
+                for name in ("keep.c", "to-source", "to-nothing"):
+                    self.assertEqual(self.reporting("profile", option, name).returncode, 2)
+                self.assertEqual(source.read_text(), "int main(void) { return 0; }\n")
+                output, link = self.scratch / option[2:], self.scratch / f"to{option}"
+                succeeded(self.reporting("profile", option, output))
+                output.chmod(0o640)
+                link.symlink_to(output)
+                succeeded(self.reporting("profile", option, link))
+                self.assertTrue(link.is_symlink())
+                self.assertEqual(output.stat().st_mode & 0o777, 0o600 if option == "--pack" else 0o640)
+        self.assertEqual(list(self.scratch.glob("*.part")), [])
+
+    def test_an_output_may_be_a_stream(self) -> None:
+        self.make("profile", 4)
+        for words in ("/dev/stdout | cat >both", "/dev/stdout >both", "/dev/fd/3 3>both >&3"):
+            script = f'"$0" report profile --html {words}'
+            succeeded(run(["sh", "-c", script, BUILD.carpool], directory=self.scratch))
+            self.assertRegex((self.scratch / "both").read_text(), r"(?s)\A<!DOCTYPE.*Overview: ")
+
+    def test_a_pack_is_private_says_what_it_holds_and_shows_any_cut(self) -> None:
+        self.make("profile", 4)
+        self.assertIn("host names, paths", succeeded(self.reporting("profile", "--pack", "pack")).stderr)
+        self.assertEqual((self.scratch / "pack").stat().st_mode & 0o077, 0)
+        pack = (self.scratch / "pack").read_bytes()
+        for length in (len(pack) - 1, len(pack) - 100, pack.rindex(b"CARPOOL\n")):
+            (self.scratch / "cut").write_bytes(pack[:length])
+            for words in (["cut", "--pack", "again"], ["again"]):
+                self.assertIn("pack is cut", self.report(*words)["findings"][0]["summary"])
+
+    def test_no_server_is_asked_for_debug_information(self) -> None:
+        succeeded(run(["strip", "-o", self.scratch / "app", EXCHANGER]))
+        self.record(2, [self.scratch / "app"])
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            variables = {
+                "DEBUGINFOD_URLS": f"http://127.0.0.1:{server.getsockname()[1]}",
+                "DEBUGINFOD_CACHE_PATH": str(self.scratch / "cache"),
+                "DEBUGINFOD_TIMEOUT": "1",
+                "no_proxy": "*",
+            }
+            succeeded(run([BUILD.carpool, "report", self.scratch / "profile"], variables))
+            server.setblocking(False)
+            self.assertRaises(BlockingIOError, server.accept)
+
+    def test_intels_segment_counts_as_shared_memory(self) -> None:
+        # A rank that is alone maps no segment of its MPI's, so a library of that name stands in.
+        segment = shutil.copy(BUILT / "libother_tool.so", self.scratch / "Intel_MPI_a1b2c3")
+        profile = self.record(1, [EXCHANGER], variables={"LD_PRELOAD": str(segment)})
+        self.assertIn(b"shared_memory\0yes\0", next(profile.glob("*/*.carpool")).read_bytes())
+
+    def test_advice_is_for_srun_where_slurm_sets_the_variables_of_pals(self) -> None:
+        slurm = ["PALS_RANKID=0", "SLURM_JOB_ID=7", "SLURM_STEP_ID=2"]
+        for application, launcher in (("7.2", "srun"), ("5d41402a", "pals")):
+            hidden = ["env", "-u", "OMPI_COMM_WORLD_SIZE", "-u", "MPI_LOCALRANKID"]
+            self.record(1, [*hidden, *slurm, f"PALS_APID={application}", EXCHANGER])
+            self.assertEqual(self.report()["runs"][0]["launcher"], launcher)
 
     def test_bad_input_gives_one_line_and_loses_nothing(self) -> None:
         self.make("profile", 4)

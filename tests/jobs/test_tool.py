@@ -81,6 +81,8 @@ class Usage(JobCase):
                 ["run", "--policy", "sometimes", "true"],
                 "--policy.*'sometimes' is not one of auto, always, never",
             ),
+            (["run", "--profile", "/bin/sh"], "--profile needs a DIR before the program"),
+            (["run", "--summary-json", "/bin/sh", "true"], "--summary-json needs a FILE before the program"),
             (["run", "--sumary", "true"], "--sumary"),
             (["run", "--summary-json", "--summary", "true"], "--summary-json needs a value"),
             (["bench", "alltoall", "--pattern", "sparse"], "needs alltoallv or alltoallw"),
@@ -93,6 +95,21 @@ class Usage(JobCase):
                 job = run([BUILD.carpool, *words])
                 self.assertEqual((job.returncode, job.stdout), (2, ""))
                 self.assertRegex(job.stderr, rf"\Acarpool: .*{cause}.*\n\Z")
+
+    def test_output_that_is_lost_is_an_error(self) -> None:
+        for words in (
+            "info",
+            "--version",
+            "plan barrier --nodes 2 --ppn 2",
+            "tune --dry-run --mpi mpich --only alltoall true",
+            "bench barrier --repeats 1",
+            "bench barrier --repeats 1 --json",
+        ):
+            with self.subTest(words):
+                command = ["sh", "-c", f'exec "$0" {words} >/dev/full', str(BUILD.carpool)]
+                job = BUILD.launch(1, 1, command) if words.startswith("bench") else run(command)
+                self.assertNotEqual(job.returncode, 0)
+                self.assertIn("No space left", job.stderr)
 
     def test_a_bad_variable_stops_the_launch(self) -> None:
         job = run([BUILD.carpool, "run", "true"], {"CARPOOL_STAGING": "8Q"})

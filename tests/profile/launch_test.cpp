@@ -5,12 +5,14 @@
 
 #include <cstring>
 #include <fstream>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/hash.h"
 #include "profile/node_file.h"
 #include "support/model_job.h"
 #include "support/scratch.h"
+#include "symbols/pack.h"
 
 namespace carpool::testing {
 
@@ -41,12 +43,34 @@ class Launches : public ::testing::Test {
 };
 
 TEST_F(Launches, GiveTheNewestOfTheTwoSlotsAsItWasWritten) {
-  record.settings = {{"UCX_TLS", "a=b"}, {"EMPTY", ""}};
+  record.settings = {{"UCX_TLS", "a=b"}, {"FI_PROVIDER", ""}};
   write_turns(3, Ending::finalized);
   const std::string written = encode_slot({}, record);
   EXPECT_EQ(read(), Soundness::whole);
   EXPECT_EQ(record.status.elapsed, 3);
   EXPECT_EQ(encode_slot({}, record), written);
+}
+
+TEST_F(Launches, PassOnNoSecretThatAnEarlierVersionStored) {
+  record.settings = {{"OMPI_MCA_mca_base_env_list", "TOKEN=hush"}, {"UCX_;hush", "1"}, {"UCX_TLS", "rc"}};
+  write_turns(1, Ending::finalized);
+  EXPECT_EQ(read(), Soundness::whole);
+  EXPECT_EQ(record.settings.at("UCX_TLS"), "rc");
+  std::ostringstream pack;
+  Symbols symbols;
+  write_pack(pack, choose_launches({path}).launches, symbols);
+  EXPECT_NE(pack.str().find("env_list"), std::string::npos);
+  EXPECT_EQ(pack.str().find("hush"), std::string::npos);
+}
+
+TEST_F(Launches, TakeANameWithABadOffsetForDamage) {
+  // A roster's texts are stored as those of names are.
+  const Roster names{{"module", "\x1b[2J", "function", "file", "1"}, {}};
+  scratch.write("node.carpool", encode_slot({5, 0, 0, 0, 1}, record, true) +
+                                    encode_slot({5, 0, 0, kNamesSlot, 1}, names, true));
+  const Launch launch = choose_launches({path}).launches.at(0);
+  EXPECT_FALSE(launch.names());
+  EXPECT_TRUE(launch.has_cut_pack());
 }
 
 TEST_F(Launches, FallBackWhenAWriteWasTorn) {
