@@ -4,6 +4,7 @@
 #include "base/build.h"
 #include "base/error.h"
 #include "base/format.h"
+#include "base/output_file.h"
 #include "base/small_file.h"
 #include "base/units.h"
 #include "cli/commands.h"
@@ -22,7 +23,10 @@ struct TuneWords {
   std::string mpi;
   std::string only;
   std::string candidates;
+  std::optional<std::string> ignore;
   bool is_dry_run = false;
+  bool may_overwrite = false;
+  bool may_reorder_sums = false;
   bool wants_json = false;
 };
 
@@ -31,6 +35,8 @@ TuneOptions tune_options_in(const TuneWords& words) {
   const auto unit =
       naming("--metric-unit", [&] { return parse_choice<MetricUnit>(words.metric_unit, kMetricUnitNames); });
   if (words.metric) options.metric = naming("--metric", [&] { return OutputMetric(*words.metric, unit); });
+  if (words.ignore) options.ignored = naming("--ignore", [&] { return OutputMetric(*words.ignore, unit); });
+  options.may_overwrite = words.may_overwrite;
   return options;
 }
 
@@ -59,7 +65,7 @@ TunedJob tuned_job_in(const TuneWords& words) {
     named = naming("--mpi", [&] { return parse_choice<MpiKind>(words.mpi, kMpiKindNames); });
   std::error_code ignored;
   TuningHost host{own_environment(), std::string(kBuiltForMpi), library_path(),
-                  std::filesystem::exists("/sys/class/cxi", ignored)};
+                  std::filesystem::exists("/sys/class/cxi", ignored), words.may_reorder_sums};
   if (!find_program(words.command.front(), host.environment))
     throw Error(formatted("cannot run {}: {}", words.command.front(), describe_errno(ENOENT)));
   JobCommand command(words.command);
@@ -77,13 +83,15 @@ void run_tune(const TuneWords& words) {
     return;
   }
   if (planned_runs(job.candidates(), job.in_effect()) == 1)
-    throw Error("no candidate would change anything for this command and its MPI, so nothing was run");
+    throw Error(
+        formatted("no candidate would change anything for this command and its MPI, so nothing was run{}",
+                  words.may_reorder_sums ? "" : "; those that change sums need --reorder-sums"));
   fmt::print(stderr, "{}\n", tuning_plan_text(job, options));
   RealRunner runner(job, options);
   const SearchResult result = search_settings(job.candidates(), job.in_effect(), runner);
   fmt::print("{}", words.wants_json ? as_json(job, result) : as_text(job, result));
   // A signal that the runner has held back ends the process when the runner goes.
-  std::fflush(stdout);
+  flush_standard_output();
 }
 
 }  // namespace
@@ -103,6 +111,12 @@ void add_tune_command(CLI::App& app, Words& all_words) {
       ->type_name("REGEX");
   tune->add_option("--metric-unit", words->metric_unit, "The default is s. A rate is better the larger it is")
       ->type_name("s|ms|us|rate");
+  tune->add_option("--ignore", words->ignore,
+                   "Lines of output, and names of files, that may differ between candidates")
+      ->type_name("REGEX");
+  tune->add_flag("--reorder-sums", words->may_reorder_sums,
+                 "Also try algorithms that change the last bits of floating-point sums");
+  tune->add_flag("--overwrite", words->may_overwrite, "Do not save the job's files first, nor put them back");
   tune->add_option("--only", words->only, "Try only these groups of candidates")->type_name("GROUP,...");
   tune->add_option("--candidates", words->candidates, "Try these in place of the built-in ones")
       ->type_name("FILE");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "diagnose/words.h"
 #include "render/json_parts.h"
 #include "render/plain_text.h"
@@ -11,8 +12,8 @@ namespace carpool {
 namespace {
 
 std::string_view fate_name(CandidateFate fate) {
-  constexpr std::array<std::string_view, 7> kNames{"not-reached", "no-effect",   "failed", "timed-out",
-                                                   "no-gain",     "unconfirmed", "faster"};
+  constexpr std::array<std::string_view, 8> kNames{"not-reached", "no-effect", "failed",      "differs",
+                                                   "timed-out",   "no-gain",   "unconfirmed", "faster"};
   return kNames.at(static_cast<std::size_t>(fate));
 }
 
@@ -27,12 +28,32 @@ Invocation invocation_of(const TunedJob& job, const TuneCandidate& candidate) {
   return job.invocation(candidate.changes_to(job.in_effect()));
 }
 
+// A list of variables to forward may hold their values, which may be secrets. This is the part that is ours.
+std::optional<std::string> addition_to_list(const TunedJob& job, const std::string& name,
+                                            const std::string& value) {
+  const std::string old = value_in(job.in_effect(), name);
+  const bool is_exported = !job.command().settings().contains(name);
+  if (!is_exported || old.find('=') == std::string::npos || !value.starts_with(old)) return std::nullopt;
+  return value.substr(old.size());
+}
+
 // Never wrapped, so that they can be pasted.
-std::string export_lines(const Environment& environment) {
+std::string export_lines(const TunedJob& job, const Environment& environment) {
   std::string out;
-  for (const auto& [name, value] : environment)
-    out += formatted("    export {}={}\n", name, shell_quoted(value));
+  for (const auto& [name, value] : environment) {
+    const std::optional<std::string> addition = addition_to_list(job, name, value);
+    out += formatted("    export {}={}{}\n", name, addition ? formatted(R"("${}")", name) : "",
+                     shell_quoted(addition.value_or(value)));
+  }
   return out;
+}
+
+Json environment_json(const TunedJob& job, Environment environment) {
+  for (auto& [name, value] : environment) {
+    if (const auto addition = addition_to_list(job, name, value))
+      value = formatted("${{{}}}{}", name, *addition);
+  }
+  return environment;
 }
 
 std::vector<std::string> names_of_winners(const SearchResult& result, const BestSettings& best) {
@@ -77,13 +98,15 @@ std::string winner_text(const TunedJob& job, const SearchResult& result, const B
       "The winner is {}: {} times as fast ({} to {} in {} pairs of runs), {} in place of {}.",
       say_list(names_of_winners(result, best)), say_factor(pairs.gain()), say_factor(least), say_factor(most),
       pairs.size(), say_exact_seconds(median_among(pairs.after)), say_exact_seconds(result.baseline_seconds));
-  const auto reorders = [&](std::size_t index) { return result.tried[index].candidate.reorders_sums; };
-  if (std::any_of(best.winners.begin(), best.winners.end(), reorders))
-    text += " The last bits of floating-point sums may change.";
+  if (job.reorders_sums(best.changes))
+    text += " The last bits of floating-point sums may change, so its figures were not compared.";
+  else
+    text +=
+        best.is_compared ? " Its results are the same." : " The job gives no results that could be compared.";
   const Invocation winner = job.invocation(best.changes);
   if (winner.words != job.command().words()) text += " The command changes too.";
-  return wrapped("", text) + '\n' + export_lines(winner.environment) + "    " + shell_line(winner.words) +
-         '\n';
+  return wrapped("", text) + '\n' + export_lines(job, winner.environment) + "    " +
+         shell_line(winner.words) + '\n';
 }
 
 Json job_json(const TunedJob& job) {
@@ -104,7 +127,8 @@ std::string tuning_plan_text(const TunedJob& job, const TuneOptions& options) {
                     counted(candidates_with_effect(job).size(), "candidate"), 2 * kLeastPairs,
                     say_duration(options.budget_seconds)));
   if (options.before.empty())
-    out += wrapped("", "Each run writes the job's files again. --before gives a command that resets them.");
+    out += wrapped(
+        "", "Each run finds the files that the last one wrote. --before gives a command that resets them.");
   for (const std::string& note : job.notes()) out += wrapped("", note);
   return out;
 }
@@ -113,7 +137,8 @@ std::string dry_run_text(const TunedJob& job, const TuneOptions& options) {
   std::string out = tuning_plan_text(job, options);
   for (const TuneCandidate& candidate : candidates_with_effect(job)) {
     const Invocation invocation = invocation_of(job, candidate);
-    out += '\n' + wrapped("", candidate.group + ": " + candidate.name) + export_lines(invocation.environment);
+    out += '\n' + wrapped("", candidate.group + ": " + candidate.name) +
+           export_lines(job, invocation.environment);
     if (invocation.words != job.command().words()) out += "    " + shell_line(invocation.words) + '\n';
   }
   return out + "\nThis was a dry run.\n";
@@ -126,7 +151,7 @@ std::string dry_run_json(const TunedJob& job, const TuneOptions& options) {
     const Invocation invocation = invocation_of(job, candidate);
     return Json{{"group", candidate.group},
                 {"name", candidate.name},
-                {"environment", invocation.environment},
+                {"environment", environment_json(job, invocation.environment)},
                 {"command", invocation.words},
                 {"source", or_null(candidate.source)}};
   });
@@ -146,13 +171,15 @@ std::string as_json(const TunedJob& job, const SearchResult& result) {
   if (result.best) {
     const PairedRuns& pairs = result.best->against_baseline;
     const Invocation winner = job.invocation(result.best->changes);
-    json["best"] = {{"seconds", median_among(pairs.after)},
-                    {"environment", winner.environment},
-                    {"command", winner.words},
-                    {"candidates", names_of_winners(result, *result.best)},
-                    {"gain", pairs.gain()},
-                    {"gain_spread", pairs.spread()},
-                    {"pairs", pairs.size()}};
+    json["best"] = {
+        {"seconds", median_among(pairs.after)},
+        {"environment", environment_json(job, winner.environment)},
+        {"command", winner.words},
+        {"candidates", names_of_winners(result, *result.best)},
+        {"gain", pairs.gain()},
+        {"gain_spread", pairs.spread()},
+        {"pairs", pairs.size()},
+        {"results_compared", result.best->is_compared && !job.reorders_sums(result.best->changes)}};
   }
   json.update(job_json(job));
   json["runs"] = result.runs;

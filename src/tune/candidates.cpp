@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/format.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "tune/built_in_candidates.h"
 
@@ -18,9 +19,7 @@ constexpr std::array<std::string_view, 8> kCandidateNeeds{
 
 // The name is pasted into a shell as it is.
 void check_variable_name(const std::string& name) {
-  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-  if (name.empty() || (name.front() >= '0' && name.front() <= '9') ||
-      !std::all_of(name.begin(), name.end(), is_plain))
+  if (!is_variable_name(name))
     throw Error(formatted("{} is no name for a variable", nlohmann::json(name).dump()));
 }
 

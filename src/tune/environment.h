@@ -3,8 +3,6 @@
 #include <map>
 #include <string>
 
-#include "base/quoting.h"
-
 namespace carpool {
 
 using Environment = std::map<std::string, std::string>;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/quoting.h"
 #include "base/units.h"
 #include "import/cells.h"
 #include "import/launch_line.h"
@@ -58,6 +59,21 @@ JobCommand::JobCommand(std::vector<std::string> words) : words_(std::move(words)
     return !has(text, "=") && !is_among(launcher_in(text), {"", "salloc", "sbatch"});
   };
   while (launcher_ < terms_.size() && !launches(term(launcher_))) ++launcher_;
+  if (launcher_in(launcher()) == "srun") read_export_list();
+}
+
+// A list with values is left as it is, since those are settings of their own.
+void JobCommand::read_export_list() {
+  constexpr std::string_view kJoined = "--export=";
+  for (std::size_t index = launcher_; index + 1 < terms_.size(); ++index) {
+    const auto [word, start, length, is_shell_text] = terms_[index];
+    const bool is_joined = std::string_view(words_[word]).substr(start).starts_with(kJoined);
+    if (!is_joined && term(index) != "--export") continue;
+    const Span list = is_joined ? Span{word, start + kJoined.size(), length - kJoined.size(), is_shell_text}
+                                : terms_[index + 1];
+    if (text_of(list).find_first_of("=$") == std::string::npos) settings_.push_back({kSrunExportList, list});
+    return;
+  }
 }
 
 void JobCommand::split_into_terms(std::size_t word) {
@@ -166,8 +182,8 @@ std::string JobCommand::option_that_hides_environment() const {
   for (std::size_t index = launcher_; index < terms_.size(); ++index) {
     std::string option = term(index) == "--export" ? "--export=" + term(index + 1) : term(index);
     const bool exports_few = option.starts_with("--export=") && !has(option, "ALL");
-    if (exports_few || is_among(option, {"-genvnone", "-envnone", "-genvlist", "-envlist", "--envnone"}))
-      return option;
+    if (exports_few) return "--export";
+    if (is_among(option, {"-genvnone", "-envnone", "-genvlist", "-envlist", "--envnone"})) return option;
   }
   return "";
 }

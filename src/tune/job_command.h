@@ -13,6 +13,9 @@ namespace carpool {
 // Where a shell would find it, or in the working directory, where launchers also look.
 std::optional<std::filesystem::path> find_program(const std::string& name, const Environment& environment);
 
+// It stands for srun's --export, and outranks SLURM_EXPORT_ENV.
+constexpr const char* kSrunExportList = "SRUN_EXPORT_ENV";
+
 class JobCommand {
  public:
   explicit JobCommand(std::vector<std::string> words);
@@ -51,6 +54,7 @@ class JobCommand {
   std::string term(std::size_t index) const;
   void split_into_terms(std::size_t word);
   void read_assignments(const Span& span);
+  void read_export_list();
   void read_policy_from(std::size_t index);
   void read_setting_at(std::size_t index);
 

@@ -77,6 +77,18 @@ OutputMetric::OutputMetric(const std::string& pattern, MetricUnit unit) : unit_(
   }
 }
 
+bool OutputMetric::matches(std::string_view line) const {
+  return figure_of_(std::string(line.substr(0, kLongestMetricLine))).has_value();
+}
+
+std::string OutputMetric::without_figure(std::string_view line) const {
+  std::string text(line.substr(0, kLongestMetricLine));
+  const std::optional<Found> found = figure_of_(text);
+  if (!found) return std::string(line);
+  return text.replace(text.rfind(found->figure, text.size() - found->rest.size() - found->figure.size()),
+                      found->figure.size(), " time ");
+}
+
 double OutputMetric::seconds_in(std::string_view output) const {
   const std::vector<std::string_view> lines = split(output, '\n');
   for (auto line = lines.rbegin(); line != lines.rend(); ++line) {

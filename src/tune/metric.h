@@ -23,6 +23,11 @@ class OutputMetric {
   // Throws Error if the pattern is no regular expression.
   OutputMetric(const std::string& pattern, MetricUnit unit);
 
+  // For a pattern that only picks lines.
+  bool matches(std::string_view line) const;
+  // With the word "time" in place of its figure, if it has one.
+  std::string without_figure(std::string_view line) const;
+
   // From the last line that matches. Throws Error if none does, or it holds no number above zero.
   double seconds_in(std::string_view output) const;
 

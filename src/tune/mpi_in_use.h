@@ -1,17 +1,18 @@
-// Which MPI a command runs on, found without running the command.
+// Which MPI a command runs on, found without running anything.
 #pragma once
 
 #include <array>
 #include <optional>
 #include <set>
 
+#include "tune/elf_file.h"
 #include "tune/job_command.h"
 
 namespace carpool {
 
-enum class MpiKind : std::uint8_t { openmpi4, openmpi5, mpich, cray_mpich, intel_mpi };
-constexpr std::array<std::string_view, 5> kMpiKindNames{"openmpi4", "openmpi5", "mpich", "cray-mpich",
-                                                        "intel-mpi"};
+enum class MpiKind : std::uint8_t { openmpi4, openmpi5, mpich, cray_mpich, intel_mpi, mvapich };
+constexpr std::array<std::string_view, 6> kMpiKindNames{"openmpi4",   "openmpi5",  "mpich",
+                                                        "cray-mpich", "intel-mpi", "mvapich"};
 
 using MpiVersion = std::array<int, 2>;
 // The first two numbers in the text. Zero for one that it lacks.
@@ -31,9 +32,8 @@ struct MpiInUse {
   bool can_load_carpool(std::string_view built_for) const;
 };
 
-// From one line of ldd's output, and from a launcher's --version.
-std::optional<MpiKind> family_of_library(std::string_view line);
-std::optional<MpiInUse> mpi_of_launcher(std::string_view banner);
+// Nothing if it is not an MPI's main library.
+std::optional<MpiInUse> mpi_of_library(const LinkedLibrary& library);
 
 // Throws Error if nothing tells.
 MpiInUse find_mpi_in_use(const JobCommand& command, const Environment& environment,

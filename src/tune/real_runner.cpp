@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/format.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "diagnose/words.h"
 #include "import/cells.h"
@@ -22,15 +23,16 @@ std::string telling_line_in(std::string_view output) {
                                         "no such", "not enough", "no components", "as root"}))
       break;
   }
-  std::replace_if(
-      line.begin(), line.end(), [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
-  return line;
+  return printable(without_unknown_values(line));
 }
 
 std::string cause_of(const Execution& execution) {
-  const std::string line = telling_line_in(execution.output);
+  const std::string line = telling_line_in(execution.printed());
   return line.empty() ? execution.failure : formatted("{} ({})", execution.failure, line);
 }
+
+// A run that is this much quicker than the first may have skipped its work.
+constexpr double kSuspectGain = 2;
 
 // A script may exit with 0 after its job has died, and that run would be the fastest of all.
 std::set<std::string_view> signs_of_failure_in(std::string_view output) {
@@ -66,6 +68,11 @@ std::string say_duration(double seconds) {
   return seconds < 7200 ? formatted("{:.3g} min", seconds / 60) : formatted("{:.3g} h", seconds / 3600);
 }
 
+RealRunner::RealRunner(const TunedJob& job, const TuneOptions& options) : job_(job), options_(options) {
+  if (!options.may_overwrite) saved_.emplace(job.command());
+  start_ = std::chrono::steady_clock::now();
+}
+
 double RealRunner::seconds_left() const {
   return options_.budget_seconds -
          std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
@@ -89,24 +96,55 @@ RunResult RealRunner::result_of(const Execution& execution) {
   if (signals_.has_arrived()) return interrupted_run();
   if (execution.was_ended) return {RunEnd::timed_out, 0, wall, "ended after " + say_seconds(wall)};
   if (!execution.failure.empty()) return {RunEnd::failed, 0, wall, cause_of(execution)};
-  constexpr double kSuspectGain = 2;
-  std::set<std::string_view> signs = signs_of_failure_in(execution.output);
-  if (runs_ == 1) first_ = {wall, execution.output.size(), signs, hints_of_failure_in(execution.output)};
-  if (wall * kSuspectGain < first_.seconds) {
-    signs.merge(hints_of_failure_in(execution.output));
-    if (execution.output.size() * 2 < first_.output_bytes)
-      warn("this run was far quicker than the first and printed far less; check that it did its work");
-  }
+  const std::string printed = execution.printed();
+  std::set<std::string_view> signs = signs_of_failure_in(printed);
+  if (runs_ == 1) first_ = {wall, signs, hints_of_failure_in(printed)};
+  if (wall * kSuspectGain < first_.seconds) signs.merge(hints_of_failure_in(printed));
   for (const std::string_view sign : signs) {
     if (!first_.signs.contains(sign) && !first_.hints.contains(sign))
       return {RunEnd::failed, 0, wall, formatted("its output says '{}'", sign)};
   }
   try {
-    return {RunEnd::finished, options_.metric ? options_.metric->seconds_in(execution.output) : wall, wall};
+    return {RunEnd::finished, options_.metric ? options_.metric->seconds_in(printed) : wall, wall};
   } catch (const Error& error) {
     // In the first run the pattern is at fault, and later the candidate.
-    return {runs_ == 1 ? RunEnd::halted : RunEnd::failed, 0, wall, error.what()};
+    return {runs_ == 1 ? RunEnd::halted : RunEnd::failed, 0, wall, printable(error.what())};
   }
+}
+
+std::string RealRunner::result_in(std::string_view line) const {
+  if (options_.ignored && options_.ignored->matches(line)) return "";
+  return options_.metric ? options_.metric->without_figure(line) : std::string(line);
+}
+
+void RealRunner::compare(const Execution& execution, const std::optional<JobFiles>& files_before,
+                         const Environment& changes, RunResult& result) {
+  const auto filter = [this](std::string_view line) { return result_in(line); };
+  JobResults results;
+  results.add_text("its output", execution.output, filter);
+  std::optional<JobFiles> files = files_before ? list_job_files(job_.command()) : std::nullopt;
+  if (files) {
+    files->erase(job_.summary_file());
+    results.add_files(*files_before, *files, filter);
+  }
+  JobResults errors;
+  errors.add_text("its error output", execution.errors, filter);
+  if (changes.empty()) {
+    if (!usual_results_) usual_results_ = results;
+    if (!usual_errors_) usual_errors_ = errors;
+    usual_results_->keep_common_with(results);
+    usual_errors_->keep_common_with(errors);
+    return;
+  }
+  const Environment changed = job_.invocation(changes).environment;
+  const auto echoes = [&](std::string_view line) { return job_.echoes_a_setting(line, changed); };
+  std::optional<std::string> difference =
+      usual_results_->difference_in(results, !job_.reorders_sums(changes), echoes);
+  // Warnings come and go with the settings, so they count only in a run that is far too quick.
+  if (!difference && result.wall_seconds * kSuspectGain < first_.seconds)
+    difference = usual_errors_->difference_in(errors, false, echoes);
+  if (difference) result = {RunEnd::differs, 0, result.wall_seconds, printable(*difference)};
+  result.is_compared = !difference && !usual_results_->is_empty();
 }
 
 void RealRunner::comment_on_first(const RunResult& result, double cost_seconds) const {
@@ -131,11 +169,15 @@ void RealRunner::comment_on_first(const RunResult& result, double cost_seconds) 
 RunResult RealRunner::run(const std::string& name, const Environment& changes, double limit_seconds) {
   const double left = seconds_left();
   if (const std::optional<RunResult> halt = reset()) return *halt;
-  const std::string title = formatted("run {}, {} left: {}", ++runs_, say_duration(left), name);
+  const std::string title = formatted("run {}, {} left: {}", ++runs_, say_duration(left), printable(name));
   const bool is_terminal = isatty(STDERR_FILENO) != 0;
   if (is_terminal) std::fputs(formatted("carpool: {} ...", title).c_str(), stderr);
+  const std::optional<JobFiles> files = list_job_files(job_.command());
+  if (files) wait_for_later_file_time(*files);
   const double limit = std::min(limit_seconds, seconds_left());
-  RunResult result = result_of(execute(job_.invocation(changes), limit, input_.rewound(), &signals_));
+  const Execution execution = execute(job_.invocation(changes), limit, input_.rewound(), &signals_);
+  RunResult result = result_of(execution);
+  if (result.end == RunEnd::finished) compare(execution, files, changes, result);
   if (is_terminal) std::fputs("\r\033[K", stderr);
   const bool is_finished = result.end == RunEnd::finished;
   if (is_finished || runs_ > 1)

@@ -3,8 +3,10 @@
 
 #include <chrono>
 
+#include "tune/job_results.h"
 #include "tune/metric.h"
 #include "tune/replayed_input.h"
+#include "tune/saved_files.h"
 #include "tune/search.h"
 #include "tune/tuned_job.h"
 
@@ -14,11 +16,13 @@ struct TuneOptions {
   double budget_seconds = 0;
   std::string before;  // A shell command, or nothing.
   std::optional<OutputMetric> metric;
+  std::optional<OutputMetric> ignored{};  // Lines and files that are no results.
+  bool may_overwrite = false;
 };
 
 class RealRunner final : public JobRunner {
  public:
-  RealRunner(const TunedJob& job, const TuneOptions& options) : job_(job), options_(options) {}
+  RealRunner(const TunedJob& job, const TuneOptions& options);
 
   RunResult run(const std::string& name, const Environment& changes, double limit_seconds) override;
   double seconds_left() const override;
@@ -26,20 +30,27 @@ class RealRunner final : public JobRunner {
  private:
   std::optional<RunResult> reset() const;
   RunResult result_of(const Execution& execution);
+  std::string result_in(std::string_view line) const;
+  void compare(const Execution& execution, const std::optional<JobFiles>& files_before,
+               const Environment& changes, RunResult& result);
   void comment_on_first(const RunResult& result, double cost_seconds) const;
 
   const TunedJob& job_;
   const TuneOptions& options_;
   ReplayedInput input_;  // Before the signals are held, so that Ctrl-C ends the wait for it.
   HeldSignals signals_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::optional<SavedFiles>
+      saved_;  // After the signals, so that they are put back before one ends the process.
+  std::chrono::steady_clock::time_point start_;
   std::size_t runs_ = 0;
   struct {
     double seconds = 0;
-    std::size_t output_bytes = 0;
     std::set<std::string_view> signs{};  // Of failure, in its output.
     std::set<std::string_view> hints{};
   } first_;
+  // What all runs of the command itself have in common.
+  std::optional<JobResults> usual_results_;
+  std::optional<JobResults> usual_errors_;
 };
 
 // "90 s", "10 min" or "2.5 h"

@@ -40,6 +40,7 @@ struct Entrant {
   double best_seconds = 0;                 // Within the present group.
   bool is_proven = false;
   bool is_dropped = false;
+  bool is_compared = false;
   double gain_of_its_own = 1;  // Over the winners before it.
   PairedRuns against_baseline{};
 };
@@ -66,7 +67,7 @@ class SettingsSearch {
     drop_failed_winners();
     if (!baseline_times_.empty()) result_.baseline_seconds = median_among(baseline_times_);
     if (ladder_.size() == 1) return result_;
-    result_.best = {{}, ladder_.back().changes, ladder_.back().against_baseline};
+    result_.best = {{}, ladder_.back().changes, ladder_.back().against_baseline, ladder_.back().is_compared};
     for (const Entrant& winner : ladder_) {
       if (winner.candidate) result_.best->winners.push_back(*winner.candidate);
     }
@@ -107,7 +108,8 @@ class SettingsSearch {
   // Nothing if it failed. A candidate is then dropped, and one that has won after a second try.
   std::optional<double> measure(Entrant& entrant) {
     RunResult run = run_within_budget(entrant);
-    if (entrant.is_proven && run.end != RunEnd::finished) run = run_within_budget(entrant);
+    if (entrant.is_proven && (run.end == RunEnd::failed || run.end == RunEnd::timed_out))
+      run = run_within_budget(entrant);
     if (!entrant.candidate) {
       if (run.end != RunEnd::finished) throw SearchStop{"the command itself failed twice: " + run.cause};
       baseline_times_.push_back(run.seconds);
@@ -116,6 +118,7 @@ class SettingsSearch {
       ++tried.runs;
       if (run.end != RunEnd::finished) {
         tried.fate = run.end == RunEnd::failed ? CandidateFate::failed : CandidateFate::timed_out;
+        if (run.end == RunEnd::differs) tried.fate = CandidateFate::differs;
         tried.gain.reset();
         tried.cause = run.cause;
         entrant.is_dropped = true;
@@ -123,6 +126,7 @@ class SettingsSearch {
       }
     }
     entrant.wall_seconds = run.wall_seconds;
+    entrant.is_compared = run.is_compared;
     if (entrant.best_seconds == 0 || run.seconds < entrant.best_seconds) entrant.best_seconds = run.seconds;
     return run.seconds;
   }

@@ -13,13 +13,14 @@
 namespace carpool {
 
 // `halted` is no fault of the settings: a signal came, or the reset command failed.
-enum class RunEnd : std::uint8_t { finished, failed, timed_out, halted };
+enum class RunEnd : std::uint8_t { finished, failed, differs, timed_out, halted };
 
 struct RunResult {
   RunEnd end{};
   double seconds = 0;  // What is compared: the wall time, or the metric.
   double wall_seconds = 0;
   std::string cause{};
+  bool is_compared = false;  // The job gives results, and they were those of the command itself.
 };
 
 // The seam to real processes and the clock.
@@ -34,6 +35,7 @@ enum class CandidateFate : std::uint8_t {
   not_reached,
   no_effect,
   failed,
+  differs,
   timed_out,
   no_gain,
   unconfirmed,
@@ -52,6 +54,7 @@ struct BestSettings {
   std::vector<std::size_t> winners;  // Indices of the candidates.
   Environment changes;
   PairedRuns against_baseline;
+  bool is_compared = false;
 };
 
 struct SearchResult {

@@ -97,14 +97,14 @@ void end_descendants() {
   } while (!all_end_within(0.1) && steady_seconds() < deadline);
 }
 
-[[noreturn]] void become_command(Invocation invocation, int input, int output) {
+[[noreturn]] void become_command(Invocation invocation, int input, int output, int errors) {
   // A group of its own, so that a script's `kill 0` spares the supervisor.
   setpgid(0, 0);
   const sigset_t none = set_of_signals({});
   sigprocmask(SIG_SETMASK, &none, nullptr);
   dup2(input >= 0 ? input : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
-  dup2(output, STDERR_FILENO);
+  dup2(errors, STDERR_FILENO);
   for (const auto& [name, value] : invocation.environment) setenv(name.c_str(), value.c_str(), 1);
   std::vector<char*> arguments(invocation.words.size() + 1);
   for (std::size_t at = 0; at < invocation.words.size(); ++at) arguments[at] = invocation.words[at].data();
@@ -127,8 +127,8 @@ RunReport await_command(pid_t command, double start, double limit_seconds) {
 
 // SIGTERM ends the run early. The kernel sends it too, if the tool is killed outright.
 [[noreturn]] void supervise(const Invocation& invocation, double limit_seconds,
-                            std::array<int, 3> descriptors, pid_t tool) {
-  const auto [input, output, reports] = descriptors;
+                            std::array<int, 4> descriptors, pid_t tool) {
+  const auto [input, output, errors, reports] = descriptors;
   const sigset_t awaited = set_of_signals({SIGCHLD, SIGTERM, SIGPIPE});
   sigprocmask(SIG_BLOCK, &awaited, nullptr);
   std::signal(SIGCHLD, SIG_DFL);
@@ -138,7 +138,7 @@ RunReport await_command(pid_t command, double start, double limit_seconds) {
   const double start = steady_seconds();
   const pid_t command = getppid() == tool ? fork() : -1;
   if (command < 0) _exit(1);
-  if (command == 0) become_command(invocation, input, output);
+  if (command == 0) become_command(invocation, input, output, errors);
   const RunReport report = await_command(command, start, limit_seconds);
   end_descendants();
   _exit(write(reports, &report, sizeof report) > 0 ? 0 : 1);
@@ -168,7 +168,7 @@ std::string failure_in(int status) {
 
 HeldSignals::HeldSignals() {
   sigset_t held = set_of_signals({});
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) {
     // One that is ignored, as under nohup, stays so.
     struct sigaction action {};
     if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) sigaddset(&held, number);
@@ -187,22 +187,25 @@ bool HeldSignals::has_arrived() const {
 
 Execution execute(const Invocation& invocation, double limit_seconds, int input, const HeldSignals* signals) {
   auto [output, output_end] = make_pipe();
+  auto [errors, errors_end] = make_pipe();
   auto [reports, report_end] = make_pipe();
   const pid_t tool = getpid();
   const pid_t supervisor = fork();
   if (supervisor < 0) throw Error("cannot start a process: " + describe_errno());
   if (supervisor == 0)
-    supervise(invocation, limit_seconds, {input, output_end.get(), report_end.get()}, tool);
+    supervise(invocation, limit_seconds, {input, output_end.get(), errors_end.get(), report_end.get()}, tool);
   report_end = FileDescriptor();
 
   Execution execution;
-  std::array<pollfd, 3> events{{{output.get(), POLLIN, 0},
+  std::array<pollfd, 4> events{{{output.get(), POLLIN, 0},
+                                {errors.get(), POLLIN, 0},
                                 {reports.get(), POLLIN, 0},
                                 {signals != nullptr ? signals->descriptor() : -1, POLLIN, 0}}};
-  auto& [printed, reported, signalled] = events;
+  auto& [printed, complained, reported, signalled] = events;
   while (reported.revents == 0) {
     if (poll(events.data(), events.size(), -1) <= 0) continue;
     if (printed.revents != 0) append_output(output.get(), execution.output);
+    if (complained.revents != 0) append_output(errors.get(), execution.errors);
     if (signalled.revents != 0) {
       kill(supervisor, SIGTERM);
       signalled.fd = -1;
@@ -212,6 +215,7 @@ Execution execute(const Invocation& invocation, double limit_seconds, int input,
   const bool has_report = read(reports.get(), &report, sizeof report) == sizeof report;
   waitpid(supervisor, nullptr, 0);
   while (poll(&printed, 1, 0) > 0 && append_output(output.get(), execution.output)) continue;
+  while (poll(&complained, 1, 0) > 0 && append_output(errors.get(), execution.errors)) continue;
   execution.seconds = report.seconds;
   execution.was_ended = has_report && report.was_ended;
   execution.failure = !has_report        ? "its supervisor died"

@@ -37,7 +37,10 @@ struct Execution {
   double seconds = 0;
   bool was_ended = false;  // By us: at the time limit, or for a signal.
   std::string failure;     // Such as "exit status 1". Empty after a success.
-  std::string output;      // The end of its standard output and error.
+  std::string output;      // The end of its standard output.
+  std::string errors;      // And of its standard error.
+
+  std::string printed() const { return output + '\n' + errors; }
 };
 
 // `input` becomes its standard input, or /dev/null if that is -1.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "diagnose/words.h"
 #include "import/cells.h"
@@ -30,7 +31,10 @@ TunedJob::TunedJob(JobCommand command, MpiInUse mpi, TuningHost host, std::vecto
         "Nothing in the command shows its MPI. Name it with --mpi, which lets Carpool be tried too.");
   const std::vector<JobScript> scripts = scripts_of(command_, host_.environment);
   for (const auto& [name, text] : with_command(scripts)) {
-    if (const std::string option = text.option_that_hides_environment(); !option.empty())
+    const std::string option = text.option_that_hides_environment();
+    const bool is_extended = option == "--export" && text.words() == command_.words() &&
+                             command_.settings().contains(kSrunExportList);
+    if (!option.empty() && !is_extended)
       notes_.push_back(option + " keeps the environment from the ranks, so candidates may have no effect.");
   }
   choose_candidates(scripts);
@@ -64,6 +68,9 @@ std::set<std::string> TunedJob::find_traits(const std::vector<JobScript>& script
 void TunedJob::choose_candidates(const std::vector<JobScript>& scripts) {
   const std::set<std::string> traits = find_traits(scripts);
   std::erase_if(candidates_, [&](const TuneCandidate& candidate) { return !candidate.suits(mpi_, traits); });
+  if (!host_.may_reorder_sums && std::erase_if(candidates_, std::mem_fn(&TuneCandidate::reorders_sums)) > 0)
+    notes_.emplace_back(
+        "Algorithms that change the last bits of floating-point sums are tried only with --reorder-sums.");
   // A preload joins those that are there, and comes last as under `carpool run`.
   const std::string preloaded = value_in(in_effect_, "LD_PRELOAD");
   for (TuneCandidate& candidate : candidates_) {
@@ -98,7 +105,7 @@ void TunedJob::note_outranking_settings(const std::vector<JobScript>& scripts) {
       // As in NAME=${NAME:-default}.
       const bool defers = has(setting.second, "$") && has(setting.second, setting.first);
       if (!defers && std::any_of(candidates_.begin(), candidates_.end(), changes_it))
-        found.push_back(setting.first + "=" + setting.second);
+        found.push_back(say_setting(setting.first, setting.second));
     }
     return say_list(found);
   };
@@ -127,6 +134,50 @@ std::vector<std::string> TunedJob::names_to_forward(const Environment& changes) 
   return names;
 }
 
+// Under sbatch --export=NONE, srun gives the ranks only the variables that its list names.
+Environment TunedJob::with_slurms_list(Environment changes) const {
+  const std::string variable = in_effect_.contains(kSrunExportList) ? kSrunExportList : "SLURM_EXPORT_ENV";
+  std::string list = value_in(in_effect_, variable);
+  const std::string lower = lower_case(list);
+  const bool may_use_srun = command_.launcher().empty() || launcher_in(command_.launcher()) == "srun";
+  if (changes.empty() || !may_use_srun || list.empty() || has("," + lower + ",", ",all,")) return changes;
+  if (lower == "none" || lower == "nil") list.clear();
+  for (const auto& [name, value] : changes) list += list.empty() ? name : "," + name;
+  changes[variable] = list;
+  return changes;
+}
+
+bool TunedJob::reorders_sums(const Environment& changes) const {
+  const Environment all = overlaid(in_effect_, changes);
+  return std::any_of(candidates_.begin(), candidates_.end(), [&](const TuneCandidate& candidate) {
+    return candidate.reorders_sums && !candidate.changes_to(in_effect_).empty() &&
+           candidate.changes_to(all).empty();
+  });
+}
+
+bool TunedJob::echoes_a_setting(std::string_view line, const Environment& changes) const {
+  // A shorter value, such as 1, is in too many lines.
+  constexpr std::size_t kShortestTellingValue = 3;
+  return std::any_of(changes.begin(), changes.end(), [&](const auto& change) {
+    const std::string old = value_in(in_effect_, change.first);
+    const bool is_telling = old.size() >= kShortestTellingValue && !figure_in(old);
+    return has(line, change.first) || (is_telling && has(line, old));
+  });
+}
+
+std::filesystem::path TunedJob::summary_file() const {
+  constexpr std::string_view kOption = "--summary-json";
+  std::string path = value_in(in_effect_, "CARPOOL_SUMMARY_JSON");
+  const std::vector<std::string> terms = command_.terms();
+  for (std::size_t at = 0; at + 1 < terms.size(); ++at) {
+    if (terms[at].starts_with(kOption))
+      path = terms[at] == kOption ? terms[at + 1] : terms[at].substr(kOption.size() + 1);
+  }
+  std::error_code absent;
+  const std::filesystem::path relative = std::filesystem::relative(path, absent);
+  return relative.native().starts_with("..") ? canonical(relative, absent) : relative;
+}
+
 Invocation TunedJob::invocation(const Environment& changes) const {
   std::vector<std::string> names = names_to_forward(changes);
   if (!command_.launcher().empty() && command_.forwards_by_option() &&
@@ -148,6 +199,7 @@ Invocation TunedJob::invocation(const Environment& changes) const {
     std::string& list = all.try_emplace(kForwardingList, value_in(in_effect_, kForwardingList)).first->second;
     list += list.empty() ? name : delimiter + name;
   }
+  all = with_slurms_list(all);
   return {command_.with(all, {}), all};
 }
 

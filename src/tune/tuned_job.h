@@ -11,6 +11,7 @@ struct TuningHost {
   std::string built_for;  // As kBuiltForMpi.
   std::string library;    // The path of libcarpool.so.
   bool has_slingshot = false;
+  bool may_reorder_sums = false;
 };
 
 class TunedJob {
@@ -27,11 +28,19 @@ class TunedJob {
 
   Invocation invocation(const Environment& changes) const;
 
+  // Whether these hold a candidate that changes the last bits of sums.
+  bool reorders_sums(const Environment& changes) const;
+  // Whether a line of the command's own output shows a setting that these change.
+  bool echoes_a_setting(std::string_view line, const Environment& changes) const;
+  // Where Carpool writes its summary, which is no result of the job's. Empty if it writes none.
+  std::filesystem::path summary_file() const;
+
  private:
   std::vector<JobScript> with_command(std::vector<JobScript> scripts) const;
   std::set<std::string> find_traits(const std::vector<JobScript>& scripts);
   void choose_candidates(const std::vector<JobScript>& scripts);
   void note_outranking_settings(const std::vector<JobScript>& scripts);
+  Environment with_slurms_list(Environment changes) const;
   std::vector<std::string> names_to_forward(const Environment& changes) const;
 
   JobCommand command_;

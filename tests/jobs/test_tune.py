@@ -82,6 +82,85 @@ class Tune(JobCase):
         self.assertIn("sets OMPI_MCA_btl=tcp, which outranks", " ".join(text.split()))
         self.assertFalse((self.scratch / "ran").exists())
 
+    def compiled(self, name: str, source: str, *options: str) -> Path:
+        path = self.scratch / name
+        path.parent.mkdir(exist_ok=True)
+        (self.scratch / "source.c").write_text(source)
+        succeeded(run(["cc", "source.c", "-o", path, *options], directory=self.scratch))
+        return path
+
+    def test_a_dry_run_runs_no_launcher_and_no_tool(self) -> None:
+        source = '#include <fcntl.h>\nint main(void) { return creat("ran", 0600) < 0; }'
+        for name in ("mpiexec", "ldd", "ompi_info", "mpichversion", "app"):
+            self.compiled(f"bin/{name}", source)
+        path = f"{self.scratch / 'bin'}:{os.environ['PATH']}"
+        succeeded(self.tune(["--dry-run"], ["mpiexec", "-n", "2", "app"], {"PATH": path}))
+        self.assertFalse((self.scratch / "ran").exists())
+
+    def test_knows_a_relative_of_mpich_wherever_it_lies(self) -> None:
+        for soname, banner, title in (
+            ("libmpi.so.12", "Intel(R) MPI Library %s", "Intel MPI"),
+            ("libmpi.so.0", "MVAPICH Version: %s", "MVAPICH"),
+            ("libmpi.so.12", "MPICH Version: %s", "MPICH"),
+        ):
+            source = f'const char banner[] = "{banner}";'
+            library = self.compiled(f"lib/{soname}", source, "-shared", f"-Wl,-soname,{soname}")
+            source = "extern const char banner[]; int main(void) { return *banner; }"
+            program = self.compiled("app", source, str(library), "-Wl,-rpath,$ORIGIN/lib")
+            self.assertEqual(self.answer(["--dry-run"], [program])["mpi"], title)
+
+    def test_shows_no_value_of_a_forwarded_variable(self) -> None:
+        variables = {"OMPI_MCA_mca_base_env_list": "API_TOKEN=hush"}
+        options = ["--dry-run", "--mpi", "openmpi5", "--only", "eager"]
+        text = succeeded(self.tune(options, ["true"], variables)).stdout
+        self.assertNotIn("hush", text + json.dumps(self.answer(options, ["true"], variables)))
+        line = next(line for line in text.splitlines() if "env_list" in line)
+        pasted = run(["sh", "-c", f"{line}; echo $OMPI_MCA_mca_base_env_list"], variables)
+        self.assertEqual(pasted.stdout, "API_TOKEN=hush;UCX_RNDV_THRESH\n")
+
+    def test_a_faster_run_with_other_results_does_not_win(self) -> None:
+        job = self.script(
+            '[ "$ROAD" ] && echo took 1 || echo took 2; [ "$ROAD" != dies ] || exit 0; '
+            '[ "$ROAD" = sum ] && echo sum 41 || echo sum 42; [ "$ROAD" != lazy ] || exit 0; '
+            """[ "$ROAD" = bits ] && printf 'a\\0' >data || printf 'b\\0' >data"""
+        )
+        answer = self.answer([*BY_METRIC, *self.candidates("dies", "sum", "lazy", "bits", "sound")], [job])
+        self.assertEqual(
+            [(candidate["verdict"], candidate["cause"]) for candidate in answer["candidates"]],
+            [
+                ("differs", "it did not write data"),
+                ("differs", "its output differs in lines like 'sum 42'"),
+                ("differs", "it did not write data"),
+                ("differs", "data differs"),
+                ("faster", None),
+            ],
+        )
+        self.assertTrue(answer["best"]["results_compared"])
+        answer = self.answer([*BY_METRIC, "--ignore", "^sum", *self.candidates("sum")], [job])
+        self.assertEqual(answer["best"]["candidates"], ["sum"])
+
+    def test_puts_back_the_files_that_the_runs_overwrite(self) -> None:
+        folder = self.scratch / "here"
+        (folder / "out").mkdir(parents=True)
+        files = [folder / "result", folder / "out" / "removed", self.scratch / "named"]
+        for path in files:
+            path.write_text("a week's work")
+        for ending in ("echo took 1", "exit 3"):
+            job = self.script(f'echo new | tee result >"$1"; rm -rf out; {ending}')
+            words = [*TUNE, *BY_METRIC, *self.candidates("a"), "--", job, files[2]]
+            self.assertIn("put back", run(words, directory=folder).stderr)
+            self.assertEqual({path.read_text() for path in files}, {"a week's work"})
+        self.assertEqual({path.read_text() for path in folder.glob(".carpool-tune-*/after/*")}, {"new\n"})
+
+    def test_runs_nothing_among_files_that_it_cannot_save(self) -> None:
+        (self.scratch / "huge").touch()
+        os.truncate(self.scratch / "huge", 2**32)
+        job = self.script("touch ran")
+        tuned = self.tune(self.candidates("a"), [job])
+        self.assertEqual((tuned.returncode, (self.scratch / "ran").exists()), (2, False))
+        self.assertIn("--overwrite", tuned.stderr)
+        succeeded(self.tune(["--overwrite", *self.candidates("a")], [job]))
+
     def test_drops_a_failure_and_a_hang_and_ends_only_their_processes(self) -> None:
         job = self.script(
             "case $ROAD in fail) echo took 0.1; exit 3;; hush) echo Fatal error in MPI_Init, took 0.1; exit;; "
@@ -162,7 +241,9 @@ class Tune(JobCase):
         tools = Path(BUILD.mpiexec).parent
         # Some candidates only undo a setting.
         bad = {"MPIR_CVAR_NOLOCAL": "1", "MPIR_CVAR_ODD_EVEN_CLIQUES": "1", "MPIR_CVAR_NUM_CLIQUES": "2"}
-        answer = self.answer(["--dry-run"], [BUILD.mpiexec, "-n", "2", "true"], {**bad, "UCX_TLS": "tcp"})
+        answer = self.answer(
+            ["--dry-run", "--reorder-sums"], [BUILD.mpiexec, "-n", "2", "true"], {**bad, "UCX_TLS": "tcp"}
+        )
         self.assertEqual(answer["mpi"], BUILD.mpi)
         settings = {item for candidate in answer["candidates"] for item in candidate["environment"].items()}
         if BUILD.is_open_mpi:

@@ -2,7 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <cstring>
+
 #include "base/error.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "tune/metric.h"
 
@@ -48,7 +51,7 @@ TEST(TunedJobs, ChangeASettingWhereItOutranksTheEnvironment) {
   for (const auto& [line, name, value, changed] : cases)
     EXPECT_EQ(shell_line(tuned_line(line, MpiKind::mpich).invocation({{name, value}}).words), changed);
   EXPECT_THAT(tuned_line(cases[0][0], MpiKind::openmpi4).notes(),
-              testing::ElementsAre(testing::HasSubstr("sets OMPI_MCA_btl=tcp,self")));
+              testing::Contains(testing::HasSubstr("sets OMPI_MCA_btl=tcp,self")));
 }
 
 TEST(TunedJobs, EditTheTextOfAShell) {
@@ -96,15 +99,35 @@ TEST(TunedJobs, TryOnlyWhatCanHaveAnEffect) {
   EXPECT_NE(line_for(pooled, "Slingshot matching in software"), "");
 }
 
-TEST(TunedJobs, KnowAnMpiByItsLibraryOrLauncher) {
-  EXPECT_EQ(family_of_library("\tlibmpi_intel.so.12 => /opt/cray/pe/lib64/x (0x1)"), MpiKind::cray_mpich);
-  EXPECT_EQ(family_of_library("\tlibmpi.so.12 => /opt/intel/oneapi/mpi/2021/lib/x (0x1)"),
-            MpiKind::intel_mpi);
-  EXPECT_EQ(family_of_library("\tlibmpi.so.12 => /spack/oneapi-2025/mpich/lib/x (0x1)"), MpiKind::mpich);
-  EXPECT_EQ(family_of_library("\tlibmpi_mpifh.so.40 => /lib/x (0x1)"), std::nullopt);
-  EXPECT_EQ(mpi_of_launcher("mpirun (Open MPI) 5.0.11\n\nReport")->family, MpiKind::openmpi5);
-  EXPECT_EQ(mpi_of_launcher("mpiexec (OpenRTE) 4.1.4\n")->family, MpiKind::openmpi4);
-  EXPECT_FALSE(mpi_of_launcher("slurm 23.02"));
+TEST(TunedJobs, AddTheirSettingsToWhatSrunExports) {
+  const auto with_carpool = [](std::string_view line, const Environment& environment) {
+    return line_for(tuned_line(line, MpiKind::openmpi4, environment), "Carpool on")
+        .substr(std::strlen("LD_PRELOAD=/p/libcarpool.so "));
+  };
+  EXPECT_EQ(with_carpool("srun a", {{"SLURM_EXPORT_ENV", "NONE"}}), "SLURM_EXPORT_ENV=LD_PRELOAD srun a");
+  EXPECT_EQ(with_carpool("srun a", {{"SLURM_EXPORT_ENV", "ALL"}, {"SRUN_EXPORT_ENV", "A"}}),
+            "SRUN_EXPORT_ENV=A,LD_PRELOAD srun a");
+  EXPECT_EQ(with_carpool("srun --export=NONE a", {}),
+            "SRUN_EXPORT_ENV=LD_PRELOAD srun --export=LD_PRELOAD a");
+  EXPECT_EQ(with_carpool("srun --export ALL a", {{"SLURM_EXPORT_ENV", "NONE"}}), "srun --export ALL a");
+  EXPECT_EQ(with_carpool("srun a", {{"SLURM_EXPORT_ENV", "A,all"}}), "srun a");
+}
+
+TEST(TunedJobs, TryThrottlingFromMpich5AndOtherSumsOnlyOnRequest) {
+  const auto job = [](const char* version, bool may_reorder) {
+    return TunedJob(JobCommand({"a"}), {MpiKind::mpich, version}, {{}, "", "", false, may_reorder},
+                    built_in_candidates());
+  };
+  EXPECT_EQ(line_for(job("4.3.2", false), "throttled polling"), "");
+  EXPECT_NE(line_for(job("5.0.0", false), "throttled polling"), "");
+  EXPECT_EQ(line_for(job("5.0.0", false), "Rabenseifner's Allreduce"), "");
+  EXPECT_NE(line_for(job("5.0.0", true), "Rabenseifner's Allreduce"), "");
+}
+
+TEST(TunedJobs, KnowAnMpiThatIsNotHereByItsSoname) {
+  EXPECT_EQ(mpi_of_library({"libmpi_intel.so.12", ""})->family, MpiKind::cray_mpich);
+  EXPECT_EQ(mpi_of_library({"libmpi.so.12", ""})->family, MpiKind::mpich);
+  EXPECT_FALSE(mpi_of_library({"libmpi_mpifh.so.40", ""}));
 }
 
 TEST(TuneMetric, ReadsTheLastFigure) {

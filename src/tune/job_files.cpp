@@ -1,0 +1,78 @@
+#include "tune/job_files.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+#include <thread>
+
+namespace carpool {
+namespace {
+
+class JobFileLister {
+ public:
+  void add_file(const std::filesystem::path& real) {
+    std::error_code gone;
+    const FileState state{file_size(real, gone), last_write_time(real, gone)};
+    if (gone || access(real.c_str(), W_OK) != 0 || own_output_.contains(real)) return;
+    const std::filesystem::path relative = real.lexically_relative(here_);
+    files_[*relative.begin() == ".." ? real : relative] = state;
+  }
+
+  // Results often go through a link to a larger disk, so links are followed. False if there is too much.
+  bool add_folder(const std::filesystem::path& real) {
+    if (!folders_.insert(real).second) return true;
+    std::error_code gone;
+    for (std::filesystem::directory_iterator entry(real, gone), end; entry != end; entry.increment(gone)) {
+      if (++entries_ > kMostJobFiles) return false;
+      const std::filesystem::path path =
+          entry->is_symlink(gone) ? canonical(entry->path(), gone) : entry->path();
+      if (entry->is_regular_file(gone)) add_file(path);
+      const bool is_hidden = entry->path().filename().native().starts_with('.');
+      if (entry->is_directory(gone) && !is_hidden && !add_folder(path)) return false;
+    }
+    return true;
+  }
+
+  JobFiles take() { return std::move(files_); }
+
+ private:
+  static std::filesystem::path target_of(const char* link) {
+    std::error_code closed;
+    return std::filesystem::read_symlink(link, closed);
+  }
+
+  std::filesystem::path here_ = std::filesystem::current_path();
+  std::set<std::filesystem::path> own_output_{target_of("/proc/self/fd/1"), target_of("/proc/self/fd/2")};
+  std::set<std::filesystem::path> folders_;
+  std::size_t entries_ = 0;
+  JobFiles files_;
+};
+
+}  // namespace
+
+std::optional<JobFiles> list_job_files(const JobCommand& command) {
+  JobFileLister lister;
+  if (!lister.add_folder(std::filesystem::current_path())) return std::nullopt;
+  for (const std::string& term : command.terms()) {
+    // As in --output=FILE and >FILE.
+    std::error_code absent;
+    const auto path = std::filesystem::canonical(term.substr(term.find_last_of("=>") + 1), absent);
+    if (is_regular_file(path, absent)) lister.add_file(path);
+  }
+  return lister.take();
+}
+
+void wait_for_later_file_time(const JobFiles& files) {
+  using namespace std::chrono_literals;
+  const auto now = std::filesystem::file_time_type::clock::now();
+  std::chrono::nanoseconds wait = 0s;
+  for (const auto& [path, state] : files) {
+    // Lustre keeps whole seconds, and the kernel's clock for files may tick only every 10 ms.
+    const std::chrono::nanoseconds tick = state.changed.time_since_epoch() % 1s == 0s ? 1010ms : 20ms;
+    if (state.changed <= now) wait = std::max<std::chrono::nanoseconds>(wait, state.changed + tick - now);
+  }
+  std::this_thread::sleep_for(wait);
+}
+
+}  // namespace carpool
