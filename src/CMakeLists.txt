@@ -14,7 +14,8 @@ target_include_directories(carpool_core PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
 # A preloaded library has its thread-local storage from the start, and needs no call to find it.
 target_compile_options(carpool_core PUBLIC -ftls-model=initial-exec -fno-plt)
 target_include_directories(carpool_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(carpool_core PUBLIC fmt::fmt-header-only Threads::Threads)
+# Before glibc 2.34, the timers and dlsym are in libraries of their own.
+target_link_libraries(carpool_core PUBLIC fmt::fmt-header-only Threads::Threads rt ${CMAKE_DL_LIBS})
 
 # The readers of benchmark output look at every line of a long log, and so are fully optimised.
 add_library(carpool_import STATIC)

@@ -32,9 +32,20 @@ bool may_be_running(const RankStatus& status) {
   return status.ending == Ending::none_yet && now < status.written_at + 2 * status.write_interval + 1;
 }
 
+// Those on which the recorder writes a last record.
 std::string say_signal(int signal) {
-  const char* name = sigabbrev_np(signal);
-  return name != nullptr ? formatted("SIG{}", name) : formatted("signal {}", signal);
+  switch (signal) {
+    case SIGABRT: return "SIGABRT";
+    case SIGBUS: return "SIGBUS";
+    case SIGFPE: return "SIGFPE";
+    case SIGHUP: return "SIGHUP";
+    case SIGILL: return "SIGILL";
+    case SIGINT: return "SIGINT";
+    case SIGSEGV: return "SIGSEGV";
+    case SIGTERM: return "SIGTERM";
+    case SIGXCPU: return "SIGXCPU";
+    default: return formatted("signal {}", signal);
+  }
 }
 
 std::vector<StackLine> crash_stack(const Run& run, CodeIndex& code, int rank) {

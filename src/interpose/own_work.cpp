@@ -1,6 +1,7 @@
 #include "interpose/own_work.h"
 
 #include "collective/process.h"
+#include "interpose/libc_exports.h"
 #include "interpose/targets.h"
 #include "record/endings.h"
 #include "record/recording.h"
@@ -10,7 +11,7 @@ namespace carpool {
 int start_after_init(int result) {
   return if_successful(after_init(result), [] {
     if (Process::running() != nullptr && ask<int>(mpi().Initialized) != 0)
-      start_recording(mpi().comm_world, kExportNames);
+      start_recording(mpi().comm_world, kExportNames, intercepts_libc());
   });
 }
 
@@ -31,7 +32,7 @@ int comm_create_from_group(MPI_Group group, const char* tag, MPI_Info info, MPI_
                            MPI_Comm* comm) {
   return if_successful(
       after_comm_from_group(mpi().Comm_create_from_group(group, tag, info, handler, comm), comm),
-      [comm] { start_recording(*comm, kExportNames); });
+      [comm] { start_recording(*comm, kExportNames, intercepts_libc()); });
 }
 
 int session_finalize(MPI_Session* session) {

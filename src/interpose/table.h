@@ -115,7 +115,7 @@
   X(Dist_graph_create, 9, creation, CommMaker, MakesComm<0, 8>)                                             \
   X(Dist_graph_create_adjacent, 10, creation, CommMaker, MakesComm<0, 9>)                                   \
   X(Intercomm_merge, 3, creation, CommMaker, MakesComm<0, 2>)                                               \
-  CARPOOL_CALL(X, Comm_idup, 3, collective_start, Starts<Collective<0, NoBlocks<true>>>)                       \
+  CARPOOL_CALL(X, Comm_idup, 3, collective_start, StartsCopy)                                                  \
   X(Comm_create_group, 4, creation, CommMaker, Plain)                                                       \
   CARPOOL_CALL(X, Intercomm_create, 6, creation, Plain)                                                        \
   CARPOOL_CALL(X, Comm_accept, 5, creation, Plain)                                                             \
@@ -126,7 +126,7 @@
   CARPOOL_CALL(X, Comm_disconnect, 1, creation, Plain)                                                         \
   CARPOOL_CALL(X, Comm_free, 1, creation, Plain)                                                               \
   CARPOOL_IF_MPI_4(                                                                                            \
-    CARPOOL_CALL(X, Comm_idup_with_info, 4, collective_start, Starts<Collective<0, NoBlocks<true>>>)           \
+    CARPOOL_CALL(X, Comm_idup_with_info, 4, collective_start, StartsCopy)                                      \
     CARPOOL_CALL(X, Intercomm_create_from_groups, 8, creation, Plain)                                          \
     X(Comm_create_from_group, 5, creation, Plainly<comm_create_from_group>, Plain))
 

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
+#include <sstream>
 #include <string>
 
+#include "base/small_file.h"
 #include "base/units.h"
 
 namespace carpool {
@@ -19,10 +20,10 @@ double quota_cores(const fs::path& group, bool unified) {
   double allowed = 0;
   double period = 0;
   if (unified) {
-    std::ifstream(group / "cpu.max") >> allowed >> period;
+    std::istringstream(read_small_file(group / "cpu.max")) >> allowed >> period;
   } else {
-    std::ifstream(group / "cpu.cfs_quota_us") >> allowed;
-    std::ifstream(group / "cpu.cfs_period_us") >> period;
+    std::istringstream(read_small_file(group / "cpu.cfs_quota_us")) >> allowed;
+    std::istringstream(read_small_file(group / "cpu.cfs_period_us")) >> period;
   }
   return allowed > 0 && period > 0 ? allowed / period : 0;
 }
@@ -47,7 +48,7 @@ void tighten(TightestGroup& tightest, const fs::path& root, fs::path group, bool
 
 TightestGroup tightest_group(const fs::path& membership, const fs::path& mount) {
   TightestGroup tightest;
-  std::ifstream lines(membership);
+  std::istringstream lines(read_small_file(membership));
   for (std::string line; std::getline(lines, line);) {
     const auto fields = split(line, ':');
     if (fields.size() != 3) continue;
@@ -71,7 +72,7 @@ Quota read_quota(const fs::path& membership, const fs::path& mount) {
 double throttled_seconds(const fs::path& membership, const fs::path& mount) {
   const TightestGroup group = tightest_group(membership, mount);
   if (group.quota.cores == 0) return 0;
-  std::ifstream lines(group.directory / "cpu.stat");
+  std::istringstream lines(read_small_file(group.directory / "cpu.stat"));
   std::string name;
   for (double value = 0; lines >> name >> value;) {
     if (name == "throttled_usec") return value * 1e-6;

@@ -4,17 +4,16 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <fstream>
 #include <random>
 #include <string>
 
 #include "base/format.h"
+#include "base/small_file.h"
 
 namespace carpool {
 
 std::uint64_t node_key(std::uint64_t pretend_node) {
-  std::string boot;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  const std::string boot = read_small_file("/proc/sys/kernel/random/boot_id");
   utsname host{};
   uname(&host);
   struct stat process_ids {};

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -18,7 +19,7 @@ namespace {
 // The MPI maps its own shared memory without reserving it, and would die of SIGBUS if we took the rest.
 constexpr std::size_t kLeftForOthers = 256 * kMiB;
 
-bool leaves_room_for_others(const FileDescriptor& file, std::size_t bytes) {
+bool leaves_room_for_others(const CheckedDescriptor& file, std::size_t bytes) {
   struct statvfs space {};
   if (fstatvfs(file.get(), &space) != 0) return false;
   const std::size_t size = space.f_blocks * space.f_frsize;
@@ -37,8 +38,7 @@ bool within_file_size_limit(std::size_t bytes) {
 Segment::Segment(const std::string& directory, std::size_t bytes) {
   if (!within_file_size_limit(bytes))
     throw Error("the limit on file size (ulimit -f) is below the arena's size");
-  own_file_ =
-      FileDescriptor(open(directory.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  own_file_ = CheckedDescriptor(directory.c_str(), O_TMPFILE | O_RDWR | O_EXCL, S_IRUSR | S_IWUSR);
   if (!own_file_ || ftruncate(own_file_.get(), static_cast<off_t>(bytes)) != 0) {
     throw Error(formatted("cannot make a file in {}: {}", directory, describe_errno()));
   }
@@ -50,7 +50,13 @@ Segment::Segment(const std::string& directory, std::size_t bytes) {
 
 Segment::Segment(const SegmentName& neighbour) : name_(neighbour) {
   const std::string path = formatted("/proc/{}/fd/{}", name_.process, name_.descriptor);
-  const FileDescriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  // The program may have put a file of its own at that number, and merely opening a pipe or a device has
+  // effects.
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 &&
+      (!S_ISREG(status.st_mode) || static_cast<std::size_t>(status.st_size) != name_.bytes))
+    throw Error(formatted("{} is not the neighbour's segment", path));
+  const CheckedDescriptor file(path.c_str(), O_RDWR);
   if (!file) throw Error(formatted("cannot open {}: {}", path, describe_errno()));
   std::uint64_t key = 0;
   if (pread(file.get(), &key, sizeof key, offsetof(SegmentHeader, key)) != sizeof key || key != name_.key) {
@@ -59,7 +65,7 @@ Segment::Segment(const SegmentName& neighbour) : name_(neighbour) {
   map(file);
 }
 
-void Segment::map(const FileDescriptor& file) {
+void Segment::map(const CheckedDescriptor& file) {
   void* start = mmap(nullptr, name_.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (start == MAP_FAILED) throw Error(formatted("cannot map shared memory: {}", describe_errno()));
   mapping_ = {static_cast<std::byte*>(start), Unmap{name_.bytes}};
@@ -82,7 +88,7 @@ bool Segment::reserve(std::size_t offset, std::size_t bytes) const {
 const Segment& Segments::create(const std::string& directory, std::size_t bytes) {
   auto segment = std::make_unique<Segment>(directory, bytes);
   const std::uint64_t key = segment->name().key;
-  own_descriptor_ = segment->name().descriptor;
+  own_ = segment.get();
   const std::lock_guard lock(mutex_);
   return *(by_key_[key] = std::move(segment));
 }
@@ -95,7 +101,7 @@ const Segment& Segments::attach(const SegmentName& name) {
 }
 
 void Segments::let_go_in_child() {
-  if (const int descriptor = own_descriptor_.exchange(-1); descriptor >= 0) close(descriptor);
+  if (Segment* own = own_.exchange(nullptr)) own->close_file();
 }
 
 }  // namespace carpool

@@ -12,7 +12,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "base/file_descriptor.h"
+#include "base/checked_descriptor.h"
 #include "base/pinned.h"
 #include "base/units.h"
 #include "node/cpu_share.h"
@@ -44,7 +44,10 @@ class Segment : Pinned {
   const SegmentHeader& header() const { return *reinterpret_cast<const SegmentHeader*>(at(0)); }
 
   // Backs a range with memory, since touching an unbacked page of a full file system gives SIGBUS.
+  // False too if the program has closed the descriptor.
   bool reserve(std::size_t offset, std::size_t bytes) const;
+
+  void close_file() { own_file_ = {}; }
 
  private:
   struct Unmap {
@@ -52,10 +55,10 @@ class Segment : Pinned {
     void operator()(std::byte* start) const;
   };
 
-  void map(const FileDescriptor& file);
+  void map(const CheckedDescriptor& file);
 
   SegmentName name_;
-  FileDescriptor own_file_;
+  CheckedDescriptor own_file_;
   std::unique_ptr<std::byte, Unmap> mapping_{nullptr, Unmap{0}};
 };
 
@@ -69,7 +72,7 @@ class Segments {
   void let_go_in_child();
 
  private:
-  std::atomic<int> own_descriptor_ = -1;
+  std::atomic<Segment*> own_ = nullptr;
   std::mutex mutex_;
   std::unordered_map<std::uint64_t, std::unique_ptr<Segment>> by_key_;
 };

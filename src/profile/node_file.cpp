@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
@@ -22,7 +23,7 @@ void make_private_directories(const std::filesystem::path& directory) {
 }  // namespace
 
 NodeFile::NodeFile(const std::filesystem::path& path, int flags)
-    : file_(open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, S_IRUSR | S_IWUSR)) {
+    : file_(path.c_str(), O_WRONLY | flags, S_IRUSR | S_IWUSR) {
   if (!file_) throw Error(describe_errno());
 }
 
@@ -57,7 +58,7 @@ void NodeFile::write(int seat, const SlotLabel& label, const RankRecord& record)
 
 void NodeFile::write_at(std::size_t offset, std::string_view bytes) const {
   while (!bytes.empty()) {
-    const ssize_t written = pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    const ssize_t written = file_.write_at(offset, bytes);
     if (written < 0 && errno == EINTR) continue;
     if (written <= 0) throw Error(describe_errno());
     bytes.remove_prefix(written);

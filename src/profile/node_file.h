@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "base/file_descriptor.h"
+#include "base/checked_descriptor.h"
 #include "profile/slot.h"
 
 namespace carpool {
@@ -24,7 +24,7 @@ class NodeFile {
   NodeFile(const std::filesystem::path& path, int flags);
   void write_at(std::size_t offset, std::string_view bytes) const;
 
-  FileDescriptor file_;
+  CheckedDescriptor file_;
 };
 
 }  // namespace carpool

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/pinned.h"
+#include "base/this_thread.h"
 #include "ledger/call_ledger.h"
 #include "ledger/instance_pool.h"
 #include "ledger/step_tracks.h"
@@ -21,13 +22,12 @@ class SpinLock {
   void lock() {
     // A sleep lasts some 60 us, so another of the program's threads is first given time to finish.
     for (int tries = 0; is_taken_.exchange(true, std::memory_order_acquire); ++tries) [[unlikely]] {
-        if (tries > 200) nanosleep(&kNap, nullptr);
+        if (tries > 200) sleep_microseconds(1);
       }
   }
   void unlock() { is_taken_.store(false, std::memory_order_release); }
 
  private:
-  static constexpr timespec kNap{0, 1000};
   std::atomic<bool> is_taken_ = false;
 };
 
@@ -66,6 +66,7 @@ class BooksLock : Pinned {
 
   // From a handler. True if the signal will be raised again when this thread lets go.
   static bool defers(int signal);
+  static bool is_held_by_this_thread() { return is_held; }
 
  private:
   static inline thread_local constinit std::atomic<bool> is_held = false;

@@ -1,10 +1,12 @@
 #include "record/caller.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
+
+#include "base/this_thread.h"
 
 namespace carpool {
 namespace {
@@ -17,10 +19,9 @@ constexpr double kStillPollingSeconds = 1.5;
 }  // namespace
 
 void Caller::join(double now, bool reads_queue_clock) {
-  thread_ = gettid();
+  thread_ = own_thread_id();
   sites_.bind_to_thread();
-  if (reads_queue_clock)
-    queue_clock_ = FileDescriptor(open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC));
+  if (reads_queue_clock) queue_clock_ = CheckedDescriptor("/proc/thread-self/schedstat", O_RDONLY);
   look_at_queue(now);
   joined_ = now;
   clocks_ = {now};
@@ -32,13 +33,13 @@ void Caller::join(double now, bool reads_queue_clock) {
 void Caller::leave() {
   thread_ = 0;
   began_ = -1;
-  queue_clock_ = FileDescriptor();
+  queue_clock_ = CheckedDescriptor();
 }
 
 double Caller::look_at_queue(double now) {
   last_look_ = now;
   std::array<char, 80> line{};
-  if (pread(queue_clock_.get(), line.data(), line.size() - 1, 0) <= 0) return 0;
+  if (!queue_clock_ || queue_clock_.read_at(0, std::span(line).first(line.size() - 1)) <= 0) return 0;
   char* after_cpu_time = nullptr;
   std::strtoull(line.data(), &after_cpu_time, 10);
   const double total = static_cast<double>(std::strtoull(after_cpu_time, nullptr, 10)) * 1e-9;

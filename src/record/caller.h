@@ -6,7 +6,7 @@
 #include <array>
 #include <atomic>
 
-#include "base/file_descriptor.h"
+#include "base/checked_descriptor.h"
 #include "base/pinned.h"
 #include "record/site_finder.h"
 
@@ -60,7 +60,7 @@ class Caller : Pinned {
   pid_t thread_ = 0;
   SiteFinder sites_;
 
-  FileDescriptor queue_clock_;
+  CheckedDescriptor queue_clock_;
   double last_look_ = 0;
   double queued_seconds_ = 0;
 

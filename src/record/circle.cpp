@@ -1,8 +1,8 @@
 #include "record/circle.h"
 
 #include <algorithm>
-#include <memory>
-#include <set>
+#include <map>
+#include <new>
 
 #include "base/hash.h"
 #include "host_mpi/recent_lookups.h"
@@ -24,48 +24,82 @@ struct AllCircles {
   std::atomic<std::size_t> translations = 0;
   std::mutex attaching{};
   std::mutex listing{};  // Taken inside the MPI's callbacks, so never held around an MPI call.
-  std::multiset<std::uint64_t> ids{};
+  std::multimap<std::uint64_t, Circle*> live{};
 };
 AllCircles* all_circles = nullptr;
+
+thread_local constinit std::uint64_t origin_of_expected_copy = 0;
 
 // MPICH's handles are all of one type, so the accessors tell the two kinds apart.
 template <typename Handle, auto Get, auto Set>
 struct CircleAttribute {
   using Recent = RecentLookups<Handle, CircleAttribute>;
 
-  static int forget(Handle /*handle*/, int /*key*/, void* attribute, void* /*extra*/) {
+  static int forget(Handle handle, int /*key*/, void* attribute, void* /*extra*/) {
     Recent::forget_all();
+    if (!call_in_progress.is_active.load(std::memory_order_relaxed)) being_freed = handle;
     delete static_cast<CircleAttribute*>(attribute);
     return MPI_SUCCESS;
   }
 
-  static Circle* find_or_attach(Handle handle, int key, const Circle::Groups& groups, std::uint64_t origin) {
+  static int copy(Handle /*old*/, int /*key*/, void* /*extra*/, void* in, void* out, int* copied) {
+    *copied = 0;
+    const std::uint64_t origin = std::exchange(origin_of_expected_copy, 0);
+    if (origin == 0) return MPI_SUCCESS;
+    try {
+      *static_cast<void**>(out) =
+          new CircleAttribute{static_cast<CircleAttribute*>(in)->circle->copy(origin)};
+      *copied = 1;
+    } catch (const std::exception&) {
+      // The copy gets a circle at its first call.
+    }
+    return MPI_SUCCESS;
+  }
+
+  template <typename Make>
+  static Circle* find_or_attach(Handle handle, int key, const Make& make) {
     CircleAttribute* attribute = Recent::find(handle);
     if (attribute != nullptr) [[likely]]
-      return &attribute->circle;
+      return attribute->circle.get();
     const std::lock_guard lock(all_circles->attaching);
+    if (handle == being_freed) return nullptr;
     if (ask<int>(mpi().*Get, handle, key, &attribute) == 0) {
-      std::unique_ptr<CircleAttribute> fresh(new CircleAttribute{Circle(groups, origin)});
+      auto fresh = std::make_unique<CircleAttribute>(CircleAttribute{make()});
       check((mpi().*Set)(handle, key, fresh.get()));
       attribute = fresh.release();
     }
     Recent::remember(handle, attribute);
-    return &attribute->circle;
+    return attribute->circle.get();
   }
 
-  Circle circle;
+  // The user's delete callbacks may still make calls on it, and nothing would delete a new attribute. Calls
+  // inside a recorded one are not described, so this is for a free that has gone past Carpool.
+  static inline thread_local constinit Handle being_freed{};
+
+  std::shared_ptr<Circle> circle;
 };
 using CommCircle = CircleAttribute<MPI_Comm, &Mpi::Comm_get_attr, &Mpi::Comm_set_attr>;
 using WindowCircle = CircleAttribute<MPI_Win, &Mpi::Win_get_attr, &Mpi::Win_set_attr>;
 
+template <typename Function, typename Handle>
+Circle::Group group_from(Function function, Handle handle) {
+  return std::make_shared<OwnedGroup>(ask<MPI_Group>(function, handle));
+}
+
 Circle* circle_of_comm(MPI_Comm comm, std::uint64_t origin) {
-  if (comm == mpi().comm_null || comm == MPI_Comm{}) return nullptr;
-  return CommCircle::find_or_attach(comm, all_circles->comm_key.get(), {comm, std::nullopt}, origin);
+  if (!may_ask_about(comm, mpi().comm_null)) return nullptr;
+  return CommCircle::find_or_attach(comm, all_circles->comm_key.get(), [=] {
+    const bool is_inter = ask<int>(mpi().Comm_test_inter, comm) != 0;
+    return std::make_shared<Circle>(group_from(is_inter ? mpi().Comm_remote_group : mpi().Comm_group, comm),
+                                    is_inter, comm == mpi().comm_world, origin);
+  });
 }
 
 Circle* circle_of_window(MPI_Win window, std::uint64_t origin) {
-  if (window == mpi().win_null || window == MPI_Win{}) return nullptr;
-  return WindowCircle::find_or_attach(window, all_circles->window_key.get(), {{}, window}, origin);
+  if (!may_ask_about(window, mpi().win_null)) return nullptr;
+  return WindowCircle::find_or_attach(window, all_circles->window_key.get(), [=] {
+    return std::make_shared<Circle>(group_from(mpi().Win_get_group, window), false, false, origin);
+  });
 }
 
 int translated(MPI_Group from, int rank) {
@@ -81,11 +115,18 @@ void Circle::open_all(MPI_Comm world, Layout layout) {
   check(mpi().Win_create_keyval(never_copy<MPI_Win>, WindowCircle::forget, &window_key, nullptr));
   all_circles = new AllCircles{std::move(layout), ask<int>(mpi().Comm_rank, world),
                                OwnedGroup(ask<MPI_Group>(mpi().Comm_group, world)),
-                               make_comm_key(never_copy<MPI_Comm>, CommCircle::forget),
+                               make_comm_key(CommCircle::copy, CommCircle::forget),
                                Owned<int, &Mpi::Win_free_keyval>(window_key)};
 }
 
 void Circle::close_all() {
+  // The MPI deletes the last attributes when it takes no more calls.
+  std::vector<Group> groups;
+  {
+    const std::lock_guard lock(all_circles->listing);
+    for (const auto& [id, circle] : all_circles->live) groups.push_back(circle->peers_);
+  }
+  for (const Group& group : groups) *group = {};
   all_circles->group = {};
   all_circles->comm_key = {};
   all_circles->window_key = {};
@@ -93,39 +134,52 @@ void Circle::close_all() {
 
 std::vector<std::uint64_t> Circle::live_ids() {
   const std::lock_guard lock(all_circles->listing);
-  const auto& ids = all_circles->ids;
-  return {ids.begin(),
-          std::next(ids.begin(), static_cast<std::ptrdiff_t>(std::min(ids.size(), kMostListedCircles)))};
+  std::vector<std::uint64_t> ids;
+  for (const auto& [id, circle] : all_circles->live) {
+    if (ids.size() == kMostListedCircles) break;
+    ids.push_back(id);
+  }
+  return ids;
 }
 
 Circle* Circle::of_comm(MPI_Comm comm) { return circle_of_comm(comm, 0); }
 Circle* Circle::of_window(MPI_Win window) { return circle_of_window(window, 0); }
-void Circle::adopt_comm(MPI_Comm comm, std::uint64_t origin) { circle_of_comm(comm, origin); }
-void Circle::adopt_window(MPI_Win window, std::uint64_t origin) { circle_of_window(window, origin); }
+
+void Circle::adopt_comm(MPI_Comm comm, std::uint64_t origin) {
+  CommCircle::being_freed = {};
+  circle_of_comm(comm, origin);
+}
+
+void Circle::adopt_window(MPI_Win window, std::uint64_t origin) {
+  WindowCircle::being_freed = {};
+  circle_of_window(window, origin);
+}
+
+void Circle::expect_copy(std::uint64_t origin) { origin_of_expected_copy = origin; }
 
 // One call, such as a split, can make several circles, which their first and last members tell apart.
-Circle::Circle(const Groups& groups, std::uint64_t origin)
-    : groups_(groups), is_inter_(!groups.window && ask<int>(mpi().Comm_test_inter, groups.comm) != 0) {
-  const OwnedGroup group = peer_group();
-  size_ = ask<int>(mpi().Group_size, group.get());
-  has_world_order_ =
-      group.get() == all_circles->group.get() || (!groups.window && groups.comm == mpi().comm_world);
+Circle::Circle(Group peers, bool is_inter, bool has_world_order, std::uint64_t origin)
+    : peers_(std::move(peers)),
+      is_inter_(is_inter),
+      has_world_order_(has_world_order || peers_->get() == all_circles->group.get()),
+      size_(ask<int>(mpi().Group_size, peers_->get())) {
   id_ = hash_word(origin, size_);
   for (const int member : {0, size_ - 1})
-    id_ = hash_word(id_, has_world_order_ ? member : translated(group.get(), member));
+    id_ = hash_word(id_, has_world_order_ ? member : translated(peers_->get(), member));
   const std::lock_guard lock(all_circles->listing);
-  all_circles->ids.insert(id_);
+  all_circles->live.emplace(id_, this);
 }
 
 Circle::~Circle() {
   all_circles->translations -= translations_.size();
   const std::lock_guard lock(all_circles->listing);
-  all_circles->ids.erase(all_circles->ids.find(id_));
+  const auto [first, last] = all_circles->live.equal_range(id_);
+  all_circles->live.erase(
+      std::find_if(first, last, [this](const auto& entry) { return entry.second == this; }));
 }
 
-OwnedGroup Circle::peer_group() const {
-  if (groups_.window) return OwnedGroup(ask<MPI_Group>(mpi().Win_get_group, *groups_.window));
-  return OwnedGroup(ask<MPI_Group>(is_inter_ ? mpi().Comm_remote_group : mpi().Comm_group, groups_.comm));
+std::shared_ptr<Circle> Circle::copy(std::uint64_t origin) const {
+  return std::make_shared<Circle>(peers_, is_inter_, has_world_order_, origin);
 }
 
 std::int32_t Circle::world_rank_of(int peer) {
@@ -140,7 +194,7 @@ std::int32_t Circle::world_rank_of(int peer) {
   const std::uint64_t label = static_cast<std::uint64_t>(peer) + 1;
   std::uint64_t entry = place.load(std::memory_order_relaxed);
   if (entry >> 32U != label) {
-    const int rank = translated(peer_group().get(), peer);
+    const int rank = translated(peers_->get(), peer);
     entry = label << 32U | static_cast<std::uint32_t>(rank == MPI_UNDEFINED ? kNoPeer : rank);
     place.store(entry, std::memory_order_relaxed);
   }
@@ -164,7 +218,7 @@ void Circle::describe_collective(CallDescription& call) {
     if (size_ <= std::ssize(neighbours)) {
       ranks.resize(neighbours.size());
       check(mpi().Group_translate_ranks(all_circles->group.get(), static_cast<int>(ranks.size()),
-                                        neighbours.data(), peer_group().get(), ranks.data()));
+                                        neighbours.data(), peers_->get(), ranks.data()));
     }
     const auto here =
         std::count_if(ranks.begin(), ranks.end(), [](int rank) { return rank != MPI_UNDEFINED; });
@@ -177,9 +231,8 @@ void Circle::describe_collective(CallDescription& call) {
   call.instance_key = hash_word(hash_word(id_, ++calls_), 0);
 }
 
-int Circle::out_degree() {
+int Circle::out_degree(MPI_Comm comm) {
   if (out_degree_) return *out_degree_;
-  MPI_Comm comm = groups_.comm;
   const int topology = ask<int>(mpi().Topo_test, comm);
   int degree = 0;
   if (topology == MPI_CART) degree = 2 * ask<int>(mpi().Cartdim_get, comm);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -13,7 +14,19 @@
 
 namespace carpool {
 
-class Circle : Pinned {
+// A call on a bad handle would go to the error handler of MPI_COMM_WORLD, before the program's own call is
+// made. MPICH's handles are integers whose top six bits give their kind, as its own checks know.
+template <typename Handle>
+bool may_ask_about(Handle handle, Handle null) {
+  if constexpr (std::is_integral_v<Handle>) {
+    const auto kind_of = [](Handle bits) { return static_cast<std::uint32_t>(bits) >> 26U; };
+    return kind_of(handle) > 15 && kind_of(handle) % 16 == kind_of(null);
+  }
+  return handle != null && handle != Handle{};
+}
+
+// It keeps no handle of the user's, so it may outlast its communicator or window.
+class Circle : Pinned, public std::enable_shared_from_this<Circle> {
  public:
   // `world` has all ranks, in the order of the layout.
   static void open_all(MPI_Comm world, Layout layout);
@@ -21,7 +34,8 @@ class Circle : Pinned {
   static void close_all();
   static std::vector<std::uint64_t> live_ids();
 
-  // Null for a null handle, which the MPI is about to refuse.
+  // Null for a handle that the MPI is about to refuse. Only before the program's call, since another thread
+  // may free the handle during it.
   static Circle* of_comm(MPI_Comm comm);
   static Circle* of_window(MPI_Win window);
 
@@ -29,16 +43,18 @@ class Circle : Pinned {
   static void adopt_comm(MPI_Comm comm, std::uint64_t origin);
   static void adopt_window(MPI_Win window, std::uint64_t origin);
 
-  struct Groups {
-    MPI_Comm comm;
-    std::optional<MPI_Win> window;
-  };
-  Circle(const Groups& groups, std::uint64_t origin);
+  // The copy that MPI_Comm_idup makes cannot be asked about until it is complete. So it gets its circle when
+  // the MPI copies the attributes, on this thread. Zero ends that.
+  static void expect_copy(std::uint64_t origin);
+
+  using Group = std::shared_ptr<OwnedGroup>;
+  Circle(Group peers, bool is_inter, bool has_world_order, std::uint64_t origin);
+  std::shared_ptr<Circle> copy(std::uint64_t origin) const;
   ~Circle();
 
   int size() const { return size_; }
   bool is_inter() const { return is_inter_; }
-  int out_degree();
+  int out_degree(MPI_Comm comm);
 
   void describe_peer(int peer, CallDescription& call);
 
@@ -46,10 +62,9 @@ class Circle : Pinned {
   void describe_collective(CallDescription& call);
 
  private:
-  OwnedGroup peer_group() const;
   std::int32_t world_rank_of(int peer);
 
-  Groups groups_;
+  Group peers_;
   bool is_inter_ = false;
   bool has_world_order_ = false;
   int size_ = 0;

@@ -1,5 +1,6 @@
 // Each of these reads one shape of argument list into a CallDescription. The numbers are positions in the
 // list. They read nothing that the standard lets a caller leave invalid, such as the send arguments in place.
+// They ask the MPI about the call's handles only before it, since another thread may free them meanwhile.
 #pragma once
 
 #include <algorithm>
@@ -16,24 +17,30 @@ using std::get;
 
 struct Plain {
   static void before(CallDescription& /*call*/, auto& /*arguments*/) {}
-  // Only if the call has succeeded. Datatypes are asked about here, so that the MPI refuses a bad one first.
+  // Only if the call has succeeded.
   static void after(CallDescription& /*call*/, auto& /*arguments*/) {}
 };
 
 inline std::uint64_t bytes_in(MPI_Count count, MPI_Datatype type) {
-  if (count <= 0 || type == mpi().datatype_null || type == MPI_Datatype{}) return 0;
+  if (count <= 0 || !may_ask_about(type, mpi().datatype_null)) return 0;
   return static_cast<std::uint64_t>(count) *
          static_cast<std::uint64_t>(ask<MPI_Count>(mpi().Type_size_x, type));
 }
 
+struct Sized {
+  void after(CallDescription& call, auto& /*arguments*/) const { call.set_bytes(bytes); }
+
+  std::uint64_t bytes = 0;
+};
+
 template <int Count, int Type>
-struct Data : Plain {
-  static void after(CallDescription& call, auto& a) { call.set_bytes(bytes_in(get<Count>(a), get<Type>(a))); }
+struct Data : Sized {
+  void before(CallDescription& /*call*/, auto& a) { bytes = bytes_in(get<Count>(a), get<Type>(a)); }
 };
 
 template <int Type>
-struct Element : Plain {
-  static void after(CallDescription& call, auto& a) { call.set_bytes(bytes_in(1, get<Type>(a))); }
+struct Element : Sized {
+  void before(CallDescription& /*call*/, auto& a) { bytes = bytes_in(1, get<Type>(a)); }
 };
 
 template <int Rank, int Comm>
@@ -51,9 +58,13 @@ struct Target : Plain {
 };
 
 template <typename... Parts>
-struct All {
-  static void after(CallDescription& call, auto& a) { (Parts::after(call, a), ...); }
-  static void before(CallDescription& call, auto& a) { (Parts::before(call, a), ...); }
+class All {
+ public:
+  void before(CallDescription& call, auto& a) { (get<Parts>(parts_).before(call, a), ...); }
+  void after(CallDescription& call, auto& a) { (get<Parts>(parts_).after(call, a), ...); }
+
+ private:
+  std::tuple<Parts...> parts_;
 };
 
 template <int Comm>
@@ -65,25 +76,29 @@ using Transfer = All<Data<1, 2>, Target<Rank, Window>>;
 class Receipt {
  public:
   void before(CallDescription& call, auto& a) {
-    Peer<3, 5>::before(call, a);
+    if (Circle* circle = Circle::of_comm(get<5>(a))) {
+      circle->describe_peer(get<3>(a), call);
+      if (get<3>(a) == MPI_ANY_SOURCE) senders_ = circle->shared_from_this();
+    }
     if (get<6>(a) == MPI_STATUS_IGNORE) get<6>(a) = &status_;
   }
 
-  static void after(CallDescription& call, auto& a) {
+  void after(CallDescription& call, auto& a) const {
     const MPI_Status* status = get<6>(a);
     call.set_bytes(ask<MPI_Count>(mpi().Get_elements_x, status, mpi().byte));
-    if (get<3>(a) == MPI_ANY_SOURCE) Circle::of_comm(get<5>(a))->describe_peer(status->MPI_SOURCE, call);
+    if (senders_) senders_->describe_peer(status->MPI_SOURCE, call);
   }
 
  private:
   MPI_Status status_;
+  std::shared_ptr<Circle> senders_;
 };
 
 // The last argument is the new request.
 template <typename Inner>
 struct Starts : Inner {
   template <typename Arguments>
-  static void after(CallDescription& call, Arguments& a) {
+  void after(CallDescription& call, Arguments& a) {
     Inner::after(call, a);
     call.members = 0;
     RequestNotes::note(*get<std::tuple_size_v<Arguments> - 1>(a), call);
@@ -92,8 +107,8 @@ struct Starts : Inner {
 
 // A persistent request moves nothing until it is started.
 template <typename Inner>
-struct Prepares : Inner {
-  static void after(CallDescription& call, auto& a) {
+struct Prepares : Starts<Inner> {
+  void after(CallDescription& call, auto& a) {
     Starts<Inner>::after(call, a);
     call.bytes = 0;
   }
@@ -140,12 +155,14 @@ struct Blocks {
 
 template <bool NeedsAllMembers>
 struct NoBlocks {
-  static Blocks of(Circle& /*circle*/, auto& /*arguments*/) { return {0, NeedsAllMembers}; }
+  static Blocks of(Circle& /*circle*/, MPI_Comm /*comm*/, auto& /*arguments*/) {
+    return {0, NeedsAllMembers};
+  }
 };
 
 template <int Count, int Type, bool FromAll = false>
 struct Equal {
-  static Blocks of(Circle& /*circle*/, auto& a) {
+  static Blocks of(Circle& /*circle*/, MPI_Comm /*comm*/, auto& a) {
     const std::uint64_t bytes = bytes_in(get<Count>(a), get<Type>(a));
     return {bytes, FromAll && bytes > 0};
   }
@@ -154,8 +171,8 @@ struct Equal {
 // For Gather and Scatter, in which only the root's own block is described on every rank.
 template <int Buffer, int Count, int Type>
 struct OwnBlock {
-  static Blocks of(Circle& circle, auto& a) {
-    return get<Buffer>(a) == MPI_IN_PLACE ? Blocks{} : Equal<Count, Type>::of(circle, a);
+  static Blocks of(Circle& circle, MPI_Comm comm, auto& a) {
+    return get<Buffer>(a) == MPI_IN_PLACE ? Blocks{} : Equal<Count, Type>::of(circle, comm, a);
   }
 };
 
@@ -163,8 +180,8 @@ enum class Among : std::uint8_t { all_senders, all_members, neighbours };
 
 template <int Counts, int Types, Among Whom>
 struct Listed {
-  static Blocks of(Circle& circle, auto& a) {
-    const int peers = Whom == Among::neighbours ? circle.out_degree() : circle.size();
+  static Blocks of(Circle& circle, MPI_Comm comm, auto& a) {
+    const int peers = Whom == Among::neighbours ? circle.out_degree(comm) : circle.size();
     if (get<Counts>(a) == nullptr) return {};
     std::uint64_t bytes = 0;
     std::uint64_t blocks = 0;
@@ -188,25 +205,42 @@ struct Listed {
 };
 
 template <int Comm, typename Sizes>
-struct Collective {
-  static void before(CallDescription& call, auto& a) {
-    if (Circle* circle = Circle::of_comm(get<Comm>(a))) circle->describe_collective(call);
+class Collective {
+ public:
+  void before(CallDescription& call, auto& a) {
+    Circle* circle = Circle::of_comm(get<Comm>(a));
+    if (circle == nullptr) return;
+    circle->describe_collective(call);
+    // Between two groups, which arguments count depends on the side.
+    if (circle->is_inter()) return;
+    blocks_ = Sizes::of(*circle, get<Comm>(a), a);
+    members_ = circle->size();
   }
 
-  static void after(CallDescription& call, auto& a) {
-    Circle* circle = Circle::of_comm(get<Comm>(a));
-    // Between two groups, which arguments count depends on the side.
-    if (circle == nullptr || circle->is_inter()) return;
-    const Blocks blocks = Sizes::of(*circle, a);
-    if (blocks.bytes) call.set_bytes(*blocks.bytes);
-    if (blocks.needs_all_members && circle->size() > 1) call.members = circle->size();
+  void after(CallDescription& call, auto& /*arguments*/) const {
+    if (blocks_.bytes) call.set_bytes(*blocks_.bytes);
+    if (blocks_.needs_all_members && members_ > 1) call.members = members_;
+  }
+
+ private:
+  Blocks blocks_;
+  int members_ = 0;
+};
+
+struct StartsCopy : Starts<Collective<0, NoBlocks<true>>>, Pinned {
+  StartsCopy() = default;
+  ~StartsCopy() { Circle::expect_copy(0); }
+
+  void before(CallDescription& call, auto& a) {
+    Collective::before(call, a);
+    Circle::expect_copy(call.instance_key);
   }
 };
 
 // Both MPIs agree on the new object's context among all members, so none leaves early.
 template <int Comm, int Result>
 struct MakesComm : Collective<Comm, NoBlocks<true>> {
-  static void after(CallDescription& call, auto& a) {
+  void after(CallDescription& call, auto& a) const {
     Collective<Comm, NoBlocks<true>>::after(call, a);
     Circle::adopt_comm(*get<Result>(a), call.instance_key);
   }
@@ -214,7 +248,7 @@ struct MakesComm : Collective<Comm, NoBlocks<true>> {
 
 template <int Comm, int Result>
 struct MakesWindow : Collective<Comm, NoBlocks<true>> {
-  static void after(CallDescription& call, auto& a) {
+  void after(CallDescription& call, auto& a) const {
     Collective<Comm, NoBlocks<true>>::after(call, a);
     Circle::adopt_window(*get<Result>(a), call.instance_key);
   }

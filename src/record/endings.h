@@ -1,17 +1,30 @@
+// Has the scribe write a last record on a fatal signal or an exit, and lets the process end as it would have.
 #pragma once
 
-#include "record/scribe.h"
+#include "base/pinned.h"
+#include "profile/records.h"
 
 namespace carpool {
 
-// Has the scribe write a last record on a crash or an exit, and then lets the process end as it would have.
-void watch_endings(Scribe& scribe);
+class Scribe;
 
-// Likewise on SIGTERM and its kin. It is for later, when the program has put its own handlers in place: one
-// that found ours would pass the signal on, where it might otherwise have ended the process itself.
-void watch_termination();
+void watch_exit(Scribe& scribe);
 
+// Puts a handler before the program's action for each signal that commonly ends a job. Only if the program's
+// own calls of sigaction and its kin are made under a WatchLifted.
+void watch_signals();
 void stop_watching_signals();
+
+// The kernel has the program's own action meanwhile, so that the program sees and changes only that.
+// Safe in a signal handler.
+class WatchLifted : Pinned {
+ public:
+  explicit WatchLifted(int signal);
+  ~WatchLifted();
+
+ private:
+  int signal_ = 0;
+};
 
 // Does nothing unless this process is being recorded.
 void record_ending(Ending ending, int code);

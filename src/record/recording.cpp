@@ -17,7 +17,9 @@
 #include "record/circle.h"
 #include "record/endings.h"
 #include "record/roads_seen.h"
+#include "record/scribe.h"
 #include "record/settings_seen.h"
+#include "stack/signal_stacks.h"
 
 namespace carpool {
 namespace {
@@ -60,6 +62,15 @@ std::string for_file_name(std::string_view text) {
   return name;
 }
 
+// MPICH gives shared memory to a communicator after a few blocking Bcasts or Allreduces, and has only so much
+// of it. What the recorder spent would change the order in which the program's own sums are added.
+void keep_greatest(MPI_Comm comm, std::span<std::int64_t> words) {
+  auto request = ask<MPI_Request>(mpi().Iallreduce, MPI_IN_PLACE, words.data(),
+                                  static_cast<int>(words.size()), mpi().int64, mpi().max, comm);
+  for (int is_done = 0; check(mpi().Test(&request, &is_done, MPI_STATUS_IGNORE)), is_done == 0;)
+    sched_yield();
+}
+
 // The random id keeps launches, array tasks and requeues apart, whatever their clocks and job numbers.
 struct LaunchName {
   std::uint64_t id;
@@ -75,8 +86,10 @@ LaunchName agree_on_launch(MPI_Comm comm) {
   localtime_r(&seconds, &local);
   formatted("{:%Y%m%d-%H%M%S}-{}-{:016x}", local, for_file_name(program_invocation_short_name), name.id)
       .copy(name.directory.data(), name.directory.size() - 1);
-  check(mpi().Bcast(&name, sizeof name, mpi().byte, 0, comm));
-  return name;
+  auto words = std::bit_cast<std::array<std::int64_t, sizeof name / sizeof(std::int64_t)>>(name);
+  if (ask<int>(mpi().Comm_rank, comm) != 0) words.fill(INT64_MIN);
+  keep_greatest(comm, words);
+  return std::bit_cast<LaunchName>(words);
 }
 
 Layout gather_layout(MPI_Comm comm, std::uint64_t node_key) {
@@ -138,7 +151,7 @@ bool create_node_files(MPI_Comm comm, const Commission& commission, const Layout
   }
   std::vector<std::int64_t> has_failed(layout.nodes());
   has_failed[node] = cause.empty() ? 0 : 1;
-  check(mpi().Allreduce(MPI_IN_PLACE, has_failed.data(), layout.nodes(), mpi().int64, mpi().max, comm));
+  keep_greatest(comm, has_failed);
   if (!cause.empty() && std::find(has_failed.begin(), has_failed.end(), 1) - has_failed.begin() == node)
     warn_of_unwritable_profile(commission.file, cause);
   return has_failed[node] == 0;
@@ -152,18 +165,19 @@ void finish_at_finalize() {
   check(mpi().Comm_set_attr(mpi().comm_self, make_comm_key(never_copy<MPI_Comm>, finish).get(), nullptr));
 }
 
-void open_books(Commission commission) {
+void open_books(Commission commission, bool may_use_signals) {
   const ThreadIds now = thread_ids();
   const ThreadIds& before = process_before_mpi().threads;
   std::set_difference(now.begin(), now.end(), before.begin(), before.end(),
                       std::inserter(commission.threads_of_mpi, commission.threads_of_mpi.end()));
-  commission.threads_of_mpi.erase(gettid());
+  commission.threads_of_mpi.erase(own_thread_id());
   const std::filesystem::path file = commission.file;
   RunClock::start(process_before_mpi().clock);
   auto* books = new Books;
   books->own_caller();
   try {
-    watch_endings(*new Scribe(*books, std::move(commission)));
+    watch_exit(*new Scribe(*books, std::move(commission)));
+    if (may_use_signals) watch_signals();
     Books::open = books;
   } catch (const std::system_error& error) {
     warn_of_unwritable_profile(file, error.what());
@@ -173,10 +187,12 @@ void open_books(Commission commission) {
 }  // namespace
 
 void note_process_before_mpi() {
-  if (is_profile_wanted()) process_before_mpi();
+  if (!is_profile_wanted()) return;
+  enable_signal_stacks();
+  process_before_mpi();
 }
 
-void start_recording(MPI_Comm comm, std::span<const std::string_view> operations) {
+void start_recording(MPI_Comm comm, std::span<const std::string_view> operations, bool may_use_signals) {
   static std::atomic<bool> has_started = false;
   Process* process = Process::running();
   if (process == nullptr || process->settings().profile.empty() || comm == mpi().comm_null) return;
@@ -204,15 +220,14 @@ void start_recording(MPI_Comm comm, std::span<const std::string_view> operations
       layout.seat_of(rank),
       constants_of_rank(process->settings(), roster.hosts[node], layout.seat_of(rank) == 0, operations),
       {},
-      process->settings().sampling,
-      watch_termination};
+      process->settings().sampling && may_use_signals};
   commission.constants.status.node = node;
   if (!create_node_files(ours, commission, layout, roster)) return;
 
   Circle::open_all(ours, std::move(layout));
   Circle::of_comm(comm);
   if (comm == mpi().comm_world) finish_at_finalize();
-  open_books(std::move(commission));
+  open_books(std::move(commission), may_use_signals);
 }
 
 void finish_recording() {

@@ -112,21 +112,30 @@ void add_lasting_road_facts(Facts& facts) {
   facts["host_fabric"] = fabric_of_host();
 }
 
-void add_open_roads(RankRecord& record) {
-  TcpLink to_other_hosts{};
+std::vector<int> add_open_devices(Facts& facts) {
+  std::vector<int> sockets;
   for_each_entry("/proc/self/fd", [&](const std::filesystem::path& descriptor) {
     std::error_code closed;
     const std::string target = std::filesystem::read_symlink(descriptor, closed);
-    if (target.starts_with("/dev/infiniband/uverbs")) record.facts["fabric"] = "verbs";
-    if (target.starts_with("/dev/cxi")) record.facts["fabric"] = "Slingshot";
-    if (target.starts_with("/dev/hfi1")) record.facts["fabric"] = "Omni-Path";
-    if (!target.starts_with("socket:")) return;
-    const std::optional<TcpLink> link =
-        link_of(static_cast<int>(parse_count(descriptor.filename().native())));
-    if (link && link->port == 0) to_other_hosts.bytes_received += link->bytes_received;
-    if (link && link->port != 0 && record.links.size() < kMostLinks) record.links.push_back(*link);
+    if (target.starts_with("/dev/infiniband/uverbs")) facts["fabric"] = "verbs";
+    if (target.starts_with("/dev/cxi")) facts["fabric"] = "Slingshot";
+    if (target.starts_with("/dev/hfi1")) facts["fabric"] = "Omni-Path";
+    if (target.starts_with("socket:"))
+      sockets.push_back(static_cast<int>(parse_count(descriptor.filename().native())));
   });
-  record.links.push_back(to_other_hosts);
+  return sockets;
+}
+
+std::vector<TcpLink> links_of(const std::vector<int>& sockets) {
+  std::vector<TcpLink> links;
+  TcpLink to_other_hosts{};
+  for (const int socket : sockets) {
+    const std::optional<TcpLink> link = link_of(socket);
+    if (link && link->port == 0) to_other_hosts.bytes_received += link->bytes_received;
+    if (link && link->port != 0 && links.size() < kMostLinks) links.push_back(*link);
+  }
+  links.push_back(to_other_hosts);
+  return links;
 }
 
 }  // namespace carpool

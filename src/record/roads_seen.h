@@ -8,7 +8,10 @@ namespace carpool {
 // What stays the same after MPI_Init: "layer", "yields", "libraries", "shared_memory" and "host_fabric".
 void add_lasting_road_facts(Facts& facts);
 
-// The TCP links, and the fact "fabric".
-void add_open_roads(RankRecord& record);
+// Adds the fact "fabric" from the program's open files, and gives the descriptors of its sockets.
+std::vector<int> add_open_devices(Facts& facts);
+
+// On a thread that has the program's descriptors. It opens nothing.
+std::vector<TcpLink> links_of(const std::vector<int>& sockets);
 
 }  // namespace carpool

@@ -1,18 +1,19 @@
 #include "record/scribe.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sys/file.h>
 
 #include <algorithm>
-#include <csignal>
-#include <fstream>
 #include <random>
-#include <thread>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/format.h"
+#include "base/small_file.h"
 #include "record/circle.h"
 #include "record/roads_seen.h"
+#include "stack/signal_stacks.h"
 
 namespace carpool {
 namespace {
@@ -29,8 +30,6 @@ constexpr double kShortestInterval = 1;
 constexpr double kLongestInterval = 30;
 constexpr double kIntervalsInRun = 20;
 
-constexpr double kSettledAfter = 0.5;
-
 // A program that is still there so long after a fatal signal has dealt with it.
 constexpr double kSurvivedAfter = 5;
 
@@ -39,31 +38,21 @@ constexpr std::size_t kMostWatchedSleepers = 4;
 
 bool is_last(Ending ending) { return ending != Ending::none_yet && ending != Ending::signalled; }
 
-class SignalsBlocked : Pinned {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &old_, nullptr); }
-
- private:
-  sigset_t old_{};
-};
+bool start_sampler(DescriptorProxy& proxy) {
+  bool is_safe = false;
+  if (install_sample_handler()) proxy.run([&is_safe] { is_safe = !samples_cut_calls_short(); });
+  return is_safe;
+}
 
 }  // namespace
 
 Scribe::Scribe(Books& books, Commission commission)
     : books_(books),
       commission_(std::move(commission)),
-      threads_(commission_.threads_of_mpi, commission_.samples),
+      threads_(commission_.threads_of_mpi, proxy_.thread(), commission_.samples && start_sampler(proxy_)),
       samples_(commission_.label.launch + commission_.label.rank) {
   modules_.refresh();
-  sem_init(&wake_, 0, 0);
-  // The thread inherits the mask, and so takes none of the program's signals.
-  const SignalsBlocked blocked;
-  std::thread(&Scribe::run, this).detach();
+  start_own_thread("carpool-scribe", [this] { run(); });
 }
 
 void Scribe::write_now(Ending ending, int code) {
@@ -77,22 +66,24 @@ void Scribe::write_now(Ending ending, int code) {
   ended_at_ = RunClock::now();
   ending_ = ending;
   const std::uint32_t ticket = ++requests_;
-  sem_post(&wake_);
+  syscall(SYS_futex, &requests_, FUTEX_WAKE_PRIVATE, 1);
+  // A handler has interrupted this thread, and the scribe must wait until it has gone on.
+  if (BooksLock::is_held_by_this_thread()) return;
   // A file system that hangs must not keep the job alive, and a launcher's SIGKILL follows soon.
   const double deadline = RunClock::now() + (ending == Ending::finalized ? 20 : 2);
-  for (const timespec nap{0, 200'000}; requests_served_ < ticket && RunClock::now() < deadline;)
-    nanosleep(&nap, nullptr);
+  while (requests_served_ < ticket && RunClock::now() < deadline) sleep_microseconds(200);
 }
 
 void Scribe::run() {
-  pthread_setname_np(pthread_self(), "carpool-scribe");
   try {
+    leave_descriptor_table();
     work();
   } catch (const std::exception& error) {
     warn_once(error.what());
   }
   threads_.stop_sampling();
   requests_served_ = UINT32_MAX;
+  proxy_.stop();
 }
 
 void Scribe::work() {
@@ -117,9 +108,8 @@ void Scribe::work() {
       requests_served_ = requests;
     }
     if (is_end) return;
-    if (now > kSettledAfter && commission_.once_program_has_settled != nullptr)
-      std::exchange(commission_.once_program_has_settled, nullptr)();
-    wait_for(jitter(random) * (threads_come_and_go() ? kSecondsBetweenCloseLooks : kSecondsBetweenLooks));
+    wait_for_request(requests, jitter(random) * (threads_come_and_go() ? kSecondsBetweenCloseLooks
+                                                                       : kSecondsBetweenLooks));
   }
 }
 
@@ -127,27 +117,27 @@ bool Scribe::threads_come_and_go() const {
   return last_new_thread_ >= 0 && RunClock::now() < last_new_thread_ + kCloseLooksLast;
 }
 
-void Scribe::wait_for(double seconds) {
-  const double until = seconds_on(CLOCK_MONOTONIC) + seconds;
-  const auto whole = static_cast<time_t>(until);
-  const timespec deadline{whole, static_cast<long>((until - static_cast<double>(whole)) * 1e9)};
-  sem_clockwait(&wake_, CLOCK_MONOTONIC, &deadline);
+void Scribe::wait_for_request(std::uint32_t requests_seen, double seconds) {
+  const timespec limit{0, static_cast<long>(seconds * 1e9)};
+  syscall(SYS_futex, &requests_, FUTEX_WAIT_PRIVATE, requests_seen, &limit);
 }
 
 void Scribe::take_in(const RawSample& sample, const ThreadIds& callers) {
   std::vector<StackFrame> stack;
   bool has_mpi = false;
   bool has_program = false;
+  CodeOwner outermost = CodeOwner::program;
   for (const RawStack::Frame& frame : sample.stack.frames()) {
+    if (is_thread_entry(frame.pc - frame.into_function)) continue;
     const CodeAddress address = modules_.address_of(frame.pc);
     if (address == 0 && !stack.empty()) break;  // A wrong unwind table has led astray.
     stack.push_back({address, kNoFrame, frame.into_function});
-    has_mpi |= modules_.owner_of(frame.pc) == CodeOwner::mpi;
-    has_program |= modules_.owner_of(frame.pc) == CodeOwner::program;
+    outermost = modules_.owner_of(frame.pc);
+    has_mpi |= outermost == CodeOwner::mpi;
+    has_program |= outermost == CodeOwner::program;
   }
   const bool is_caller = callers.contains(sample.thread);
-  const bool is_whole =
-      stack.size() > 2 && modules_.owner_of(sample.stack.room[stack.size() - 1].pc) == CodeOwner::runtime;
+  const bool is_whole = stack.size() > 2 && outermost == CodeOwner::runtime;
   // The MPI has started this thread later on.
   if (!is_caller && is_whole && has_mpi && !has_program) return threads_.leave_alone(sample.thread);
   samples_.add(
@@ -226,7 +216,8 @@ RankRecord Scribe::current_record() {
   samples_.copy_to(record);
   record.modules = modules_.modules();
   add_placement(record);
-  add_open_roads(record);
+  const std::vector<int> sockets = add_open_devices(record.facts);
+  proxy_.run([&] { record.links = links_of(sockets); });
   return record;
 }
 
@@ -267,8 +258,9 @@ void Scribe::add_placement(RankRecord& record) {
     if (!CPU_ISSET(processor, &affinity)) continue;
     const auto [core, is_new] = core_of_processor_.try_emplace(processor, processor);
     if (is_new) {
-      std::ifstream(formatted("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", processor)) >>
-          core->second;
+      const std::string path =
+          formatted("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", processor);
+      std::istringstream(read_small_file(path)) >> core->second;
     }
     record.processors.push_back({processor, core->second});
   }
@@ -277,11 +269,13 @@ void Scribe::add_placement(RankRecord& record) {
 // When a disk fills up, every rank fails. The one that gets the lock speaks, and keeps the lock.
 void Scribe::warn_once(const std::string& cause) {
   if (std::exchange(has_warned_, true)) return;
-  int token = open(commission_.first_nodes_file.c_str(), O_WRONLY | O_CLOEXEC);
-  if (token < 0) token = open(commission_.file.c_str(), O_WRONLY | O_CLOEXEC);
-  const bool has_lock = flock(token, LOCK_EX | LOCK_NB) == 0;
-  if (has_lock || (errno != EWOULDBLOCK && commission_.label.rank == 0))
-    warn_of_unwritable_profile(commission_.file, cause);
+  proxy_.run([&] {
+    warning_token_ = CheckedDescriptor(commission_.first_nodes_file.c_str(), O_WRONLY);
+    if (!warning_token_) warning_token_ = CheckedDescriptor(commission_.file.c_str(), O_WRONLY);
+    const bool has_lock = flock(warning_token_.get(), LOCK_EX | LOCK_NB) == 0;
+    if (has_lock || (errno != EWOULDBLOCK && commission_.label.rank == 0))
+      warn_of_unwritable_profile(commission_.file, cause);
+  });
 }
 
 void warn_of_unwritable_profile(const std::filesystem::path& file, const std::string& cause) {

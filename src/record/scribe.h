@@ -1,8 +1,6 @@
 // The recorder's own thread. It takes in the samples, and writes the rank's record now and then, so that a
-// job that is killed or hangs has a profile too. It never calls the MPI.
+// job that is killed or hangs has a profile too. It never calls the MPI, and has descriptors of its own.
 #pragma once
-
-#include <semaphore.h>
 
 #include <atomic>
 #include <chrono>
@@ -13,6 +11,7 @@
 #include "node/cpu_share.h"
 #include "profile/node_file.h"
 #include "record/books.h"
+#include "record/own_threads.h"
 #include "record/thread_watch.h"
 #include "stack/module_map.h"
 
@@ -26,7 +25,6 @@ struct Commission {
   RankRecord constants;  // What every record starts from.
   ThreadIds threads_of_mpi;
   bool samples;
-  void (*once_program_has_settled)();
 };
 
 void warn_of_unwritable_profile(const std::filesystem::path& file, const std::string& cause);
@@ -44,7 +42,7 @@ class Scribe : Pinned {
  private:
   void run();
   void work();
-  void wait_for(double seconds);
+  void wait_for_request(std::uint32_t requests_seen, double seconds);
   void take_in(const RawSample& sample, const ThreadIds& callers);
   void look(double seconds_since_last);
   bool threads_come_and_go() const;
@@ -59,6 +57,7 @@ class Scribe : Pinned {
   Commission commission_;
   Quota quota_ = read_quota();
   double throttled_at_start_ = throttled_seconds();
+  DescriptorProxy proxy_;
   ThreadWatch threads_;
   ModuleMap modules_;
   SamplePool samples_;
@@ -66,10 +65,10 @@ class Scribe : Pinned {
   std::map<std::uint32_t, std::uint32_t> core_of_processor_;
   std::optional<NodeFile> file_;
   bool has_warned_ = false;
+  CheckedDescriptor warning_token_;  // In the table of the proxy, which lasts as long as the process.
   double last_new_thread_ = -1;
   unsigned looks_ = 0;
 
-  sem_t wake_{};
   std::atomic<Ending> ending_ = Ending::none_yet;
   std::atomic<int> ending_code_ = 0;
   std::atomic<double> ended_at_ = 0;

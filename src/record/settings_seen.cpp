@@ -85,12 +85,15 @@ bool is_unknown_to_mpich(const std::string& name) {
       contains_any(name, {"CH3_", "NO_LOCAL", "NEMESIS_", "DEBUG", "PAIRWISE_NEW", "PORT", "IFACE", "UCC_",
                           "CLIQUES", "NAMEPUB", "MEM_CATEGORY", "INTERFACE"});
   if (!name.starts_with("MPIR_CVAR_") || may_be_alias) return false;
-  int level = 0;
-  if (mpi().T_init_thread(MPI_THREAD_SINGLE, &level) != MPI_SUCCESS) return false;
   int index = 0;
-  const bool is_unknown = mpi().T_cvar_get_index(name.c_str(), &index) == MPI_T_ERR_INVALID_NAME;
-  mpi().T_finalize();
-  return is_unknown;
+  int answer = mpi().T_cvar_get_index(name.c_str(), &index);
+  // A second start would change the thread level of the program's own tool interface.
+  if (int level = 0;
+      answer == MPI_T_ERR_NOT_INITIALIZED && mpi().T_init_thread(MPI_THREAD_SINGLE, &level) == MPI_SUCCESS) {
+    answer = mpi().T_cvar_get_index(name.c_str(), &index);
+    mpi().T_finalize();
+  }
+  return answer == MPI_T_ERR_INVALID_NAME;
 }
 
 }  // namespace

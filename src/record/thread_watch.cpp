@@ -6,11 +6,12 @@
 #include <bit>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
+#include <sstream>
 #include <utility>
 
 #include "base/format.h"
 #include "base/small_file.h"
+#include "base/this_thread.h"
 #include "base/units.h"
 #include "record/caller.h"
 
@@ -31,7 +32,8 @@ struct SchedulerClocks {
 SchedulerClocks scheduler_clocks(pid_t thread) {
   double cpu_nanoseconds = 0;
   double queued_nanoseconds = 0;
-  std::ifstream(task_file(thread, "schedstat")) >> cpu_nanoseconds >> queued_nanoseconds;
+  std::istringstream(read_small_file(task_file(thread, "schedstat"))) >> cpu_nanoseconds >>
+      queued_nanoseconds;
   return {seconds_on(cpu_clock_of(thread)), queued_nanoseconds * 1e-9};
 }
 
@@ -53,23 +55,25 @@ ThreadIds thread_ids() {
   return ids;
 }
 
-ThreadWatch::ThreadWatch(const ThreadIds& of_mpi, bool samples)
-    : ended_(blank_total(ThreadRole::worker)), samples_(samples && install_sample_handler()) {
+ThreadWatch::ThreadWatch(const ThreadIds& of_mpi, pid_t proxy, bool samples)
+    : ended_(blank_total(ThreadRole::worker)), proxy_(proxy), samples_(samples) {
   std::string_view("(ended)").copy(ended_.name.data(), ended_.name.size());
   ended_.is_sampled = samples_ ? 1 : 0;
   for (const pid_t thread : thread_ids()) {
+    if (thread == proxy_) continue;
     const auto [cpu, queued] = scheduler_clocks(thread);
     const ThreadRole role = of_mpi.contains(thread) ? ThreadRole::of_mpi : ThreadRole::worker;
     try_to_sample(thread, threads_[thread] = {blank_total(role), cpu, queued});
   }
 }
 
-// A thread that blocks the signal may be one that takes all signals with sigwait.
+// A thread that blocks the signal has gone around the C library, and may wait for it in the same way.
 void ThreadWatch::try_to_sample(pid_t thread, Watched& watched) const {
   if (!samples_ || watched.total.role == ThreadRole::of_mpi || blocks_sample_signal(blocked_signals(thread)))
     return;
   watched.timer = std::make_unique<SampleTimer>(thread, watched.cpu_at_start);
-  watched.total.is_sampled = watched.timer->is_running() ? 1 : 0;
+  if (!watched.timer->is_running()) watched.timer.reset();
+  watched.total.is_sampled = watched.timer ? 1 : 0;
 }
 
 bool ThreadWatch::may_sleep(pid_t thread, double seconds) {
@@ -79,13 +83,13 @@ bool ThreadWatch::may_sleep(pid_t thread, double seconds) {
 }
 
 bool ThreadWatch::look(Look how) {
-  // The directory has a link for each thread, the scribe's too, and the usual two.
+  // The directory has a link for each thread, two for the recorder's own, and the usual two.
   if (struct stat tasks{};
-      how == Look::glance && stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == threads_.size() + 3)
+      how == Look::glance && stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == threads_.size() + 4)
     return false;
-  if (samples_ && !sample_handler_is_installed()) stop_sampling();
   ThreadIds ids = thread_ids();
-  ids.erase(gettid());
+  ids.erase(own_thread_id());
+  ids.erase(proxy_);
   std::erase_if(threads_, [&](const auto& entry) {
     const ThreadTotal& total = entry.second.total;
     const bool has_ended = !ids.contains(entry.first);

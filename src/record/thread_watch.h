@@ -19,7 +19,8 @@ ThreadIds thread_ids();
 class ThreadWatch {
  public:
   // The MPI's own threads never get a signal, which has hung libfabric and PSM2.
-  ThreadWatch(const ThreadIds& of_mpi, bool samples);
+  // `proxy` is the recorder's other thread.
+  ThreadWatch(const ThreadIds& of_mpi, pid_t proxy, bool samples);
 
   // True if a thread has appeared. A glance sees only that their number has changed.
   enum class Look : std::uint8_t { glance, thorough };
@@ -51,6 +52,7 @@ class ThreadWatch {
 
   std::map<pid_t, Watched> threads_;
   ThreadTotal ended_;
+  pid_t proxy_;
   bool samples_;
 };
 

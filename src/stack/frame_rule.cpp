@@ -9,6 +9,7 @@
 #include <span>
 #include <string_view>
 
+#include "stack/kernel_signals.h"
 #include "stack/loaded_modules.h"
 
 namespace carpool {
@@ -17,7 +18,7 @@ namespace {
 #ifdef __aarch64__
 constexpr std::uint64_t kSpRegister = 31;
 constexpr std::uint64_t kFpRegister = 29;
-#else
+#else  // x86-64. No table is read on any other.
 constexpr std::uint64_t kSpRegister = 7;
 constexpr std::uint64_t kFpRegister = 6;
 #endif
@@ -259,7 +260,7 @@ struct TableRow {
 FrameRule rule_in_table(const void* table, std::uintptr_t pc) {
   constexpr std::array<std::uint8_t, 4> kWhatLinkersWrite{0x01, 0x1b, 0x03, 0x3b};
   const auto* head = static_cast<const TableHead*>(table);
-  if (head == nullptr || head->version_and_encodings != kWhatLinkersWrite) return {};
+  if (!kKnowsProcessor || head == nullptr || head->version_and_encodings != kWhatLinkersWrite) return {};
   const auto origin = reinterpret_cast<std::uintptr_t>(table);
   const auto* rows = reinterpret_cast<const TableRow*>(head + 1);
   const TableRow* after =

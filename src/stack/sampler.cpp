@@ -1,5 +1,7 @@
 #include "stack/sampler.h"
 
+#include <dlfcn.h>
+#include <sys/utsname.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -12,14 +14,14 @@
 
 #include "base/format.h"
 #include "base/small_file.h"
+#include "base/this_thread.h"
 #include "base/units.h"
 #include "node/single_copy.h"
+#include "stack/kernel_signals.h"
+#include "stack/signal_stacks.h"
 
 namespace carpool {
 namespace {
-
-// Its default action is to do nothing, so a stray one is harmless, and other profilers take SIGPROF.
-constexpr int kSampleSignal = SIGURG;
 
 // The kernel checks CPU timers on its tick, which is commonly 4 ms.
 constexpr long kSamplePeriodNanoseconds = 4'000'000;
@@ -38,6 +40,13 @@ Tray* trays = nullptr;
 std::atomic<std::size_t> trays_used = 0;
 thread_local constinit double cpu_seconds_sampled = 0;
 
+// glibc's, which still gets what glibc sends.
+std::atomic<SignalHandler> reserved_signals_handler = nullptr;
+
+// In place of a timer's counted seconds. Its signals are only counted.
+constexpr double kProbing = -1;
+std::atomic<int> probe_signals = 0;
+
 Tray* take_tray() {
   for (std::size_t index = 0; trays != nullptr && index < kTrays; ++index) {
     Tray::State expected = Tray::empty;
@@ -52,13 +61,15 @@ Tray* take_tray() {
   return nullptr;
 }
 
-Registers registers_in(const void* context) {
-  const mcontext_t& machine = static_cast<const ucontext_t*>(context)->uc_mcontext;
-#ifdef __aarch64__
+Registers registers_in([[maybe_unused]] const ucontext_t* context) {
+#if defined(__aarch64__)
+  const mcontext_t& machine = context->uc_mcontext;
   return {machine.pc, machine.sp, machine.regs[29], machine.regs[30]};
-#else
-  const auto value = [&](int name) { return static_cast<std::uintptr_t>(machine.gregs[name]); };
+#elif defined(__x86_64__)
+  const auto value = [&](int name) { return static_cast<std::uintptr_t>(context->uc_mcontext.gregs[name]); };
   return {value(REG_RIP), value(REG_RSP), value(REG_RBP)};
+#else
+  return {};
 #endif
 }
 
@@ -79,19 +90,28 @@ __attribute__((no_sanitize("address", "thread"))) std::uint16_t time_fixed_loop(
   return static_cast<std::uint16_t>(std::clamp(shortest * 1e9, 1.0, double{UINT16_MAX}));
 }
 
-void on_sample_signal(int /*signal*/, siginfo_t* info, void* context) {
-  if (info->si_code != SI_TIMER) return;
+void on_sample_signal(int signal, siginfo_t* info, void* context) {
+  if (info->si_code != SI_TIMER) return reserved_signals_handler.load()(signal, info, context);
+  const auto counted_at_start = std::bit_cast<double>(info->si_value.sival_ptr);
+  if (counted_at_start == kProbing) {
+    ++probe_signals;
+    return;
+  }
   const int old_errno = errno;
-  const double counted = std::max(cpu_seconds_sampled, std::bit_cast<double>(info->si_value.sival_ptr));
+  const double counted = std::max(cpu_seconds_sampled, counted_at_start);
   cpu_seconds_sampled = seconds_on(CLOCK_THREAD_CPUTIME_ID);
   sample_this_thread(context, Activity::computing, cpu_seconds_sampled - counted);
   errno = old_errno;
 }
 
-struct sigaction action_of_sample_signal() {
-  struct sigaction action {};
-  sigaction(kSampleSignal, nullptr, &action);
-  return action;
+// From this version on, x86-64 and Arm64 both have CONFIG_POSIX_CPU_TIMERS_TASK_WORK.
+bool surely_defers_cpu_timers() {
+  constexpr std::pair kFirstVersion{6L, 1L};
+  utsname system{};
+  uname(&system);
+  char* rest = nullptr;
+  const long major = std::strtol(&system.release[0], &rest, 10);
+  return std::pair(major, std::strtol(rest + 1, nullptr, 10)) >= kFirstVersion;
 }
 
 }  // namespace
@@ -102,21 +122,39 @@ clockid_t cpu_clock_of(pid_t thread) {
 }
 
 bool install_sample_handler() {
+  const std::optional<KernelAction> ours = KernelAction::running(on_sample_signal);
+  // ThreadSanitizer's runtime must not be entered from a handler that it does not know.
+  if (!ours || dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr) return false;
+  if (trays != nullptr) return true;
   // Zero bytes are empty trays, and calloc leaves their pages untouched.
-  if (trays == nullptr) trays = static_cast<Tray*>(std::calloc(kTrays, sizeof(Tray)));
-  struct sigaction action = action_of_sample_signal();
-  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
-    action.sa_sigaction = on_sample_signal;
-    action.sa_flags = SA_SIGINFO | SA_RESTART;
-    sigaction(kSampleSignal, &action, nullptr);
-  }
-  return sample_handler_is_installed();
+  trays = static_cast<Tray*>(std::calloc(kTrays, sizeof(Tray)));
+  if (trays == nullptr) return false;
+  reserved_signals_handler = KernelAction::of(kReservedSignal).handler;
+  ours->install(kReservedSignal);
+  return true;
 }
 
-bool sample_handler_is_installed() { return action_of_sample_signal().sa_sigaction == on_sample_signal; }
+// A read of /dev/zero stops at the first page after a signal has been sent.
+bool timer_cuts_calls_short(clockid_t clock) {
+  constexpr int kSignalsToSee = 4;
+  constexpr double kMostSeconds = 0.25;
+  const CheckedDescriptor zeros("/dev/zero", O_RDONLY);
+  std::vector<char> bytes(kMiB);
+  probe_signals = 0;
+  const SampleTimer timer(own_thread_id(), kProbing, clock);
+  const double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + kMostSeconds;
+  while (probe_signals < kSignalsToSee) {
+    if (zeros.read(bytes) != std::ssize(bytes) || seconds_on(CLOCK_THREAD_CPUTIME_ID) > until) return true;
+  }
+  return false;
+}
+
+bool samples_cut_calls_short() {
+  return !surely_defers_cpu_timers() && timer_cuts_calls_short(CLOCK_THREAD_CPUTIME_ID);
+}
 
 bool blocks_sample_signal(std::uint64_t blocked_signals) {
-  return (blocked_signals >> (kSampleSignal - 1) & 1U) != 0;
+  return (blocked_signals >> (kReservedSignal - 1) & 1U) != 0;
 }
 
 void sample_this_thread(const void* context, Activity activity, double seconds) {
@@ -124,15 +162,15 @@ void sample_this_thread(const void* context, Activity activity, double seconds) 
   if (tray == nullptr) return;
   RawSample& sample = tray->sample;
   const bool is_in_call = call_in_progress.is_active.load(std::memory_order_acquire);
-  sample.thread = gettid();
+  sample.thread = own_thread_id();
   sample.time = RunClock::now();
   sample.seconds = seconds;
   sample.activity = is_in_call && activity == Activity::computing ? Activity::in_mpi : activity;
   sample.operation = is_in_call ? call_in_progress.operation : 0;
   sample.loop_nanoseconds = time_fixed_loop();
   sample.stack.depth = 0;
-  walk_stack(is_in_call ? call_in_progress.caller : registers_in(context), rule_in_handler, OwnStack(),
-             sample.stack);
+  walk_stack(is_in_call ? call_in_progress.caller : registers_in(static_cast<const ucontext_t*>(context)),
+             rule_in_handler, OwnStack(), sample.stack);
   tray->state.store(Tray::full, std::memory_order_release);
 }
 
@@ -164,19 +202,20 @@ std::optional<RawStack> stack_of_sleeper(pid_t thread) {
   return read_small_file(path) == state ? std::optional(stack) : std::nullopt;
 }
 
-SampleTimer::SampleTimer(pid_t thread, double counted_seconds) {
+SampleTimer::SampleTimer(pid_t thread, double counted_seconds, clockid_t clock) : thread_(thread) {
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
-  event.sigev_signo = kSampleSignal;
+  event.sigev_signo = kReservedSignal;
   event.sigev_value.sival_ptr = std::bit_cast<void*>(counted_seconds);
   event._sigev_un._tid = thread;
-  is_running_ = timer_create(cpu_clock_of(thread), &event, &timer_) == 0;
-  const itimerspec period{{0, kSamplePeriodNanoseconds}, {0, kSamplePeriodNanoseconds}};
-  if (is_running_) timer_settime(timer_, 0, &period, nullptr);
+  if (timer_t timer{}; timer_create(clock, &event, &timer) == 0) timer_ = timer;
+  is_running_ = timer_ && attach_timer(thread, *timer_, kSamplePeriodNanoseconds);
 }
 
 SampleTimer::~SampleTimer() {
-  if (is_running_) timer_delete(timer_);
+  if (!timer_) return;
+  detach_timer(thread_, *timer_);
+  timer_delete(*timer_);
 }
 
 }  // namespace carpool

@@ -1,5 +1,5 @@
-// Samples the stacks of chosen threads by their CPU time. A thread that sleeps gets no signal, so no sleep
-// and no system call of the program is ever cut short.
+// Samples the stacks of chosen threads by their CPU time. A thread that sleeps gets no signal, so no sleep is
+// cut short. The signal is one that glibc keeps from the program, and comes on an alternate stack.
 #pragma once
 
 #include <sys/types.h>
@@ -37,10 +37,15 @@ inline thread_local constinit CallInProgress call_in_progress;
 
 clockid_t cpu_clock_of(pid_t thread);
 
-// False if the program has its own use for the signal. The handler stays for good, since one may be on its
-// way.
+// After the process has started a thread. False where there can be no samples. The handler stays for good,
+// since a signal may be on its way.
 bool install_sample_handler();
-bool sample_handler_is_installed();
+
+// Older kernels send a CPU timer's signal in the middle of a system call, which may then fail with EINTR.
+// Newer ones wait for its end. These try it on the calling thread, which blocks the program's signals.
+bool samples_cut_calls_short();
+bool timer_cuts_calls_short(clockid_t clock);
+
 bool blocks_sample_signal(std::uint64_t blocked_signals);
 
 // From a signal handler, with its third argument.
@@ -55,13 +60,17 @@ std::optional<RawStack> stack_of_sleeper(pid_t thread);
 class SampleTimer : Pinned {
  public:
   // The first sample stands for all CPU time since the thread's clock read `counted_seconds`.
-  SampleTimer(pid_t thread, double counted_seconds);
+  // It does not run if the thread has no signal stack.
+  SampleTimer(pid_t thread, double counted_seconds)
+      : SampleTimer(thread, counted_seconds, cpu_clock_of(thread)) {}
+  SampleTimer(pid_t thread, double counted_seconds, clockid_t clock);
   ~SampleTimer();
 
   bool is_running() const { return is_running_; }
 
  private:
-  timer_t timer_{};
+  pid_t thread_;
+  std::optional<timer_t> timer_;
   bool is_running_ = false;
 };
 

@@ -54,6 +54,17 @@ foreach(target wrapper_library every_call subject)
   target_link_libraries(${target} PRIVATE mpi_library)
 endforeach()
 
+add_executable(observer observer.c)
+add_executable(observer_with_large_tls observer.c)
+target_compile_definitions(observer_with_large_tls PRIVATE WITH_LARGE_TLS)
+set_target_properties(observer_with_large_tls PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_executable(handle_user handle_user.c)
+foreach(target observer observer_with_large_tls handle_user)
+  # They measure their stacks, and give the sanitizers' runtime no room.
+  target_compile_options(${target} PRIVATE -g -O0 -fno-sanitize=all)
+  target_link_libraries(${target} PRIVATE mpi_library Threads::Threads m ${CMAKE_DL_LIBS})
+endforeach()
+
 set(bench ${PROJECT_SOURCE_DIR}/src/bench)
 add_executable(hard_cases hard_cases.cpp ${bench}/contenders.cpp ${bench}/world.cpp)
 set_target_properties(hard_cases PROPERTIES UNITY_BUILD ${CARPOOL_ONE_UNIT})

@@ -2,6 +2,7 @@
 
 import array
 import re
+import sys
 
 from harness.jobs import run, succeeded, with_variables
 from job_case import BUILD, BUILT, DEBIANS_PYTHON, EXCHANGER, HAS_PROGRESS_HOOK, SOURCES, JobCase
@@ -75,15 +76,25 @@ class Interception(JobCase):
         self.assertEqual((job.returncode, job.stdout, job.stderr), (7, plain.stdout + "0\n", ""))
         self.assertFalse(self.summary_file.exists())
 
+    def test_threads_and_signals_are_untouched_without_a_profile(self) -> None:
+        script = (
+            "import signal, threading; signal.signal(15, print)\n"
+            "show = lambda: print([line for line in open('/proc/thread-self/status') if 'SigCgt' in line])\n"
+            "threading.Thread(target=show).start()"
+        )
+        command = [sys.executable, "-c", script]
+        self.assertEqual(succeeded(run(self.pooled(command))).stdout, run(command).stdout)
+
     def test_never_asks_for_the_break_which_ucx_would_set(self) -> None:
         imports = succeeded(run(["nm", "--dynamic", "--undefined-only", BUILD.library])).stdout
         self.assertEqual(re.findall(r" (\w*brk)\b", imports), ["__curbrk"])
 
-    def test_exports_only_mpi_symbols_and_needs_only_the_c_runtime(self) -> None:
+    def test_exports_only_mpi_and_signal_functions_and_needs_only_the_c_runtime(self) -> None:
         symbols = succeeded(
             run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", BUILD.library])
         ).stdout.split()
-        self.assertEqual([name for name in symbols if not re.match("P?MPIX?_", name)], [])
+        ours = r"P?MPIX?_|\w*signal$|(__)?sig(action|set|ignore|interrupt|altstack)$|pthread_create$"
+        self.assertEqual([name for name in symbols if not re.match(ours, name)], [])
         self.assertLessEqual(
             {"MPI_Alltoall", "PMPI_Alltoall", "MPI_Alltoallv", "PMPI_Alltoallv"}, set(symbols)
         )
@@ -91,5 +102,5 @@ class Interception(JobCase):
         self.assertEqual({name for name in symbols if name.startswith("M")} - twins, {"MPIX_Carpool_count"})
         needed = re.findall(r"NEEDED +(\S+)", succeeded(run(["objdump", "-p", BUILD.library])).stdout)
         self.assertEqual(
-            [name for name in needed if not re.match(r"lib(c|m|dl|pthread|gcc_s)\.|ld-", name)], []
+            [name for name in needed if not re.match(r"lib(c|m|dl|rt|pthread|gcc_s)\.|ld-", name)], []
         )

@@ -6,7 +6,9 @@
 
 #include <thread>
 
+#include "base/this_thread.h"
 #include "stack/module_map.h"
+#include "stack/signal_stacks.h"
 
 namespace carpool {
 namespace {
@@ -30,19 +32,40 @@ bool passes_through(const RawStack& stack, Function* function) {
   });
 }
 
+class Sampling : public ::testing::Test {
+ protected:
+  void SetUp() override {
+#ifdef __SANITIZE_THREAD__
+    GTEST_SKIP() << "there are no samples under ThreadSanitizer";
+#endif
+    std::thread([] {}).join();
+    enable_signal_stacks();
+    ASSERT_TRUE(install_sample_handler());
+  }
+};
+
 }  // namespace
 
-TEST(Sampler, AccountsForAThreadsCpuTimeAndLeavesItsSleepAlone) {
-  ASSERT_TRUE(install_sample_handler());
+TEST_F(Sampling, LeavesAThreadWithNoSignalStackAlone) {
+  std::thread([] { EXPECT_FALSE(SampleTimer(own_thread_id(), 0).is_running()); }).join();
+}
+
+// A timer of the wall clock fires in the middle of system calls on any kernel.
+TEST_F(Sampling, KnowsWhetherItsSignalsCutCallsShort) {
+  EXPECT_TRUE(timer_cuts_calls_short(CLOCK_MONOTONIC));
+  EXPECT_EQ(timer_cuts_calls_short(CLOCK_THREAD_CPUTIME_ID), samples_cut_calls_short());
+}
+
+TEST_F(Sampling, AccountsForAThreadsCpuTimeAndLeavesItsSleepAlone) {
   {
-    const SampleTimer timer(gettid(), seconds_on(cpu_clock_of(gettid())));
+    const SampleTimer timer(own_thread_id(), seconds_on(cpu_clock_of(own_thread_id())));
     ASSERT_TRUE(timer.is_running());
     spin_for(0.3);
     EXPECT_EQ(usleep(50'000), 0);
   }
   double seconds = 0;
   drain_samples([&](const RawSample& sample) {
-    EXPECT_EQ(sample.thread, gettid());
+    EXPECT_EQ(sample.thread, own_thread_id());
     if (passes_through(sample.stack, spin_for)) seconds += sample.seconds;
   });
   EXPECT_NEAR(seconds, 0.3, 0.1);
@@ -54,7 +77,7 @@ TEST(Sampler, FindsWhereAThreadSleepsWithoutWakingIt) {
   ASSERT_EQ(pipe(ends.data()), 0);
   std::atomic<pid_t> sleeper = 0;
   std::thread thread([&] {
-    sleeper = gettid();
+    sleeper = own_thread_id();
     EXPECT_EQ(read_a_byte(ends[0]), 0);
   });
   bool is_found = false;

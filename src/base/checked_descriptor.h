@@ -1,0 +1,41 @@
+// A file that Carpool has open inside the program's process.
+//
+// Its number is never that of a standard stream, which the program may have closed and still write to. The
+// program may also close the number or dup2 over it, so each use first checks that it is still the same file.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+namespace carpool {
+
+// It makes the system calls itself. Preloaded I/O libraries know the program's files by their numbers, which
+// mean other files on a thread with a descriptor table of its own.
+class CheckedDescriptor {
+ public:
+  CheckedDescriptor() = default;
+  // Adds O_CLOEXEC. If that fails, this is false and errno says why.
+  CheckedDescriptor(const char* path, int flags, mode_t mode = 0);
+  CheckedDescriptor(CheckedDescriptor&& other) noexcept;
+  CheckedDescriptor& operator=(CheckedDescriptor&& other) noexcept;
+  ~CheckedDescriptor();
+
+  // -1 once the number is no longer ours, so that a system call fails with EBADF.
+  int get() const;
+  explicit operator bool() const { return descriptor_ >= 0; }
+
+  // As read, pread and pwrite.
+  ssize_t read(std::span<char> bytes) const;
+  ssize_t read_at(std::size_t offset, std::span<char> bytes) const;
+  ssize_t write_at(std::size_t offset, std::string_view bytes) const;
+
+ private:
+  int descriptor_ = -1;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+};
+
+}  // namespace carpool

@@ -1,0 +1,137 @@
+/* Uses MPI handles at the edges of their lives, on two ranks. Usage: handle_user MODE */
+#include <dlfcn.h>
+#include <mpi.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+static int rank;
+static MPI_Comm comm;
+static MPI_Datatype type;
+
+static void* free_handles(void* unused) {
+  usleep(500000);
+  MPI_Comm_free(&comm);
+  MPI_Type_free(&type);
+  MPI_Send(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+  return unused;
+}
+
+/* Rank 1 answers only when another thread of rank 0 has freed what the call uses. */
+static void free_during(int is_receive) {
+  int numbers[4] = {rank, rank, rank, rank};
+  pthread_t thread = 0;
+  MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &comm);
+  MPI_Type_vector(2, 1, 2, MPI_INT, &type);
+  MPI_Type_commit(&type);
+  if (rank == 0) {
+    pthread_create(&thread, NULL, free_handles, NULL);
+    if (is_receive) MPI_Recv(numbers, 2, MPI_INT, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE);
+    if (!is_receive) MPI_Ssend(numbers, 1, type, 0, 0, comm);
+    pthread_join(thread, NULL);
+    printf("%d\n", numbers[0]);
+    return;
+  }
+  MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (is_receive) MPI_Send(numbers, 2, MPI_INT, 1, 0, comm);
+  if (!is_receive) MPI_Recv(numbers, 2, MPI_INT, 1, 0, comm, MPI_STATUS_IGNORE);
+  MPI_Comm_free(&comm);
+  MPI_Type_free(&type);
+}
+
+static void receives(void) { free_during(1); }
+static void sends(void) { free_during(0); }
+
+static int callbacks;
+static int meet_on_free(MPI_Comm freed, int key, void* value, void* extra) {
+  (void)key, (void)value, (void)extra;
+  ++callbacks;
+  return MPI_Barrier(freed);
+}
+
+/* A communicator of both ranks, and then one of each alone, which gets the same handle. */
+static void calls_back(void) {
+  Dl_info library;
+  int (*free_past_carpool)(MPI_Comm*) = NULL;
+  dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version"), &library);
+  *(void**)&free_past_carpool = dlsym(dlopen(library.dli_fname, RTLD_LAZY), "PMPI_Comm_free");
+  int key = 0;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, meet_on_free, &key, NULL);
+  for (int turn = 0; turn < 8; ++turn) {
+    MPI_Comm_split(MPI_COMM_WORLD, turn % 2 * rank, 0, &comm);
+    MPI_Comm_set_attr(comm, key, NULL);
+    if (turn % 2 == 1) MPI_Bcast(&key, 1, MPI_INT, 0, comm);
+    (turn < 4 ? MPI_Comm_free : free_past_carpool)(&comm);
+  }
+  if (rank == 0) printf("%d callbacks\n", callbacks);
+}
+
+static void copies(void) {
+  MPI_Comm comms[2];
+  MPI_Request requests[2];
+  MPI_Status statuses[2];
+  for (int copy = 0; copy < 2; ++copy) MPI_Comm_idup(MPI_COMM_WORLD, &comms[copy], &requests[copy]);
+  MPI_Waitall(2, requests,
+              statuses); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows no Comm_idup */
+  for (int turn = 0; turn < 20; ++turn) MPI_Barrier(comms[turn % 2]);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the MPI's signature */
+static void count_error(MPI_Comm* failed, int* code, ...) { callbacks += failed && code; }
+
+static void errs(void) {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler(count_error, &handler);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
+  MPI_Send(&rank, 1, MPI_DATATYPE_NULL, 0, 0, MPI_COMM_WORLD);
+  MPI_Barrier(MPI_COMM_NULL);
+#ifndef OPEN_MPI
+  MPI_Send(&rank, 1, 12345, 0, 0, MPI_COMM_WORLD);
+  MPI_Send(&rank, 1, MPI_COMM_WORLD, 0, 0, MPI_COMM_WORLD);
+  MPI_Barrier(MPI_INT);
+#endif
+  if (rank == 0) printf("%d errors\n", callbacks);
+}
+
+static void revokes(void) {
+#ifdef OMPI_HAVE_MPI_EXT_FTMPI
+  int kind = 0;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 0) MPIX_Comm_revoke(comm);
+  MPI_Error_class(MPI_Recv(&kind, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE), &kind);
+  MPI_Error_class(MPI_Barrier(comm), &kind);
+  printf("revoked: %d\n", kind == MPIX_ERR_REVOKED);
+#endif
+}
+
+/* It was registered before MPI_Init, and so runs after all that was registered since. */
+static void finalize_at_exit(void) {
+  int sum = 0;
+  MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  MPI_Finalize();
+}
+
+int main(int argc, char** argv) {
+  const struct {
+    const char* name;
+    void (*run)(void);
+  } modes[] = {{"receives", receives}, {"sends", sends}, {"calls-back", calls_back},
+               {"copies", copies},     {"errs", errs},   {"revokes", revokes}};
+  if (argc != 2) return 2;
+  atexit(finalize_at_exit);
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  for (size_t mode = 0; mode < sizeof modes / sizeof *modes; ++mode) {
+    if (strcmp(argv[1], modes[mode].name) == 0) modes[mode].run();
+  }
+  return 0;
+}
