@@ -60,7 +60,8 @@ target_folders(carpool_library host_mpi device buffer collective record interpos
 set(export_list ${CMAKE_CURRENT_SOURCE_DIR}/interpose/exports.map)
 set_target_properties(carpool_library PROPERTIES OUTPUT_NAME carpool LINK_DEPENDS ${export_list})
 target_link_libraries(carpool_library PRIVATE carpool_core mpi_header nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-target_link_options(carpool_library PRIVATE LINKER:--version-script=${export_list} LINKER:-z,nodelete)
+# Binding a function at its first call takes some KiB of a stack that may be small.
+target_link_options(carpool_library PRIVATE LINKER:--version-script=${export_list} LINKER:-z,nodelete LINKER:-z,now)
 if(NOT CARPOOL_SANITIZE)
   target_link_options(carpool_library PRIVATE -static-libstdc++ LINKER:--no-undefined LINKER:--gc-sections)
 endif()

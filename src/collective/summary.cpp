@@ -1,10 +1,13 @@
 #include "collective/summary.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cmath>
 #include <cstdio>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "base/checked_descriptor.h"
 #include "base/error.h"
 #include "base/format.h"
 #include "base/units.h"
@@ -133,12 +136,11 @@ std::string summary_text(const Json& summary) {
 }
 
 bool write_file(const std::string& path, const std::string& text) {
-  std::ofstream file(path);
-  file << text;
-  file.close();
-  if (!file)
+  const CheckedDescriptor file(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  const bool is_written = file && write(file.get(), text.data(), text.size()) == std::ssize(text);
+  if (!is_written)
     warn(formatted("cannot write the summary to {} (CARPOOL_SUMMARY_JSON): {}", path, describe_errno()));
-  return file.good();
+  return is_written;
 }
 
 }  // namespace

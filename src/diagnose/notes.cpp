@@ -42,7 +42,8 @@ std::vector<std::string> notes_on(const StudiedRun& studied, bool has_all_binari
     notes.emplace_back("A run of under 50 ms is too short for its costs to be judged.");
   if (run.mean(&RankSummary::unsampled_cpu_seconds) > kWorthReporting * run.seconds)
     notes.emplace_back(
-        "Some busy threads have no stack samples: they block or use SIGURG, or CARPOOL_SAMPLING is off.");
+        "Some busy threads have no stack samples: CARPOOL_SAMPLING is off, or sampling could have disturbed "
+        "them, as on an old kernel or with a small signal stack of their own.");
   std::erase(notes, "");
   return notes;
 }

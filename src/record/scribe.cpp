@@ -40,6 +40,7 @@ bool is_last(Ending ending) { return ending != Ending::none_yet && ending != End
 
 bool start_sampler(DescriptorProxy& proxy) {
   bool is_safe = false;
+  note_loaded_modules();
   if (install_sample_handler()) proxy.run([&is_safe] { is_safe = !samples_cut_calls_short(); });
   return is_safe;
 }

@@ -5,12 +5,17 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
+#include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
+#include "base/units.h"
 #include "stack/kernel_signals.h"
 #include "stack/loaded_modules.h"
+#include "stack/walk.h"
 
 namespace carpool {
 namespace {
@@ -255,6 +260,19 @@ struct TableRow {
   std::int32_t entry;
 };
 
+struct NotedCode {
+  std::uintptr_t start;
+  std::size_t bytes;
+  std::uintptr_t table;
+  std::optional<std::uintptr_t> mark;
+};
+std::atomic<const std::vector<NotedCode>*> noted_code = nullptr;
+
+// The word with the table's number of rows, read so that it cannot fault. It shows that a module has gone.
+std::optional<std::uintptr_t> mark_of_table(std::uintptr_t table) {
+  return OwnStack()(round_down(table + offsetof(TableHead, rows), sizeof table));
+}
+
 }  // namespace
 
 FrameRule rule_in_table(const void* table, std::uintptr_t pc) {
@@ -299,13 +317,41 @@ FrameRule rule_at(std::uintptr_t pc) {
   return rule;
 }
 
-FrameRule rule_in_handler([[maybe_unused]] std::uintptr_t pc) {
+void note_loaded_modules() {
+  auto noted = std::make_unique<std::vector<NotedCode>>();
+  for_each_module([&](const dl_phdr_info& module) {
+    const std::span segments(module.dlpi_phdr, module.dlpi_phnum);
+    const auto table = std::find_if(segments.begin(), segments.end(),
+                                    [](const auto& segment) { return segment.p_type == PT_GNU_EH_FRAME; });
+    if (table == segments.end()) return true;
+    const std::uintptr_t address = module.dlpi_addr + table->p_vaddr;
+    for (const auto& segment : segments) {
+      if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0)
+        noted->push_back(
+            {module.dlpi_addr + segment.p_vaddr, segment.p_memsz, address, mark_of_table(address)});
+    }
+    return true;
+  });
+  noted_code = noted.release();
+}
+
+FrameRule rule_in_noted_module(std::uintptr_t pc) {
+  const std::vector<NotedCode>* noted = noted_code;
+  if (noted == nullptr) return {};
+  const auto code = std::find_if(noted->begin(), noted->end(),
+                                 [pc](const NotedCode& entry) { return pc - entry.start < entry.bytes; });
+  if (code == noted->end() || !code->mark || mark_of_table(code->table) != code->mark) return {};
+  return rule_in_table(reinterpret_cast<const void*>(code->table), pc);
+}
+
+FrameRule rule_in_handler(std::uintptr_t pc) {
 #ifdef DLFO_EH_SEGMENT_TYPE
   dl_find_object module{};
-  if (_dl_find_object(reinterpret_cast<void*>(pc), &module) == 0)
-    return rule_in_table(module.dlfo_eh_frame, pc);
+  if (_dl_find_object(reinterpret_cast<void*>(pc), &module) != 0) return {};
+  return rule_in_table(module.dlfo_eh_frame, pc);
+#else
+  return rule_in_noted_module(pc);
 #endif
-  return {};
 }
 
 }  // namespace carpool

@@ -29,7 +29,12 @@ FrameRule rule_in_table(const void* table, std::uintptr_t pc);
 // Takes the loader's lock.
 FrameRule rule_at(std::uintptr_t pc);
 
-// Finds no rule before glibc 2.35, which has no safe way to find the module.
+// Before 2.35, glibc gives a signal handler no safe way to find a module. So one call notes those that are
+// loaded, and the other finds rules only in them.
+void note_loaded_modules();
+FrameRule rule_in_noted_module(std::uintptr_t pc);
+
+// By the best way that glibc has.
 FrameRule rule_in_handler(std::uintptr_t pc);
 
 }  // namespace carpool

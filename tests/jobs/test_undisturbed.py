@@ -82,8 +82,11 @@ class Stacks(ObserverCase):
     def test_recording_a_call_takes_little_stack(self) -> None:
         if BUILD.cached("CARPOOL_SANITIZE"):
             self.skipTest("the sanitizer's frames are larger")
-        plain = int(succeeded(self.alone([OBSERVER, "depth"])).stdout)
-        self.assertLess(int(succeeded(self.alone(self.recorded([OBSERVER, "depth"]))).stdout), plain + 1024)
+
+        def depth(command: Words) -> int:
+            return int(succeeded(self.alone(["env", "LD_BIND_NOW=1", *command])).stdout)
+
+        self.assertLess(depth(self.recorded([OBSERVER, "depth"])), depth([OBSERVER, "depth"]) + 2048)
         self.assertEqual([site["calls"] for site in self.report()["runs"][0]["sites"]], [10_000] * 4)
 
 

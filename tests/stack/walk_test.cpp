@@ -1,6 +1,7 @@
 #include "stack/walk.h"
 
 #include <alloca.h>
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <gmock/gmock.h>
 #include <sys/mman.h>
@@ -74,6 +75,17 @@ TEST(Walk, EndsQuietlyAtAWrongTable) {
   EXPECT_EQ(stack.back(), 16);
 }
 #endif
+
+TEST(NotedModules, GiveRulesUntilTheyAreUnloaded) {
+  void* library = dlopen("libresolv.so.2", RTLD_NOW);
+  ASSERT_NE(library, nullptr);
+  const auto pc = reinterpret_cast<std::uintptr_t>(dlsym(library, "ns_get16"));
+  note_loaded_modules();
+  EXPECT_EQ(rule_in_noted_module(pc).base, FrameRule::Base::from_sp);
+  EXPECT_EQ(rule_in_noted_module(pc).base_offset, rule_at(pc).base_offset);
+  dlclose(library);
+  EXPECT_EQ(rule_in_noted_module(pc).base, rule_at(pc).base);
+}
 
 TEST(OwnStack, ReadsOnlyWhatIsMapped) {
   constexpr std::size_t kPage = 65536;
