@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "base/units.h"
@@ -30,12 +31,15 @@ void* find_landmark() {
 }  // namespace
 
 std::optional<MpiLibrary> MpiLibrary::find() {
+  // Each function's first call asks, perhaps on a small stack, and UCX's dlopen takes 7 KiB of it.
+  static constinit std::atomic<const MpiLibrary*> known = nullptr;
+  if (const MpiLibrary* library = known) return *library;
   Dl_info object{};
   void* landmark = find_landmark();
   if (landmark == nullptr || dladdr(landmark, &object) == 0) return std::nullopt;
   void* handle = dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) return std::nullopt;
-  return MpiLibrary(handle, object.dli_fbase);
+  return *(known = new MpiLibrary(handle, object.dli_fbase));
 }
 
 void* MpiLibrary::function(const char* name) const { return dlsym(handle_, name); }

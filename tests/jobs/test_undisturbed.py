@@ -51,6 +51,8 @@ class Signals(ObserverCase):
         self.assertEqual(self.assert_unchanged("group"), "setgid 0\n")
 
     def test_floating_point_traps(self) -> None:
+        if self.alone([OBSERVER, "traps"]).returncode != 0:
+            self.skipTest("this MPI by itself cannot start with traps")
         self.assert_unchanged("traps")
 
     def test_a_vfork_child_changes_only_its_own_actions(self) -> None:
