@@ -23,7 +23,7 @@ void check_command(const PastedCommand& command, std::size_t index, FaultySettin
         (command.passed.contains(name) && !command.passed.at(name).empty()))
       continue;
     add(formatted("{} has no effect: it is set in the shell, but not exported.", say_setting(name, value)),
-        formatted("Write 'export' before {}, or put it right before the launcher, with no ';' between.",
+        formatted("Add 'export {}' after it, or put it right before the launcher, with no ';' between.",
                   name));
   }
   for (const std::string& words : command.misplaced)

@@ -80,7 +80,7 @@ class Explain(ExplainCase):
         )
         remedies = " ".join(finding["remedy"] for finding in answer["findings"])
         self.assertNotIn("cmd", remedies)
-        self.assertIn("'export' before UCX_X,", remedies)
+        self.assertIn("'export UCX_X' after it", remedies)
         self.assertIn("UCX_TLS='a;cmd", text)
 
     def test_memory_does_not_grow_with_the_lines_that_are_skipped(self) -> None:
