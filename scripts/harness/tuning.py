@@ -10,7 +10,7 @@ BUDGET_SECONDS = 150
 
 def tune_halo(build: Build, title: str, hosts: int, ranks: int, variables: Variables) -> list[str]:
     command: Words = [VCLUSTER, str(hosts), str(ranks), build.mpiexec, build.directory / "examples" / "halo"]
-    options = ["--json", "--budget", str(BUDGET_SECONDS)]
+    options = ["--json", "--overwrite", "--reorder-sums", "--budget", str(BUDGET_SECONDS)]
     job = run([build.carpool, "tune", *options, "--", *command], variables, limit=BUDGET_SECONDS + 60)
     answer = json.loads(succeeded(job).stdout)
     start = (build.mpi, title, f"{hosts} x {ranks}", f"{answer['baseline_seconds']:.2f} s")

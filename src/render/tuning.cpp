@@ -48,12 +48,13 @@ std::string export_lines(const TunedJob& job, const Environment& environment) {
   return out;
 }
 
-Json environment_json(const TunedJob& job, Environment environment) {
-  for (auto& [name, value] : environment) {
-    if (const auto addition = addition_to_list(job, name, value))
-      value = formatted("${{{}}}{}", name, *addition);
+Json environment_json(const TunedJob& job, const Environment& environment) {
+  Json json = Json::object();
+  for (const auto& [name, value] : environment) {
+    const std::optional<std::string> addition = addition_to_list(job, name, value);
+    json[name] = addition ? formatted("${{{}}}{}", name, *addition) : value;
   }
-  return environment;
+  return json;
 }
 
 std::vector<std::string> names_of_winners(const SearchResult& result, const BestSettings& best) {

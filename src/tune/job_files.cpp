@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <deque>
 #include <set>
 #include <thread>
 
@@ -20,16 +21,20 @@ class JobFileLister {
   }
 
   // Results often go through a link to a larger disk, so links are followed. False if there is too much.
-  bool add_folder(const std::filesystem::path& real) {
-    if (!folders_.insert(real).second) return true;
-    std::error_code gone;
-    for (std::filesystem::directory_iterator entry(real, gone), end; entry != end; entry.increment(gone)) {
-      if (++entries_ > kMostJobFiles) return false;
-      const std::filesystem::path path =
-          entry->is_symlink(gone) ? canonical(entry->path(), gone) : entry->path();
-      if (entry->is_regular_file(gone)) add_file(path);
-      const bool is_hidden = entry->path().filename().native().starts_with('.');
-      if (entry->is_directory(gone) && !is_hidden && !add_folder(path)) return false;
+  bool add_working_directory() {
+    std::set<std::filesystem::path> seen{here_};
+    std::size_t entries = 0;
+    for (std::deque<std::filesystem::path> folders{here_}; !folders.empty(); folders.pop_front()) {
+      std::error_code gone;
+      for (std::filesystem::directory_iterator entry(folders.front(), gone), end; entry != end;
+           entry.increment(gone)) {
+        if (++entries > kMostJobFiles) return false;
+        const std::filesystem::path path =
+            entry->is_symlink(gone) ? canonical(entry->path(), gone) : entry->path();
+        if (entry->is_regular_file(gone)) add_file(path);
+        const bool is_hidden = entry->path().filename().native().starts_with('.');
+        if (entry->is_directory(gone) && !is_hidden && seen.insert(path).second) folders.push_back(path);
+      }
     }
     return true;
   }
@@ -44,8 +49,6 @@ class JobFileLister {
 
   std::filesystem::path here_ = std::filesystem::current_path();
   std::set<std::filesystem::path> own_output_{target_of("/proc/self/fd/1"), target_of("/proc/self/fd/2")};
-  std::set<std::filesystem::path> folders_;
-  std::size_t entries_ = 0;
   JobFiles files_;
 };
 
@@ -53,7 +56,7 @@ class JobFileLister {
 
 std::optional<JobFiles> list_job_files(const JobCommand& command) {
   JobFileLister lister;
-  if (!lister.add_folder(std::filesystem::current_path())) return std::nullopt;
+  if (!lister.add_working_directory()) return std::nullopt;
   for (const std::string& term : command.terms()) {
     // As in --output=FILE and >FILE.
     std::error_code absent;

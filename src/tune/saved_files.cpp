@@ -38,9 +38,9 @@ void copy_with_folders(const std::filesystem::path& from, const std::filesystem:
   copy_file(from, to, std::filesystem::copy_options::overwrite_existing);
 }
 
-bool is_start_of(const std::filesystem::path& part, const std::filesystem::path& whole) {
-  std::ifstream one(part, std::ios::binary);
-  std::ifstream other(whole, std::ios::binary);
+bool is_start_of(const std::filesystem::path& copy, const std::filesystem::path& path) {
+  std::ifstream one(copy, std::ios::binary);
+  std::ifstream other(path, std::ios::binary);
   std::string piece(64 * kKiB, '\0');
   std::string other_piece = piece;
   while (one.read(piece.data(), std::ssize(piece)).gcount() > 0) {
