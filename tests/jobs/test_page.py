@@ -51,7 +51,7 @@ class Page(ProfileCase):
             )
         )
         for ranks in (1, 2):
-            self.record(ranks, [program], str(ranks), {"FI_MARKUP": "</dd><script>alert(1)</script>"})
+            self.record(ranks, [program], str(ranks), {"FI_PROVIDER": "</dd><script>alert(1)</script>"})
         page = self.shown("1", "2")
         self.assertFalse({"img", "script"} & set(page["tags"]))
         for text in (name, name.replace(" ", ""), "<script>alert(1)</script>"):
