@@ -32,6 +32,8 @@ bool passes_through(const RawStack& stack, Function* function) {
   });
 }
 
+}  // namespace
+
 class Sampling : public ::testing::Test {
  protected:
   void SetUp() override {
@@ -43,8 +45,6 @@ class Sampling : public ::testing::Test {
     ASSERT_TRUE(install_sample_handler());
   }
 };
-
-}  // namespace
 
 TEST_F(Sampling, LeavesAThreadWithNoSignalStackAlone) {
   std::thread([] { EXPECT_FALSE(SampleTimer(own_thread_id(), 0).is_running()); }).join();
