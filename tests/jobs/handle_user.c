@@ -76,8 +76,8 @@ static void copies(void) {
   MPI_Request requests[2];
   MPI_Status statuses[2];
   for (int copy = 0; copy < 2; ++copy) MPI_Comm_idup(MPI_COMM_WORLD, &comms[copy], &requests[copy]);
-  MPI_Waitall(2, requests,
-              statuses); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows no Comm_idup */
+  /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it knows no Comm_idup */
+  MPI_Waitall(2, requests, statuses);
   for (int turn = 0; turn < 20; ++turn) MPI_Barrier(comms[turn % 2]);
 }
 

@@ -118,6 +118,7 @@ static void print_signal_stack(void) {
 static void print_mask(int number) {
   sigset_t mask;
   sigprocmask(SIG_BLOCK, NULL, &mask);
+  /* NOLINTNEXTLINE(bugprone-signal-handler): the signal comes only from raise */
   printf("blocked: %d %d %d\n", sigismember(&mask, number), sigismember(&mask, SIGUSR1),
          sigismember(&mask, SIGUSR2));
 }
