@@ -23,6 +23,15 @@ GpuFamilies parse_gpu_families(std::string_view text) {
   return families;
 }
 
+std::uint64_t parse_operations(std::string_view text) {
+  std::uint64_t operations = 0;
+  for (const std::string_view name : split(text, ',')) {
+    if (!trimmed(name).empty())
+      operations |= std::uint64_t{1} << parse_name(without_mpi_prefix(trimmed(name)), kOperationNames);
+  }
+  return operations;
+}
+
 bool parse_switch(std::string_view text) {
   constexpr std::array<std::string_view, 8> kOffAndOn{"0", "1", "off", "on", "no", "yes", "false", "true"};
   return parse_choice<int>(text, kOffAndOn) % 2 == 1;
@@ -57,6 +66,19 @@ constexpr std::array kTable{
             "Also accelerate floating-point reductions, whose last bits may then differ from the MPI's",
             [](Settings& s, Text text) { s.reorder_sums = parse_switch(text); },
             value_of<&Settings::reorder_sums>},
+    Setting{
+        "CARPOOL_VERIFY", "off",
+        "Run each served call through the MPI too, report any byte that differs, and keep the MPI's result",
+        [](Settings& s, Text text) { s.verify = parse_switch(text); }, value_of<&Settings::verify>},
+    Setting{"CARPOOL_SKIP", "", "Leave these operations to the MPI, such as alltoallv,bcast",
+            [](Settings& s, Text text) { s.skipped = parse_operations(text); }, value_of<&Settings::skipped>},
+    Setting{"CARPOOL_NONBLOCKING", "auto",
+            "Serve nonblocking and persistent calls: auto (if the program cannot hold them up), or always",
+            [](Settings& s, Text text) {
+              s.trusts_progress =
+                  parse_choice<Policy>(text, std::span(kPolicyNames).first(2)) == Policy::always;
+            },
+            value_of<&Settings::trusts_progress>},
     Setting{"CARPOOL_SAMPLING", "on", "While recording, sample the stacks of the program's threads",
             [](Settings& s, Text text) { s.sampling = parse_switch(text); }},
     Setting{"CARPOOL_STAGING", "8M", "The most staging memory that a rank uses",
@@ -86,10 +108,15 @@ constexpr std::array kTable{
             [](Settings& s, Text text) { s.cores = parse_choice<Cores>(text, kCoresNames); }},
     Setting{"CARPOOL_ARENA_DIR", "/dev/shm", "The memory file system that holds the arena",
             [](Settings& s, Text text) { s.arena_directory = text; }},
-    Setting{"CARPOOL_START_TIMEOUT", "120",
+    Setting{"CARPOOL_START_TIMEOUT", "600",
             "Seconds to wait at the start for all ranks, before ending the job",
             [](Settings& s, Text text) {
               s.start_timeout = std::chrono::seconds(parse_count_within(text, 1, 1'000'000));
+            }},
+    Setting{"CARPOOL_STALL_WARNING", "60",
+            "Seconds after which a served call says whom it waits for; 0 for never",
+            [](Settings& s, Text text) {
+              s.stall_warning = std::chrono::seconds(parse_count_within(text, 0, 1'000'000));
             }},
     Setting{"CARPOOL_PRETEND_NODES", "", "For tests: the node of each rank, as a list that repeats (0,0,1)",
             [](Settings& s, Text text) { s.pretend_nodes = parse_counts(text); }},

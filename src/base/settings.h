@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/operation.h"
+
 namespace carpool {
 
 enum class Policy : std::uint8_t { automatic, always, never };
@@ -24,6 +26,9 @@ struct Settings {
   std::string summary_json;
   std::string profile;
   bool reorder_sums{};
+  bool verify{};
+  std::uint64_t skipped{};  // A bit for each operation.
+  bool trusts_progress{};
   bool sampling{};
   std::size_t staging_bytes{};
   std::size_t arena_limit{};
@@ -36,7 +41,10 @@ struct Settings {
   Cores cores{};
   std::string arena_directory;
   std::chrono::seconds start_timeout{};
+  std::chrono::seconds stall_warning{};
   std::vector<std::uint64_t> pretend_nodes;
+
+  bool skips(Operation operation) const { return (skipped >> static_cast<unsigned>(operation) & 1U) != 0; }
 
   std::uint64_t pretend_node_of(int rank) const {
     return pretend_nodes.empty() ? 0 : pretend_nodes[static_cast<std::size_t>(rank) % pretend_nodes.size()];

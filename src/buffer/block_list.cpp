@@ -1,7 +1,5 @@
 #include "buffer/block_list.h"
 
-#include "buffer/type_recipe.h"
-
 namespace carpool {
 
 void BlockList::keep_types(bool with_handles) {
@@ -12,10 +10,12 @@ void BlockList::keep_types(bool with_handles) {
     if (type.description != last_given.description) {
       last_given = type;
       last_kept = {type.handle, &kept_descriptions_.emplace_back(*type.description)};
-      if (with_handles && type.description->size() > 0 && !TypeRecipe::is_predefined(type.handle)) {
-        // MPI_Type_dup would fire the user's attribute callbacks.
-        last_kept.handle = ask<MPI_Datatype>(mpi().Type_contiguous, 1, type.handle);
-        kept_handles_.emplace_back(last_kept.handle);
+      if ((with_handles || is_opaque_) && type.description->size() > 0 &&
+          !TypeRecipe::is_predefined(type.handle)) {
+        // The ingredient of a wrapper is the same type, laid out alike. MPI_Type_dup would fire the user's
+        // attribute callbacks.
+        const OwnedType wrapper(ask<MPI_Datatype>(mpi().Type_contiguous, 1, type.handle));
+        last_kept.handle = kept_handles_.emplace_back(wrapper.get()).ingredient(0);
         check(mpi().Type_commit(&last_kept.handle));
       }
     }

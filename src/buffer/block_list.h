@@ -10,6 +10,7 @@
 #include "buffer/datatype.h"
 #include "buffer/heap.h"
 #include "buffer/side.h"
+#include "buffer/type_recipe.h"
 #include "exchange/buffer.h"
 #include "host_mpi/handles.h"
 
@@ -31,6 +32,7 @@ class BlockList {
     types_.front() = {side.type, &type};
     largest_block_ = largest_block;
     is_gapless_ = type.is_gapless(largest_block);
+    is_opaque_ = type.is_opaque;
     const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(side.start) + type.start_of_element();
     const auto extent = static_cast<std::uintptr_t>(type.extent());
     const std::size_t size = type.size();
@@ -49,6 +51,7 @@ class BlockList {
     has_absolute_addresses_ = side.start == nullptr;
     largest_block_ = 0;
     is_gapless_ = true;
+    is_opaque_ = false;
     for (int peer = 0; peer < peers; ++peer) {
       const auto count = static_cast<std::size_t>(side.blocks.count(peer));
       const Datatype& type = count > 0 ? describe(side.blocks.types[peer]) : kNoElements;
@@ -58,20 +61,26 @@ class BlockList {
                        count * type.size()};
       largest_block_ = std::max(largest_block_, blocks_[peer].bytes);
       is_gapless_ &= type.is_gapless(blocks_[peer].bytes);
+      is_opaque_ |= type.is_opaque;
     }
   }
 
-  // From now on the user may free the types. The MPI's handles are needed only for direct messages.
+  // From now on the user may free the types. The MPI's handles are needed for direct messages and
+  // for opaque types.
   void keep_types(bool with_handles);
 
   std::span<const Block> blocks() const { return blocks_; }
   const Type& type(int peer) const { return types_[types_.size() == 1 ? 0 : peer]; }
   std::size_t largest_block() const { return largest_block_; }
   bool is_gapless() const { return is_gapless_; }
+  bool is_opaque() const { return is_opaque_; }
+  std::size_t count_of(int peer) const {
+    return blocks_[peer].bytes == 0 ? 0 : blocks_[peer].bytes / type(peer).description->size();
+  }
   bool has_absolute_addresses() const { return has_absolute_addresses_; }
   // Without absolute addresses, the first block stands for all.
   bool is_surely_on_host() const {
-    if (!is_gapless_ || has_absolute_addresses_) return false;
+    if (!is_gapless_ || is_opaque_ || has_absolute_addresses_) return false;
     for (const Block& block : blocks_) {
       if (block.bytes > 0) return is_on_heap(block.start);
     }
@@ -91,9 +100,10 @@ class BlockList {
   std::vector<Type> types_;
   std::size_t largest_block_ = 0;
   bool is_gapless_ = true;
+  bool is_opaque_ = false;
   bool has_absolute_addresses_ = false;
   std::vector<Datatype> kept_descriptions_;
-  std::vector<OwnedType> kept_handles_;
+  std::vector<TypeRecipe> kept_handles_;
 };
 
 }  // namespace carpool

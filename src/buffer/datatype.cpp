@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/format.h"
 #include "buffer/type_recipe.h"
 
 namespace carpool {
@@ -163,8 +162,7 @@ Shape shape_of(MPI_Datatype type) {
     case MPI_COMBINER_STRUCT: return struct_shape(recipe);
     case MPI_COMBINER_SUBARRAY: return subarray_shape(recipe);
     case MPI_COMBINER_DARRAY: return darray_shape(recipe);
-    default:
-      throw Error(formatted("a datatype has the unknown combiner {}; use --policy never", recipe.combiner()));
+    default: return {};
   }
 }
 
@@ -180,11 +178,15 @@ bool starts_at_its_origin(MPI_Datatype type) {
   return size_of(type) > 0 && bounds_of(type, mpi().Type_get_true_extent).lower == 0;
 }
 
+Datatype describe_as_opaque(MPI_Datatype type) {
+  return {{0, 1, bounds_of(type, mpi().Type_get_extent).extent, size_of(type)},
+          bounds_of(type, mpi().Type_get_true_extent).lower,
+          true};
+}
+
 Datatype describe(MPI_Datatype type) {
   Shape element = shape_of(type).as_unit();
-  if (element.bytes() != size_of(type)) {
-    throw Error("the MPI and Carpool disagree on the size of a datatype; use --policy never");
-  }
+  if (element.bytes() != size_of(type)) return describe_as_opaque(type);
   element.stride = bounds_of(type, mpi().Type_get_extent).extent;
   return {element, bounds_of(type, mpi().Type_get_true_extent).lower};
 }

@@ -33,6 +33,8 @@ const Datatype* Datatypes::look_up(MPI_Datatype type, MPI_Comm private_comm) {
     description = &predefined_.at(type);
   } else if (ask<int>(mpi().Type_get_attr, type, key_.get(), &description) == 0) {
     auto fresh = std::make_unique<Datatype>(describe(type));
+    if (!fresh->is_opaque && !layout_check_.agrees(type, *fresh, private_comm))
+      *fresh = describe_as_opaque(type);
     check(mpi().Type_set_attr(type, key_.get(), fresh.get()));
     description = fresh.release();
   }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "buffer/datatype.h"
+#include "buffer/layout_check.h"
 #include "host_mpi/handles.h"
 #include "host_mpi/recent_lookups.h"
 
@@ -36,6 +37,7 @@ class Datatypes {
 
   std::mutex mutex_;
   OwnedTypeKey key_;
+  LayoutCheck layout_check_;
   std::unordered_map<MPI_Datatype, Datatype> predefined_;
 };
 

@@ -8,18 +8,24 @@
 namespace carpool {
 
 // Blocks at addresses of their own may each be in another kind of memory. A driver copies from any.
-std::unique_ptr<DeviceBlocks> DeviceBlocks::unless_on_host(const BlockList& list,
-                                                           const DeviceAccess& access) {
+std::optional<DevicePlace> DeviceBlocks::place_of(const BlockList& list, const GpuRuntimes& runtimes) {
   for (int peer = 0; peer < std::ssize(list.blocks()); ++peer) {
     if (list.blocks()[peer].bytes == 0) continue;
     const auto first_byte =
         list.origin_of(peer) + static_cast<std::uintptr_t>(list.type(peer).description->first_byte);
-    const DevicePlace place = access.runtimes.locate(reinterpret_cast<const void*>(first_byte));
-    if (place.kind != MemoryKind::host || !place.is_known)
-      return std::make_unique<DeviceBlocks>(list, access, place);
+    const DevicePlace place = runtimes.locate(reinterpret_cast<const void*>(first_byte));
+    if (place.kind != MemoryKind::host || !place.is_known) return place;
     if (!list.has_absolute_addresses()) break;
   }
-  return nullptr;
+  return std::nullopt;
+}
+
+std::unique_ptr<DeviceBlocks> DeviceBlocks::unless_on_host(const BlockList& list,
+                                                           const DeviceAccess& access) {
+  std::optional<DevicePlace> place = place_of(list, access.runtimes);
+  if (!place) return nullptr;
+  if (!access.may_use_driver) place->driver = nullptr;
+  return std::make_unique<DeviceBlocks>(list, access, *place);
 }
 
 DeviceBlocks::DeviceBlocks(const BlockList& list, const DeviceAccess& access, const DevicePlace& place)
@@ -162,8 +168,8 @@ std::optional<Message> DeviceBlocks::lend(int peer, Direction direction) {
   return Message::of({place_in(slot, peer), list_.blocks()[peer].bytes});
 }
 
-void DeviceBlocks::take_back(int peer, Direction direction) {
-  if (direction == Direction::unpack) writable(peer, 0, list_.blocks()[peer].bytes);
+void DeviceBlocks::take_back(int peer, Direction direction, std::size_t moved_bytes) {
+  if (direction == Direction::unpack) writable(peer, 0, moved_bytes);
   --slot_for(staged_[peer].page).loans;
 }
 

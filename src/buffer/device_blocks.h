@@ -26,10 +26,13 @@ struct DeviceAccess {
   const Layout& layout;
   std::size_t largest_staged;
   std::atomic<std::uint64_t>& transfers;
+  bool may_use_driver;
 };
 
 class DeviceBlocks : Pinned {
  public:
+  // Nothing if the memory is known to be the host's.
+  static std::optional<DevicePlace> place_of(const BlockList& list, const GpuRuntimes& runtimes);
   // Null if the memory is known to be the host's.
   static std::unique_ptr<DeviceBlocks> unless_on_host(const BlockList& list, const DeviceAccess& access);
 
@@ -40,7 +43,7 @@ class DeviceBlocks : Pinned {
   bool is_staged(int peer) const { return staged_[peer].page != kNoPage; }
   // A staged block's place, for a message that goes in that direction. Nothing while too much is lent.
   std::optional<Message> lend(int peer, Direction direction);
-  void take_back(int peer, Direction direction);
+  void take_back(int peer, Direction direction, std::size_t moved_bytes);
   void finish();
 
  private:

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "host_mpi/real_mpi.h"
 
@@ -63,6 +64,14 @@ struct Side {
   const void* start;
   Blocks blocks;
   MPI_Datatype type{};  // Unless the blocks have their own.
+
+  void list_types(int peers, std::vector<MPI_Datatype>& types) const {
+    if constexpr (HasTypeForEach<Blocks>) {
+      if (blocks.types != nullptr) types.insert(types.end(), blocks.types, blocks.types + peers);
+    } else {
+      types.push_back(type);
+    }
+  }
 };
 
 }  // namespace carpool

@@ -1,5 +1,7 @@
 #include "buffer/type_recipe.h"
 
+#include "base/hash.h"
+
 namespace carpool {
 namespace {
 
@@ -36,6 +38,14 @@ bool TypeRecipe::is_predefined(MPI_Datatype type) {
   return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
          combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER ||
          (!kIsOpenMpi && combiner == kValueIndex);
+}
+
+std::uint64_t TypeRecipe::digest() const {
+  std::uint64_t digest = hash_word(1, combiner_);
+  for (const std::span bytes : {std::as_bytes(std::span(integers_)), std::as_bytes(std::span(addresses_)),
+                                std::as_bytes(std::span(large_counts_))})
+    digest = hash_bytes({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, digest);
+  return digest;
 }
 
 TypeRecipe::TypeRecipe(MPI_Datatype type) {

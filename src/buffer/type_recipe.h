@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "host_mpi/handles.h"
@@ -18,6 +19,10 @@ class TypeRecipe {
 
   int combiner() const { return combiner_; }
   MPI_Datatype ingredient(std::size_t index) const { return types_.at(index); }
+
+  std::span<const MPI_Datatype> ingredients() const { return types_; }
+  // Of the combiner and all numbers.
+  std::uint64_t digest() const;
 
   std::int64_t next_integer() { return integers_.at(integers_read_++); }
   // A large-count constructor keeps its counts and addresses together, apart from its plain integers.

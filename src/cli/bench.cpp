@@ -1,5 +1,6 @@
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <memory>
 
 #include "base/bench_request.h"
@@ -40,6 +41,8 @@ void add_bench_command(CLI::App& app) {
   add_setting_option(*bench, "--policy", "CARPOOL_POLICY", "auto|always|never");
 
   bench->callback([words] {
+    // The benchmark makes no call that could hold a nonblocking one up, though its use of dlopen hides that.
+    setenv("CARPOOL_NONBLOCKING", "always", 0);
     checked_settings_from_environment();
     parse_bench_request(*words);
     launch_with_carpool({bench_path(), words->operations, words->sizes, words->pattern, words->repeats,

@@ -26,6 +26,8 @@ void add_run_command(CLI::App& app, Words& words) {
   add_setting_flag(*run, "--summary", "CARPOOL_SUMMARY");
   add_setting_option(*run, "--summary-json", "CARPOOL_SUMMARY_JSON", "FILE");
   add_setting_option(*run, "--profile", "CARPOOL_PROFILE", "DIR");
+  add_setting_flag(*run, "--verify", "CARPOOL_VERIFY");
+  add_setting_option(*run, "--skip", "CARPOOL_SKIP", "OPERATION,...");
   add_setting_flag(*run, "--reorder-sums", "CARPOOL_REORDER_SUMS");
 
   run->callback([program = take_program(*run, words)] {

@@ -8,6 +8,16 @@
 
 namespace carpool {
 
+template <typename Blocks>
+bool has_blocks_in_one_place(const Arguments<Blocks>& call, int peers) {
+  for (int peer = 0; peer < peers; ++peer) {
+    if (call.send.blocks.count(peer) > 0 && call.receive.blocks.count(peer) > 0 &&
+        call.send.blocks.displacement(peer) == call.receive.blocks.displacement(peer))
+      return true;
+  }
+  return false;
+}
+
 // MPICH also refuses one buffer with disjoint blocks, but that is legal and its check can be turned off.
 template <typename Blocks>
 bool is_aliased(const Arguments<Blocks>& call, int peers) {
@@ -18,11 +28,7 @@ bool is_aliased(const Arguments<Blocks>& call, int peers) {
   if constexpr (HasTypeForEach<Blocks>) {
     if (send.blocks.types != receive.blocks.types) return false;
   }
-  for (int peer = 0; peer < peers; ++peer) {
-    if (send.blocks.count(peer) > 0 && send.blocks.displacement(peer) == receive.blocks.displacement(peer))
-      return true;
-  }
-  return false;
+  return has_blocks_in_one_place(call, peers);
 }
 
 // A call that the MPI would take.
@@ -36,27 +42,32 @@ class ValidAlltoall {
     if (!checked) return std::nullopt;
     if (!call.in_place()) {
       const int rank = communicator.rank();
-      const bool is_refused = kIsOpenMpi ? bytes_of_block(call.send, checked->send, rank) !=
-                                               bytes_of_block(call.receive, checked->receive, rank)
-                                         : is_aliased(call, peers);
-      if (is_refused) return std::nullopt;
+      if (kIsOpenMpi &&
+          bytes_of_block(call.send, checked->send, rank) !=
+              bytes_of_block(call.receive, checked->receive, rank) &&
+          has_open_mpis_checks(communicator))
+        return std::nullopt;
+      if (is_aliased(call, peers) && has_mpichs_alias_check(communicator)) return std::nullopt;
     }
     return ValidAlltoall(call, *checked, communicator);
   }
 
   Subject subject(Operation operation) const {
     const std::size_t bytes = Blocks::kAreEqual ? checked_.send.largest_block : 0;
-    return {operation, bytes, bytes, true, checked_.send.largest_block};
+    return {operation, bytes, !Blocks::kAreEqual || bytes > 0, true, checked_.send.largest_block};
   }
 
   [[gnu::always_inline]] void list(Sides& sides) const {
     list_sides(sides, call_, checked_, {communicator_.size(), communicator_.size()}, communicator_);
     sides.are_equal = Blocks::kAreEqual;
+    sides.overlap = call_.send.start == call_.receive.start && call_.send.start != MPI_BOTTOM &&
+                    has_blocks_in_one_place(call_, communicator_.size());
   }
 
   std::shared_ptr<PendingCall> pending(Operation operation, std::shared_ptr<Engine> engine,
                                        std::size_t least_bundle_limit) const {
-    auto call = std::make_shared<PendingCall>(operation, std::move(engine), communicator_.lasting_comm());
+    auto call = std::make_shared<PendingCall>(operation, communicator_.lasting_comm());
+    call->run_on(std::move(engine));
     list(call->sides());
     call->keep_types(least_bundle_limit);
     return call;
@@ -79,19 +90,26 @@ Outcome exchange_now(Operation operation, const Arguments<Blocks>& call, Communi
   if (choice.reason_to_pass != Reason::none) return {choice};
   Engine& engine = *communicator.engine();
   valid->list(engine.sides());
-  return {choice, engine.run_exchange(operation, choice.variant)};
+  if (engine.saw_gpu_runtime() && communicator.is_automatic() &&
+      engine.is_true_on_any_rank(engine.leaves_to_mpi(engine.sides())))
+    return {{Reason::gpu_buffer, {}, choice.timing}};
+  return served(choice, engine.run_exchange(operation, choice.variant), engine);
 }
 
-template <typename Blocks>
+template <typename Blocks, typename PassThrough>
 Outcome start_exchange(Operation operation, const Arguments<Blocks>& call, Communicator& communicator,
-                       MPI_Request* request) {
+                       MPI_Request* request, const PassThrough& pass_through) {
   const auto valid = ValidAlltoall<Blocks>::from(call, communicator);
   if (!valid || request == nullptr) return passing(Reason::invalid_argument);
   const Choice choice = communicator.choose_nonblocking(valid->subject(operation));
   if (choice.reason_to_pass != Reason::none) return {choice};
+  const auto start_twin = [request, &pass_through] {
+    check(pass_through());
+    return *request;
+  };
   *request = communicator.process().requests().start(
       valid->pending(operation, communicator.engine(), choice.variant.bundle_limit), choice.variant,
-      communicator.private_comm());
+      communicator.private_comm(), start_twin);
   return {choice};
 }
 
@@ -100,13 +118,9 @@ Outcome plan_exchange(const Arguments<Blocks>& call, Communicator& communicator,
                       OwnRequests::Persistent& plan) {
   const auto valid = ValidAlltoall<Blocks>::from(call, communicator);
   if (!valid) return passing(Reason::invalid_argument);
-  const auto outcome = communicator.set_up_for_persistent_request();
-  if (const Reason* obstacle = std::get_if<Reason>(&outcome)) return passing(*obstacle);
-  const auto& engine = std::get<std::shared_ptr<Engine>>(outcome);
-  plan.races = communicator.persistent_races();
-  plan.call = valid->pending(plan.operation, engine, plan.races ? 0 : SIZE_MAX);
-  if (plan.races) plan.entry = plan.races->enter(valid->subject(plan.operation), *engine);
-  return {};
+  plan.call = valid->pending(plan.operation, nullptr, 0);
+  communicator.plan_persistent(valid->subject(plan.operation), plan);
+  return passing(plan.lasting_reason);
 }
 
 // The MPI makes its own request in any case, and judges the arguments first.
@@ -121,7 +135,8 @@ int prepare_exchange(Operation operation, const Arguments<Blocks>& call, MPI_Req
   if (result != MPI_SUCCESS || *request == mpi().request_null) return result;
 
   OwnRequests::Persistent plan{operation, &process->tally()};
-  const Outcome outcome = try_to_serve(*process, call.comm, [&](Communicator& communicator) {
+  HandlesInUse::Hold hold;
+  const Outcome outcome = try_to_serve(*process, operation, call, hold, [&](Communicator& communicator) {
     return plan_exchange(call, communicator, plan);
   });
   plan.lasting_reason = outcome.choice.reason_to_pass;
@@ -143,10 +158,10 @@ struct Alltoall {
         if constexpr (form_of(Call) == Form::blocking) {
           return exchange_now(Call, call, communicator);
         } else {
-          return start_exchange(Call, call, communicator, last);
+          return start_exchange(Call, call, communicator, last, pass_through);
         }
       };
-      return serve(Call, call.comm, attempt, pass_through);
+      return serve(Call, call, attempt, pass_through);
     }
   }
 

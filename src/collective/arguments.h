@@ -1,6 +1,6 @@
 // Spots the calls that the MPI would refuse before it communicates. Those go to the MPI, so that the user's
-// error handler gets the MPI's own class and text. The checks follow ompi/mpi/c/ in Open MPI and
-// maint/local_python/binding_c.py in MPICH, because a call that the MPI takes must never go there alone.
+// error handler gets the MPI's own class and text. A call that the MPI takes must never go there alone. So
+// one that Carpool could make counts as invalid only when the MPI itself has refused the like.
 #pragma once
 
 #include <algorithm>
@@ -26,7 +26,10 @@ template <typename Blocks>
   if (counts.has_negative) return std::nullopt;
   if (counts.most == 0) {
     // The type of an empty buffer may be anything that the MPI lets through, so it is not queried.
-    if (!Datatypes::is_accepted(side.type, communicator.private_comm())) return std::nullopt;
+    if (!Datatypes::is_accepted(side.type, communicator.private_comm()) &&
+        communicator.process().argument_checks().refuses_empty_blocks_of(side.type,
+                                                                         communicator.private_comm()))
+      return std::nullopt;
     return CheckedSide{&kNoElements, 0, false};
   }
   const Datatype* type = communicator.process().datatypes().find(side.type, communicator.private_comm());
@@ -98,7 +101,22 @@ struct Arguments {
   MPI_Comm comm;
 
   bool in_place() const { return send.start == MPI_IN_PLACE; }
+  void list_types(int peers, std::vector<MPI_Datatype>& types) const {
+    receive.list_types(peers, types);
+    if (!in_place()) send.list_types(peers, types);
+  }
 };
+
+// Open MPI's checks are all on or all off.
+inline bool has_open_mpis_checks(Communicator& communicator) {
+  return kIsOpenMpi &&
+         communicator.process().argument_checks().refuses_unequal_own_block(communicator.private_comm());
+}
+
+inline bool has_mpichs_alias_check(Communicator& communicator) {
+  return !kIsOpenMpi &&
+         communicator.process().argument_checks().refuses_aliased_buffers(communicator.private_comm());
+}
 
 struct CheckedArguments {
   CheckedSide send;
@@ -116,7 +134,8 @@ template <typename Call>
                                                                           Communicator& communicator) {
   const std::optional<CheckedSide> receive = check_side(call.receive, peers.receive, communicator);
   if (!receive) return std::nullopt;
-  if (call.receive.start == MPI_IN_PLACE && (kIsOpenMpi || receive->has_elements)) return std::nullopt;
+  if (call.receive.start == MPI_IN_PLACE && (receive->has_elements || has_open_mpis_checks(communicator)))
+    return std::nullopt;
   const std::optional<CheckedSide> send =
       call.in_place() ? receive : check_side(call.send, peers.send, communicator);
   if (!send) return std::nullopt;
@@ -127,7 +146,7 @@ template <typename Call>
 [[gnu::always_inline]] inline void list_sides(Sides& sides, const Call& call, const CheckedArguments& checked,
                                               BlockCounts peers, Communicator& communicator) {
   sides.in_place = call.in_place();
-  sides.are_equal = false;
+  sides.are_equal = sides.overlap = false;
   list_blocks(sides.receive, call.receive, checked.receive, communicator, peers.receive);
   if (!call.in_place()) list_blocks(sides.send, call.send, checked.send, communicator, peers.send);
 }

@@ -59,6 +59,15 @@ void Backlog::finish_every_one() {
   while (const std::shared_ptr<Engine> engine = BusyEngines::all().at(0)) engine->backlog().wait_for(nullptr);
 }
 
+// An engine that has finished leaves the list.
+void Backlog::finish_those_of(const Party* party) {
+  for (std::size_t index = 0; const std::shared_ptr<Engine> engine = BusyEngines::all().at(index);) {
+    const bool is_its = &engine->party() == party;
+    if (is_its) engine->backlog().wait_for(nullptr);
+    index = is_its ? 0 : index + 1;
+  }
+}
+
 void Backlog::note_busy(bool is_busy) {
   engine_.process().count_reasons_to_poll(is_busy ? 1 : -1);
   if (is_busy) {
@@ -93,12 +102,23 @@ bool Backlog::advance_until_stuck() {
   if (!try_to_drive(nullptr)) return false;
   const Progress first = advance();
   for (Progress progress = first; progress == Progress::moved;) progress = advance();
+  watch_for_stall(first == Progress::stuck);
   stop_driving();
   return first != Progress::stuck;
 }
 
+// For a program that tests, or waits for the MPI's own requests too.
+void Backlog::watch_for_stall(bool is_stuck) {
+  constexpr unsigned kTurnsForEachCheck = 256;
+  stuck_turns_ = is_stuck ? stuck_turns_ + 1 : 0;
+  if (stuck_turns_ == 0 || stuck_turns_ % kTurnsForEachCheck != 0) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (stuck_turns_ == kTurnsForEachCheck) stuck_since_ = now;
+  if_successful(MPI_SUCCESS, [&] { engine_.stall_report().note_stuck_for(now - stuck_since_); });
+}
+
 void Backlog::wait_for(const PendingCall* awaited) {
-  WaitingRoom room = engine_.process().waiting_room();
+  WaitingRoom room = engine_.waiting_room();
   room.own_reasons = 1;
   while (!try_to_drive(awaited)) {
     if (awaited != nullptr && awaited->has_ended()) return;
@@ -134,12 +154,17 @@ Progress Backlog::advance_first_call() {
     std::unique_lock lock(mutex_);
     under_way_ = calls_.front().get();
     lock.unlock();
-    if (under_way_->user().is_empty_everywhere()) return Progress::done;
-    task_ = &engine_.fleet().start_exchange(under_way_->user().call());
+    engine_.stall_report().begin(under_way_->operation());
+    stuck_turns_ = 0;
+    if (!under_way_->user().is_empty_everywhere())
+      task_ = &engine_.fleet().start_exchange(under_way_->user().call());
   }
-  const Progress progress = task_->advance();
-  if (progress == Progress::done) under_way_->user().finish();
-  return progress;
+  if (task_ != nullptr) {
+    if (const Progress progress = task_->advance(); progress != Progress::done) return progress;
+    task_ = nullptr;
+    under_way_->user().finish();
+  }
+  return under_way_->try_to_verify() ? Progress::done : Progress::stuck;
 }
 
 void Backlog::end_first_call(int error) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <deque>
 #include <memory>
@@ -12,6 +13,8 @@
 #include "exchange/task.h"
 
 namespace carpool {
+
+class Party;
 
 class Backlog final : Task {
  public:
@@ -31,6 +34,7 @@ class Backlog final : Task {
   static bool is_any_busy();
   static bool advance_every_one();
   static void finish_every_one();
+  static void finish_those_of(const Party* party);
 
  private:
   // Done when the awaited call is, or all are.
@@ -41,6 +45,7 @@ class Backlog final : Task {
   bool try_to_drive(const PendingCall* awaited);
   void stop_driving() { is_driven_.store(false, std::memory_order_release); }
   bool advance_until_stuck();
+  void watch_for_stall(bool is_stuck);
   void wait_for(const PendingCall* awaited);
 
   Progress advance_first_call();
@@ -56,7 +61,9 @@ class Backlog final : Task {
   std::atomic<bool> is_driven_ = false;
   const PendingCall* awaited_ = nullptr;
   PendingCall* under_way_ = nullptr;
-  Task* task_ = nullptr;
+  Task* task_ = nullptr;  // Null too once it is done.
+  unsigned stuck_turns_ = 0;
+  std::chrono::steady_clock::time_point stuck_since_;
 };
 
 }  // namespace carpool

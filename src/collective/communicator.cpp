@@ -1,27 +1,6 @@
 #include "collective/communicator.h"
 
-#include "host_mpi/progress_hook.h"
-
 namespace carpool {
-
-OwnedCommKey Communicator::make_key() { return make_comm_key(never_copy<MPI_Comm>, forget); }
-
-Communicator& Communicator::look_up(Process& process, MPI_Comm comm) {
-  Communicator* state = nullptr;
-  if (ask<int>(mpi().Comm_get_attr, comm, process.communicator_key(), &state) == 0) {
-    auto fresh = std::make_unique<Communicator>(process, comm);
-    check(mpi().Comm_set_attr(comm, process.communicator_key(), fresh.get()));
-    state = fresh.release();
-  }
-  Recent::remember(comm, state);
-  return *state;
-}
-
-int Communicator::forget(MPI_Comm /*comm*/, int /*key*/, void* state, void* /*extra*/) {
-  Recent::forget_all();
-  if (!Process::is_forked_child()) delete static_cast<Communicator*>(state);
-  return MPI_SUCCESS;
-}
 
 Communicator::Communicator(Process& process, MPI_Comm comm)
     : process_(process),
@@ -29,18 +8,22 @@ Communicator::Communicator(Process& process, MPI_Comm comm)
       rank_(ask<int>(mpi().Comm_rank, comm)),
       size_(ask<int>(mpi().Comm_size, comm)),
       is_automatic_(process.settings().policy == Policy::automatic),
-      party_(process.parties().of(comm)) {
+      is_racing_(is_automatic_ && !process.settings().verify),
+      party_(process.parties().of(comm)),
+      lasting_comm_(std::make_shared<std::atomic<MPI_Comm>>(comm)),
+      // Under --verify the MPI makes every call itself.
+      mpi_call_count_(party_ && !process.settings().verify ? party_->counted_calls() : 0) {
   if (ask<int>(mpi().Comm_test_inter, comm) != 0) {
     lasting_reason_ = Reason::intercommunicator;
-  } else if (!party_ || !party_->has_agreed()) {
-    lasting_reason_ = party_ ? Reason::settings : Reason::outsiders;
+  } else if (!party_ || party_->reason_against_all_calls() != Reason::none) {
+    lasting_reason_ = party_ ? party_->reason_against_all_calls() : Reason::outsiders;
   } else if (is_automatic_ && size_ == 1) {
     lasting_reason_ = Reason::one_rank;
   }
 }
 
 void Communicator::set_up() {
-  auto outcome = Engine::set_up(process_, party_, comm_, Engine::Purpose::communicator);
+  auto outcome = Engine::set_up(process_, party_, lasting_comm_, Engine::Purpose::communicator);
   if (const Reason* obstacle = std::get_if<Reason>(&outcome)) {
     lasting_reason_ = *obstacle;
     return;
@@ -49,10 +32,16 @@ void Communicator::set_up() {
   contests_.resize(kOperationNames.size());
 }
 
-void Communicator::catch_up() {
-  if (!engine_ && (!is_automatic_ || calls_ > process_.settings().set_up_after)) set_up();
-  for (; !unscored_.empty(); unscored_.pop_back()) unscored_.back()->score(comm_);
-  if (persistent_races_) persistent_races_->look_if_due(comm_);
+void Communicator::catch_up(Operation operation) {
+  have_readers_lagged_ = false;
+  if (!engine_ && (!is_automatic_ || persistent_races_ || calls_ > process_.settings().set_up_after))
+    set_up();
+  if (!engine_) return;
+  engine_->backlog().finish_all();
+  engine_->stall_report().begin(operation);
+  for (; !unscored_.empty(); unscored_.pop_back()) unscored_.back()->score(*engine_);
+  if (persistent_races_ && persistent_races_->is_look_due())
+    persistent_races_->look(*engine_, [this] { return set_up_for_persistent_request(); });
 }
 
 inline Contest& Communicator::contest_of(const Subject& subject) {
@@ -67,43 +56,65 @@ Contest& Communicator::open_contest(const Subject& subject) {
   return *(contests[subject.size_class()] = std::make_unique<Contest>(subject, *engine_));
 }
 
+Choice Communicator::next_scored_later(const Subject& subject) {
+  Contest& contest = contest_of(subject);
+  const bool has_awaited_scores = contest.awaits_scores();
+  const Choice choice = contest.next_call(subject.own_largest_block);
+  if (contest.awaits_scores() && !has_awaited_scores) unscored_.push_back(&contest);
+  return choice;
+}
+
 Choice Communicator::choose_blocking(const Subject& subject) {
   ++calls_;
-  catch_up();
-  if (!engine_) return {lasting_reason_ != Reason::none ? lasting_reason_ : Reason::warming_up};
+  if (subject.waits_for_all || (!engine_ && !is_automatic_)) catch_up(subject.operation);
+  if (!engine_ && lasting_reason_ != Reason::none) return {lasting_reason_};
+  if (!engine_) return {calls_ > process_.settings().set_up_after ? Reason::not_set_up : Reason::warming_up};
+  if (have_readers_lagged_ && subject.operation == Operation::bcast) return {Reason::late_readers};
   if (!is_automatic_) return {};
-  if (const Reason reason = reason_against(subject, *engine_); reason != Reason::none || !subject.is_raced)
-    return {reason};
-  return contest_of(subject).next_blocking_call(comm_, subject.own_largest_block);
+  if (const Reason reason = reason_against(subject, *engine_); reason != Reason::none) return {reason};
+  if (!is_racing_ || !subject.is_raced) return {Reason::none, widest_variant(subject, *engine_)};
+  if (!subject.waits_for_all) return next_scored_later(subject);
+  return contest_of(subject).next_blocking_call(*engine_, subject.own_largest_block);
+}
+
+void Communicator::note_meeting(const Agenda& agenda, Signature signature) {
+  have_readers_lagged_ |= signature == kReadersLag;
+  if (!is_refusal(signature)) mpi_call_count_.make_up_for(agenda, signature, comm_);
 }
 
 Choice Communicator::choose_nonblocking(const Subject& subject) {
-  if (!ProgressHook::exists()) return {Reason::no_hook};
+  if (const Reason reason = party_->reason_against_pending_calls(); reason != Reason::none) return {reason};
   ++calls_;
-  if (size_ == 1) catch_up();
+  if (size_ == 1 && !engine_) set_up();
   if (!engine_) return {lasting_reason_ != Reason::none ? lasting_reason_ : Reason::not_set_up};
-  // A copy through the MPI blocks, which its hook must not.
-  if (engine_->lacks_gpu_driver()) return {Reason::gpu_runtime};
-  if (!is_automatic_) return {};
-  Contest& contest = contest_of(subject);
-  const bool has_awaited_scores = contest.awaits_scores();
-  Choice choice = contest.next_call(subject.own_largest_block);
-  if (contest.awaits_scores() && !has_awaited_scores) unscored_.push_back(&contest);
+  if (engine_->is_barred_by_gpus()) return {Reason::gpu_runtime};
+  if (!is_racing_) return {};
+  Choice choice = next_scored_later(subject);
   choice.timing = nullptr;
   return choice;
 }
 
-std::variant<std::shared_ptr<Engine>, Reason> Communicator::set_up_for_persistent_request() {
-  if (!ProgressHook::exists()) return Reason::no_hook;
-  auto outcome = Engine::set_up(process_, party_, comm_, Engine::Purpose::persistent_request);
+EngineOrReason Communicator::set_up_for_persistent_request() {
+  EngineOrReason outcome =
+      Engine::set_up(process_, party_, lasting_comm_, Engine::Purpose::persistent_request);
   const auto* engine = std::get_if<std::shared_ptr<Engine>>(&outcome);
-  if (engine != nullptr && (*engine)->lacks_gpu_driver()) return Reason::gpu_runtime;
+  if (engine != nullptr && (*engine)->is_barred_by_gpus()) return Reason::gpu_runtime;
   return outcome;
 }
 
-std::shared_ptr<PersistentRaces> Communicator::persistent_races() {
-  if (is_automatic_ && !persistent_races_) persistent_races_ = std::make_shared<PersistentRaces>();
-  return persistent_races_;
+void Communicator::plan_persistent(const Subject& subject, OwnRequests::Persistent& plan) {
+  plan.lasting_reason = party_->reason_against_pending_calls();
+  if (plan.lasting_reason != Reason::none) return;
+  // The MPI's own init waits for nobody, so the set-up is left to a call that does.
+  if (is_automatic_) {
+    if (!persistent_races_) persistent_races_ = std::make_shared<PersistentRaces>(is_racing_);
+    plan.races = persistent_races_;
+    plan.entry = plan.races->enter(subject, plan.call);
+    return;
+  }
+  const EngineOrReason outcome = set_up_for_persistent_request();
+  if (const auto* engine = std::get_if<std::shared_ptr<Engine>>(&outcome)) return plan.call->run_on(*engine);
+  plan.lasting_reason = std::get<Reason>(outcome);
 }
 
 }  // namespace carpool

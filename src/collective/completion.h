@@ -33,7 +33,10 @@ struct Completion {
       stand_ins.emplace(process->requests(), array);
       if (What == Awaits::all) stand_ins->wait_unless_mixed();
     });
-    if (error != MPI_SUCCESS) return error;
+    if (error != MPI_SUCCESS) {
+      stand_ins.reset();
+      return raised(error, process->requests().comm_of(array));
+    }
     const int result = call();
     const std::vector<StandIns::Failure> failures = stand_ins->take_failures();
     stand_ins.reset();
@@ -86,7 +89,8 @@ struct Start {
       return next(request);
     std::optional<MPI_Request> left;
     const int error = if_successful(MPI_SUCCESS, [&] { left = process->requests().start(*request); });
-    return left ? next(*left == *request ? request : &*left) : error;
+    if (error != MPI_SUCCESS) return raised(error, process->requests().comm_of({request, 1}));
+    return left ? next(*left == *request ? request : &*left) : MPI_SUCCESS;
   }
 
   // The standard defines this as a start of each.

@@ -14,7 +14,6 @@ constexpr std::size_t kAlwaysWorthBundling = kKiB;
 // Until a race says otherwise. docs/performance.md has the measurements.
 constexpr std::size_t kLikelyWinOnOneNode = 64 * kKiB;
 constexpr std::size_t kLikelyWinOfMeeting = 4 * kKiB;
-constexpr std::size_t kLikelyWinBesideGpu = 4 * kKiB;
 constexpr int kFewestRanksForPending = 3;
 
 constexpr std::size_t kMostRoundsToTry = 64;
@@ -27,15 +26,10 @@ std::size_t largest_of_class(const Subject& subject) { return std::size_t{1} << 
 bool is_likely_to_win(const Subject& subject, const Engine& engine) {
   const Agreement& agreement = engine.agreement();
   const std::size_t bytes = largest_of_class(subject);
-  // On a GPU, each message of the MPI's costs a transfer.
-  if (engine.saw_gpu_runtime() && is_all_to_all(subject.operation) && bytes <= kLikelyWinBesideGpu)
-    return true;
   if (agreement.layout->most_seats() == 1) return false;
   // Between so few ranks, the generalized request costs what the arena saves.
   if (form_of(subject.operation) != Form::blocking && agreement.layout->ranks() < kFewestRanksForPending)
     return false;
-  // A GPU-aware MPI moves large blocks from device to device, where we would go through the host.
-  if (engine.saw_gpu_runtime() && bytes > kLikelyWinBesideGpu) return false;
   if (!is_all_to_all(subject.operation)) return bytes <= kLikelyWinOfMeeting;
   return bytes <=
          (agreement.layout->nodes() > 1 ? agreement.timetable.plan.block_limit : kLikelyWinOnOneNode);
@@ -47,7 +41,8 @@ Race::Rules rules_for(const Subject& subject, const Engine& engine, std::size_t 
           engine.agreement().layout->ranks(),
           hash_word(hash_word(1, static_cast<std::uint64_t>(subject.operation)), subject.size_class()),
           form_of(subject.operation) == Form::blocking,
-          !has_sizes_by_pair(subject.operation) && form_of(subject.operation) == Form::blocking};
+          (subject.block > 0 || subject.operation == Operation::barrier) &&
+              form_of(subject.operation) == Form::blocking};
 }
 
 int carriers_in(const Timetable& timetable, const Variant& variant) {
@@ -59,17 +54,20 @@ int carriers_in(const Timetable& timetable, const Variant& variant) {
 }  // namespace
 
 Reason reason_against(const Subject& subject, const Engine& engine) {
-  if (is_all_to_all(subject.operation)) return Reason::none;
-  std::size_t limit = 0;
-  if (subject.is_raced) {
-    const bool gathers =
-        subject.operation == Operation::allgather || subject.operation == Operation::allgatherv;
-    limit = kMostRoundsToTry * engine.meeting().piece_bytes(gathers ? Agenda::gather : Agenda::broadcast);
-  } else {
-    const std::size_t piece = std::max(engine.agreement().meetings.usual_note_area, kEnclosedBytes);
-    limit = std::min(kLargestUnracedSum, kMostRoundsUnraced * piece);
-  }
-  return subject.largest_block > limit ? Reason::large_blocks : Reason::none;
+  if (subject.operation != Operation::allreduce) return Reason::none;
+  const std::size_t usual_piece = std::max(engine.agreement().meetings.usual_note_area, kEnclosedBytes);
+  const std::size_t limit = subject.is_raced
+                                ? kMostRoundsToTry * engine.meeting().piece_bytes(Agenda::broadcast)
+                                : std::min(kLargestUnracedSum, kMostRoundsUnraced * usual_piece);
+  return subject.block > limit ? Reason::large_blocks : Reason::none;
+}
+
+Variant widest_variant(const Subject& subject, const Engine& engine) {
+  // In a second round the root would wait for its readers.
+  if (subject.operation == Operation::bcast)
+    return {.meeting_limit = engine.meeting().piece_bytes(Agenda::broadcast)};
+  if (subject.operation != Operation::allgather && subject.operation != Operation::allgatherv) return {};
+  return {.meeting_limit = kMostRoundsToTry * engine.meeting().piece_bytes(Agenda::gather)};
 }
 
 std::vector<Contest::Runner> Contest::runners_for(const Subject& subject, const Engine& engine) {
@@ -86,8 +84,10 @@ std::vector<Contest::Runner> Contest::runners_for(const Subject& subject, const 
   if (has_bundles && timetable.slot_limit > 0 &&
       (has_sizes_by_pair(subject.operation) || bytes / 2 < timetable.slot_limit))
     variants.push_back({.bundle_limit = limit, .slot_limit = 0});
-  if (engine.saw_gpu_runtime() && has_sizes_by_pair(subject.operation))
-    variants.push_back({std::min(limit, kLikelyWinBesideGpu), Staffing::judged, kLikelyWinBesideGpu});
+  if (const std::size_t widest = widest_variant(subject, engine).meeting_limit; widest != SIZE_MAX) {
+    variants.front().meeting_limit = std::min(widest, kLikelyWinOfMeeting);
+    if (widest > kLikelyWinOfMeeting) variants.push_back({.bundle_limit = limit, .meeting_limit = widest});
+  }
   std::vector<Runner> runners(1);
   for (const Variant& variant : variants)
     runners.push_back({variant, has_bundles ? carriers_in(timetable, variant) : 0});
@@ -111,16 +111,14 @@ Choice Contest::next_raced_call(std::size_t own_largest_block) {
   return {runner == Race::kMpi ? Reason::trial : Reason::none, runners_[runner].variant, &race_};
 }
 
-void Contest::score(MPI_Comm comm) {
-  const bool has_verdict = race_.score([comm](std::span<std::int64_t> numbers) {
-    check(mpi().Allreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), mpi().int64,
-                          mpi().sum, comm));
-  });
+void Contest::score(Engine& engine) {
+  const bool has_verdict =
+      race_.score([&](std::span<std::int64_t> numbers) { engine.reduce_over_ranks(numbers, mpi().sum); });
   if (!has_verdict) return;
   const Race::Verdict& verdict = race_.verdict();
   const Runner& winner = runners_[verdict.winner];
   tally_.saved(subject_.operation, verdict.saved_since_rest);
-  tally_.decided({subject_.operation, ranks_, subject_.mean_block == 0 ? 0 : largest_of_class(subject_)},
+  tally_.decided({subject_.operation, ranks_, subject_.block == 0 ? 0 : largest_of_class(subject_)},
                  {verdict.winner != Race::kMpi, winner.carriers, winner.variant.bundle_limit,
                   verdict.mpi_seconds, verdict.rival_seconds});
 }

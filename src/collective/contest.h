@@ -20,13 +20,15 @@ class Engine;
 // What all ranks know of a call.
 struct Subject {
   Operation operation;
-  std::size_t mean_block = 0;  // Both are zero where the sizes are by pair.
-  std::size_t largest_block = 0;
+  // Zero where the ranks' counts may differ, since no choice may then rest on them.
+  std::size_t block = 0;
+  // Otherwise a rank may return before others have come, and so must neither set up nor score.
+  bool waits_for_all = true;
   bool is_raced = true;
   std::size_t own_largest_block = SIZE_MAX;  // This alone differs between ranks.
 
   // Blocks of class k have up to 2^k bytes, and more than half of that.
-  std::size_t size_class() const { return mean_block == 0 ? 0 : std::bit_width(mean_block - 1); }
+  std::size_t size_class() const { return block == 0 ? 0 : std::bit_width(block - 1); }
 };
 
 // The path of one call.
@@ -36,8 +38,9 @@ struct Choice {
   Race* timing = nullptr;  // To be told when the call ends.
 };
 
-// Under `auto`: why a meeting should not even be tried.
+// Under `auto`: why a call should not even be tried, and the most that Carpool takes on in one that is.
 Reason reason_against(const Subject& subject, const Engine& engine);
+Variant widest_variant(const Subject& subject, const Engine& engine);
 
 class Contest {
  public:
@@ -48,17 +51,17 @@ class Contest {
   }
   // For a persistent request, whose blocks stay as they were.
   Choice next_start() { return next_call(subject_.own_largest_block); }
-  // For a blocking call on `comm`, which can also score a heat that it ends.
-  Choice next_blocking_call(MPI_Comm comm, std::size_t own_largest_block) {
+  // For a call that waits for all ranks, and so can also score a heat that it ends.
+  Choice next_blocking_call(Engine& engine, std::size_t own_largest_block) {
     if (race_.take_resting_call()) return resting_call();
     const Choice choice = next_raced_call(own_largest_block);
-    if (awaits_scores()) score(comm);
+    if (awaits_scores()) score(engine);
     return choice;
   }
 
   bool awaits_scores() const { return race_.awaits_scores(); }
-  // Collective, and only inside a blocking call of the user's on `comm`.
-  void score(MPI_Comm comm);
+  // Collective, and only inside a call that waits for all ranks.
+  void score(Engine& engine);
 
  private:
   struct Runner {

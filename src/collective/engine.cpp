@@ -3,6 +3,9 @@
 #include <type_traits>
 #include <vector>
 
+#include "collective/verification.h"
+#include "host_mpi/reductions.h"
+
 namespace carpool {
 namespace {
 
@@ -12,6 +15,9 @@ struct Introduction {
   bool has_gpu_runtime;
   bool lacks_gpu_driver;
 };
+
+constexpr Block kEmptyBlock{};
+const Buffer kNoBytes(kEmptyBlock);
 
 // All members are inside the same collective of the user's, so one more on that communicator is in order.
 template <typename Record>
@@ -24,27 +30,30 @@ std::vector<Record> gather_from_all(const Record& own, MPI_Comm comm) {
 
 }  // namespace
 
-std::variant<std::shared_ptr<Engine>, Reason> Engine::set_up(Process& process, std::shared_ptr<Party> party,
-                                                             MPI_Comm comm, Purpose purpose) {
+EngineOrReason Engine::set_up(Process& process, std::shared_ptr<Party> party, LastingComm comm,
+                              Purpose purpose) {
   // If one member sees a process from outside its party, so does every other.
-  if (!party->includes_all_of(comm)) return Reason::outsiders;
-  auto engine = std::make_shared<Engine>(process, std::move(party), purpose);
-  if (const Reason obstacle = engine->agree(comm); obstacle != Reason::none) return obstacle;
+  if (!party->includes_all_of(*comm)) return Reason::outsiders;
+  auto engine = std::make_shared<Engine>(process, std::move(party), std::move(comm), purpose);
+  if (const Reason obstacle = engine->agree(); obstacle != Reason::none) return obstacle;
   return engine;
 }
 
-Engine::Engine(Process& process, std::shared_ptr<Party> party, Purpose purpose)
+Engine::Engine(Process& process, std::shared_ptr<Party> party, LastingComm comm, Purpose purpose)
     : process_(process),
       party_(std::move(party)),
+      comm_(std::move(comm)),
       purpose_(purpose),
       earlier_meetings_(purpose == Purpose::communicator ? process.meetings()++ : SIZE_MAX),
-      tags_(process.tags()) {}
+      tags_(process.tags()),
+      is_automatic_(process.settings().policy == Policy::automatic) {}
 
 Engine::~Engine() {
   if (purpose_ == Purpose::communicator) --process_.meetings();
 }
 
-Reason Engine::agree(MPI_Comm comm) {
+Reason Engine::agree() {
+  MPI_Comm comm = *comm_;
   const int rank = ask<int>(mpi().Comm_rank, comm);
   SetUp set_up(process_.premises(), rank);
   Introduction own{set_up.offer(process_.node_key(), earlier_meetings_),
@@ -68,7 +77,14 @@ Reason Engine::agree(MPI_Comm comm) {
   network_.emplace(party_->private_comm(), std::move(addresses), rank);
   fleet_.emplace(agreement_, process_.settings(), *network_);
   backlog_.emplace(*this);
+  stall_report_.emplace(*this);
   return Reason::none;
+}
+
+WaitingRoom Engine::waiting_room() {
+  WaitingRoom room = process_.waiting_room();
+  room.stalls = &*stall_report_;
+  return room;
 }
 
 Variant Engine::fitted_to_gpus(Variant variant) const {
@@ -81,20 +97,38 @@ Variant Engine::fitted_to_gpus(Variant variant) const {
   return variant;
 }
 
-std::optional<DeviceAccess> Engine::device_access(const Sides& sides, std::size_t node_limit) {
-  // Asking the loader takes a tenth of the quickest calls.
-  if (!process_.gpus().is_any_loaded() && sides.are_surely_on_host()) return std::nullopt;
-  if (!process_.gpus().look()) return std::nullopt;
-  return DeviceAccess{process_.gpus(),    process_.windows(), *network_,
-                      *agreement_.layout, node_limit,         process_.tally().device_transfers()};
+bool Engine::is_on_device(const Sides& sides) const {
+  return DeviceBlocks::place_of(sides.receive, process_.gpus()) ||
+         (!sides.in_place && DeviceBlocks::place_of(sides.send, process_.gpus()));
+}
+
+inline std::optional<DeviceAccess> Engine::device_access(const Sides& sides, std::size_t node_limit,
+                                                         Form form) {
+  if (!may_see_devices(sides)) return std::nullopt;
+  // Under `auto` such a buffer gets here only if the others could not be told. The MPI then copies it, unless
+  // that would block its hook.
+  return DeviceAccess{process_.gpus(),
+                      process_.windows(),
+                      *network_,
+                      *agreement_.layout,
+                      node_limit,
+                      process_.tally().device_transfers(),
+                      !is_automatic_ || form != Form::blocking};
+}
+
+void Engine::open(std::optional<UserCall>& user, const Sides& sides, const Variant& variant, Form form) {
+  const Variant fitted = saw_gpu_runtime_ && !is_automatic_ ? fitted_to_gpus(variant) : variant;
+  user.emplace(sides, device_access(sides, fitted.node_limit, form), party_->private_comm(),
+               process_.settings().verify);
+  user->call().variant = fitted;
 }
 
 template <typename Start>
-void Engine::run(UserCall& user, const Start& start) {
+void Engine::run(const Start& start) {
+  backlog_->finish_all();
   if (is_abandoned()) throw MpiError(MPI_ERR_OTHER);
   try {
-    run_to_end(start(), process_.waiting_room());
-    user.finish();
+    start();
   } catch (const std::exception&) {
     abandon();
     throw;
@@ -102,20 +136,63 @@ void Engine::run(UserCall& user, const Start& start) {
 }
 
 int Engine::run_exchange(Operation operation, const Variant& variant) {
-  UserCall user(sides_, device_access(sides_, fitted(variant).node_limit));
-  user.call().variant = fitted(variant);
-  backlog_->finish_all();
-  if (!user.is_empty_everywhere()) run(user, [&]() -> Task& { return fleet_->start_exchange(user.call()); });
-  return conclude(operation, user.call());
+  std::optional<UserCall> user;
+  open(user, sides_, variant, Form::blocking);
+  if (!user->is_empty_everywhere()) {
+    run([&] {
+      stall_report_->begin(operation);
+      run_to_end(fleet_->start_exchange(user->call()), waiting_room());
+      user->finish();
+    });
+  }
+  result_ = user->take_result();
+  return conclude(operation, user->call());
 }
 
-int Engine::run_meeting(Operation operation, const Agenda& agenda) {
-  const bool is_barrier = agenda.kind == Agenda::barrier;
-  UserCall user(sides_, is_barrier ? std::nullopt : device_access(sides_, SIZE_MAX));
+void Engine::run_own_meeting(const Agenda& agenda, Call& call) {
+  run([&] { run_to_end(fleet_->start_meeting(agenda, call), waiting_room()); });
+}
+
+Engine::MeetingEnd Engine::run_meeting(Operation operation, const Agenda& agenda) {
+  const auto end_of = [&](const Call& call) {
+    return MeetingEnd{call.signature, is_refusal(call.signature) ? MPI_SUCCESS : conclude(operation, call)};
+  };
   backlog_->finish_all();
-  if (is_barrier || sides_.receive.largest_block() > 0)
-    run(user, [&]() -> Task& { return fleet_->start_meeting(agenda, user.call()); });
-  return conclude(operation, user.call());
+  stall_report_->begin(operation);
+  if (agenda.kind == Agenda::barrier || agenda.declines) {
+    Call call(kNoBytes, kNoBytes);
+    run_own_meeting(agenda, call);
+    return end_of(call);
+  }
+  UserCall user(sides_, device_access(sides_, SIZE_MAX, Form::blocking), party_->private_comm(),
+                process_.settings().verify);
+  run([&] {
+    run_to_end(fleet_->start_meeting(agenda, user.call()), waiting_room());
+    user.finish();
+  });
+  result_ = user.take_result();
+  return end_of(user.call());
+}
+
+void Engine::reduce_over_ranks(std::span<std::int64_t> numbers, MPI_Op operation) {
+  const Block block{reinterpret_cast<std::uintptr_t>(numbers.data()), numbers.size_bytes()};
+  const Buffer buffer(block);
+  const MpiCombiner combiner(operation, mpi().int64, sizeof(std::int64_t));
+  Call call(buffer, buffer);
+  run_own_meeting({Agenda::reduction, 0, &combiner}, call);
+}
+
+bool Engine::is_true_on_any_rank(bool own) {
+  Call call(kNoBytes, kNoBytes);
+  run_own_meeting({.declines = own}, call);
+  return is_refusal(call.signature);
+}
+
+void Engine::verify(Operation operation, const Sides& sides, const PackedCopy& ours) {
+  const std::optional<DeviceAccess> devices = device_access(sides, SIZE_MAX, form_of(operation));
+  UserBuffer reader(sides.receive, UserBuffer::Use::copy, devices ? &*devices : nullptr,
+                    party_->private_comm());
+  note_verified_call(process_, operation, users_comm(), ours.difference_from(*reader.take_copy()));
 }
 
 int Engine::conclude(Operation operation, const Call& call) {

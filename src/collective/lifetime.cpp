@@ -2,7 +2,9 @@
 
 #include <atomic>
 
-#include "collective/communicator.h"
+#include "buffer/type_recipe.h"
+#include "collective/comm_slot.h"
+#include "collective/verification.h"
 #include "host_mpi/library.h"
 
 namespace carpool {
@@ -14,7 +16,13 @@ int close_process(bool is_worlds_end) {
   return if_successful(MPI_SUCCESS, [is_worlds_end] {
     Process* process = Process::running();
     if (process == nullptr) return;
-    if (is_worlds_end) process->parties().disband_world();
+    if (is_worlds_end) {
+      // The program may have freed a request without waiting, and its call needs the private communicator.
+      const std::shared_ptr<Party> party = process->parties().of(mpi().comm_world);
+      Backlog::finish_those_of(party.get());
+      if (party) conclude_verification(*process, *party);
+      process->parties().disband_world();
+    }
     process->close();
   });
 }
@@ -30,9 +38,10 @@ void close_at_finalize() {
 
 // A nonblocking call cannot set up, so under `always` a new communicator is set up at once.
 void welcome(Process& process, MPI_Comm comm) {
+  CommSlot::attach(process, comm);
   if (process.settings().policy != Policy::always) return;
-  Communicator& communicator = Communicator::of(process, comm);
-  if (communicator.lasting_reason() == Reason::none) communicator.catch_up();
+  Communicator& communicator = *CommSlot::state_of(process, comm);
+  if (communicator.lasting_reason() == Reason::none) communicator.catch_up(Operation::barrier);
 }
 
 int after_window_change(int result, int change) {
@@ -54,17 +63,49 @@ int after_init(int result) {
     calls_may_overlap = has_sessions || ask<int>(mpi().Query_thread) == MPI_THREAD_MULTIPLE;
     close_at_finalize();
     process.parties().found_for_world();
+    CommSlot::attach(process, mpi().comm_self);
     welcome(process, mpi().comm_world);
   });
 }
 
 int after_comm_made(int result, MPI_Comm parent, const MPI_Comm* comm) {
-  return if_successful(result, [parent, comm] {
+  if (result != MPI_SUCCESS) return result;
+  const int error = if_successful(result, [parent, comm] {
     Process* process = Process::running();
     if (process == nullptr || comm == nullptr || *comm == mpi().comm_null) return;
     process->parties().pass_on(parent, *comm);
     welcome(*process, *comm);
   });
+  return raised(error, parent);
+}
+
+int free_comm(int (*next)(MPI_Comm*), MPI_Comm* comm) {
+  Process* process = Process::running();
+  if (process == nullptr || comm == nullptr) return next(comm);
+  for (MPI_Comm refused : {mpi().comm_null, mpi().comm_world, mpi().comm_self, MPI_Comm{}}) {
+    if (*comm == refused) return next(comm);
+  }
+  bool is_put_off = false;
+  if_successful(MPI_SUCCESS, [&] {
+    CommSlot::close(*process, *comm);
+    is_put_off = calls_may_overlap && process->handles_in_use().free_comm_later(next, *comm);
+  });
+  if (!is_put_off) return next(comm);
+  *comm = mpi().comm_null;
+  return MPI_SUCCESS;
+}
+
+int free_type(int (*next)(MPI_Datatype*), MPI_Datatype* type) {
+  Process* process = Process::running();
+  if (process == nullptr || type == nullptr || !calls_may_overlap || *type == mpi().datatype_null)
+    return next(type);
+  bool is_put_off = false;
+  if_successful(MPI_SUCCESS, [&] {
+    is_put_off = !TypeRecipe::is_predefined(*type) && process->handles_in_use().free_type_later(next, *type);
+  });
+  if (!is_put_off) return next(type);
+  *type = mpi().datatype_null;
+  return MPI_SUCCESS;
 }
 
 int after_window_made(int result) { return after_window_change(result, 1); }

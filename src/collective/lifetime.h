@@ -1,4 +1,4 @@
-// Follows the MPI's start and end, new communicators, and the windows that keep waiting ranks awake.
+// Follows the MPI's start and end, communicators and types, and the windows that keep waiting ranks awake.
 // Each function takes the MPI's result for the call that has just been made, and gives the user's.
 #pragma once
 
@@ -10,6 +10,10 @@ namespace carpool {
 int after_init(int result);
 
 int after_comm_made(int result, MPI_Comm parent, const MPI_Comm* comm);
+
+// These two make the call themselves.
+int free_comm(int (*next)(MPI_Comm*), MPI_Comm* comm);
+int free_type(int (*next)(MPI_Datatype*), MPI_Datatype* type);
 
 int after_window_made(int result);
 int after_window_freed(int result);

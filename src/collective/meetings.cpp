@@ -5,55 +5,87 @@
 namespace carpool {
 namespace {
 
-// It still blocks, and so may be the only chance to do what the nonblocking calls have left.
-Outcome passing_valid_call(Reason reason, Communicator& communicator) {
-  communicator.catch_up();
+// Longer than a reader that merely shares a core is kept from it.
+constexpr std::chrono::milliseconds kPatienceOfRoot{100};
+
+// It still waits for all ranks, and so may be the only chance to do what other calls have left.
+Outcome passing_valid_reduction(Reason reason, Communicator& communicator) {
+  communicator.catch_up(Operation::allreduce);
   return passing(reason);
 }
 
 }  // namespace
 
+Outcome hold_meeting(Operation operation, Agenda agenda, Choice choice, Communicator& communicator) {
+  Engine& engine = *communicator.engine();
+  const Sides& sides = engine.sides();
+  Reason own_reason = Reason::none;
+  if (agenda.kind != Agenda::barrier) {
+    const bool is_broadcast = agenda.kind == Agenda::broadcast;
+    if (sides.receive.is_opaque() || (!sides.in_place && sides.send.is_opaque()))
+      own_reason = Reason::declined;
+    if (engine.leaves_to_mpi(sides)) own_reason = Reason::gpu_buffer;
+    if (sides.receive.largest_block() >
+        std::min(choice.variant.meeting_limit, is_broadcast ? kLargestMeeting : SIZE_MAX))
+      own_reason = Reason::large_blocks;
+    agenda.declines = own_reason != Reason::none && (!is_broadcast || agenda.root == communicator.rank());
+  }
+  const auto [signature, error] = engine.run_meeting(operation, agenda);
+  communicator.note_meeting(agenda, signature);
+  if (!is_refusal(signature)) return served(choice, error, engine);
+  choice.reason_to_pass = own_reason != Reason::none ? own_reason : Reason::declined;
+  if (signature == kReadersLag) choice.reason_to_pass = Reason::late_readers;
+  return {choice};
+}
+
 Outcome hold_barrier(Communicator& communicator) {
   const Choice choice = communicator.choose_blocking({Operation::barrier});
   if (choice.reason_to_pass != Reason::none) return {choice};
-  return {choice, communicator.engine()->run_meeting(Operation::barrier, {Agenda::barrier})};
+  return hold_meeting(Operation::barrier, {Agenda::barrier}, choice, communicator);
 }
 
-Outcome hold_broadcast(const Side<EqualBlocks>& buffer, int root, Communicator& communicator) {
-  const Arguments<EqualBlocks> call{{MPI_IN_PLACE, {}}, buffer, {}};
+Outcome hold_broadcast(const Arguments<EqualBlocks>& call, int root, Communicator& communicator) {
+  // An empty call needs no valid type. No rank counts it.
+  if (call.receive.blocks.elements == 0) return passing(Reason::empty);
   const std::optional<CheckedArguments> checked = check_sides(call, {1, 1}, communicator);
   if (!checked || root < 0 || root >= communicator.size()) return passing(Reason::invalid_argument);
   const std::size_t bytes = checked->receive.largest_block;
-  if (bytes > kLargestMeeting) return passing_valid_call(Reason::large_blocks, communicator);
+  if (bytes == 0) return passing(Reason::empty);
 
-  const Choice choice = communicator.choose_blocking({Operation::bcast, bytes, bytes});
+  const Choice choice = communicator.choose_blocking(
+      {.operation = Operation::bcast, .waits_for_all = false, .own_largest_block = bytes});
   if (choice.reason_to_pass != Reason::none) return {choice};
-  Engine& engine = *communicator.engine();
-  list_sides(engine.sides(), call, *checked, {1, 1}, communicator);
-  return {choice, engine.run_meeting(Operation::bcast, {Agenda::broadcast, root})};
+  list_sides(communicator.engine()->sides(), call, *checked, {1, 1}, communicator);
+  return hold_meeting(Operation::bcast,
+                      {.kind = Agenda::broadcast, .root = root, .patience = kPatienceOfRoot}, choice,
+                      communicator);
 }
 
 Outcome hold_reduction(const Arguments<EqualBlocks>& call, MPI_Op operation, Communicator& communicator) {
+  if (call.receive.blocks.elements == 0) return passing(Reason::empty);
   const Exactness exactness = exactness_of(operation, call.receive.type);
   if (exactness == Exactness::unknown) return passing(Reason::unusual_reduction);
   const std::optional<CheckedArguments> checked = check_sides(call, {1, 1}, communicator);
+  if (!checked) return passing(Reason::invalid_argument);
   // Open MPI lets a single element be its own result.
-  const bool is_aliased =
-      call.send.start == call.receive.start && call.send.blocks.elements > (kIsOpenMpi ? 1 : 0);
-  if (!checked || is_aliased) return passing(Reason::invalid_argument);
-  if (exactness == Exactness::rounded && !communicator.process().settings().reorder_sums)
-    return passing_valid_call(Reason::floating_point, communicator);
+  if (call.send.start == call.receive.start &&
+      (has_mpichs_alias_check(communicator) ||
+       (call.send.blocks.elements > 1 && has_open_mpis_checks(communicator))))
+    return passing(Reason::invalid_argument);
+  // Under --verify the program gets the MPI's bits, and ours are allowed to differ.
+  const Settings& settings = communicator.process().settings();
+  if (exactness == Exactness::rounded && (!settings.reorder_sums || settings.verify))
+    return passing_valid_reduction(Reason::floating_point, communicator);
   const std::size_t bytes = checked->receive.largest_block;
-  if (bytes > kLargestMeeting) return passing_valid_call(Reason::large_blocks, communicator);
+  if (bytes > kLargestMeeting) return passing_valid_reduction(Reason::large_blocks, communicator);
 
   // A race would make the bits of a rounded result vary from run to run.
   const Choice choice =
-      communicator.choose_blocking({Operation::allreduce, bytes, bytes, exactness == Exactness::exact});
+      communicator.choose_blocking({Operation::allreduce, bytes, true, exactness == Exactness::exact});
   if (choice.reason_to_pass != Reason::none) return {choice};
-  Engine& engine = *communicator.engine();
-  list_sides(engine.sides(), call, *checked, {1, 1}, communicator);
+  list_sides(communicator.engine()->sides(), call, *checked, {1, 1}, communicator);
   const MpiCombiner combiner(operation, call.receive.type, checked->receive.type->size());
-  return {choice, engine.run_meeting(Operation::allreduce, {Agenda::reduction, 0, &combiner})};
+  return hold_meeting(Operation::allreduce, {Agenda::reduction, 0, &combiner}, choice, communicator);
 }
 
 }  // namespace carpool

@@ -6,35 +6,47 @@
 
 namespace carpool {
 
+// After a choice of Carpool's path, with the call's sides listed. The ranks may yet hand it back together.
+Outcome hold_meeting(Operation operation, Agenda agenda, Choice choice, Communicator& communicator);
+
 Outcome hold_barrier(Communicator& communicator);
-Outcome hold_broadcast(const Side<EqualBlocks>& buffer, int root, Communicator& communicator);
+Outcome hold_broadcast(const Arguments<EqualBlocks>& call, int root, Communicator& communicator);
 Outcome hold_reduction(const Arguments<EqualBlocks>& call, MPI_Op operation, Communicator& communicator);
 
-// MPICH refuses a send buffer that is the rank's own block, unless its check is off. It is served as in
-// place, since that may be so on one rank alone.
+// Whether the send buffer is the rank's own block, in the way that MPICH looks for.
+template <typename Blocks>
+bool is_own_block(const Arguments<EqualBlocks, Blocks>& call, const CheckedSide& checked, int rank) {
+  const auto& [send, receive, comm] = call;
+  const std::int64_t count = receive.blocks.count(rank);
+  const std::uintptr_t place =
+      reinterpret_cast<std::uintptr_t>(receive.start) +
+      static_cast<std::uintptr_t>(receive.blocks.displacement(rank)) * checked.type->size();
+  return reinterpret_cast<std::uintptr_t>(send.start) == place && send.type == receive.type && count != 0 &&
+         (Blocks::kAreEqual ? send.blocks.elements == count : send.blocks.elements != 0);
+}
+
 template <typename Blocks>
 Outcome hold_gather(Operation operation, const Arguments<EqualBlocks, Blocks>& call,
                     Communicator& communicator) {
   const BlockCounts peers{1, communicator.size()};
   const std::optional<CheckedArguments> checked = check_sides(call, peers, communicator);
-  if (!checked) return passing(Reason::invalid_argument);
-  Subject subject{operation, checked->receive.largest_block, checked->receive.largest_block};
-  if constexpr (!Blocks::kAreEqual) {
-    std::size_t total = 0;
-    for (int peer = 0; peer < peers.receive; ++peer)
-      total += bytes_of_block(call.receive, checked->receive, peer);
-    subject.mean_block = total / static_cast<std::size_t>(peers.receive);
-  }
-  const Choice choice = communicator.choose_blocking(subject);
+  if (!checked ||
+      (is_own_block(call, checked->receive, communicator.rank()) && has_mpichs_alias_check(communicator)))
+    return passing(Reason::invalid_argument);
+  if (checked->receive.largest_block == 0) return passing(Reason::empty);
+  const Choice choice = communicator.choose_blocking(
+      {.operation = operation, .own_largest_block = checked->receive.largest_block});
   if (choice.reason_to_pass != Reason::none) return {choice};
-  Engine& engine = *communicator.engine();
-  list_sides(engine.sides(), call, *checked, peers, communicator);
-  return {choice, engine.run_meeting(operation, {Agenda::gather})};
+  list_sides(communicator.engine()->sides(), call, *checked, peers, communicator);
+  return hold_meeting(operation, {Agenda::gather}, choice, communicator);
 }
 
 struct Barrier {
+  MPI_Comm comm;
+
+  static void list_types(int /*peers*/, std::vector<MPI_Datatype>& /*types*/) {}
   static int run(int (*next)(MPI_Comm), MPI_Comm comm) {
-    return serve(Operation::barrier, comm, hold_barrier, [&] { return next(comm); });
+    return serve(Operation::barrier, Barrier{comm}, hold_barrier, [&] { return next(comm); });
   }
 };
 
@@ -45,7 +57,7 @@ struct Allgather {
     const Arguments<EqualBlocks> call{
         {send, {send_count}, send_type}, {receive, {receive_count}, receive_type}, comm};
     return serve(
-        Operation::allgather, comm,
+        Operation::allgather, call,
         [&](Communicator& communicator) { return hold_gather(Operation::allgather, call, communicator); },
         [&] { return next(send, send_count, send_type, receive, receive_count, receive_type, comm); });
   }
@@ -58,7 +70,7 @@ struct Allgatherv {
     const Arguments<EqualBlocks, ListedBlocks<Count, Place>> call{
         {send, {send_count}, send_type}, {receive, {counts, places}, receive_type}, comm};
     return serve(
-        Operation::allgatherv, comm,
+        Operation::allgatherv, call,
         [&](Communicator& communicator) { return hold_gather(Operation::allgatherv, call, communicator); },
         [&] { return next(send, send_count, send_type, receive, counts, places, receive_type, comm); });
   }
@@ -67,11 +79,10 @@ struct Allgatherv {
 struct Bcast {
   template <typename Next, typename Count>
   static int run(Next next, void* buffer, Count count, MPI_Datatype type, int root, MPI_Comm comm) {
+    const Arguments<EqualBlocks> call{{MPI_IN_PLACE, {}}, {buffer, {count}, type}, comm};
     return serve(
-        Operation::bcast, comm,
-        [&](Communicator& communicator) {
-          return hold_broadcast({buffer, {count}, type}, root, communicator);
-        },
+        Operation::bcast, call,
+        [&](Communicator& communicator) { return hold_broadcast(call, root, communicator); },
         [&] { return next(buffer, count, type, root, comm); });
   }
 };
@@ -87,11 +98,14 @@ struct Allreduce {
       if (outcome.choice.reason_to_pass == Reason::unusual_reduction) unusual = &communicator;
       return outcome;
     };
-    const int result = serve(Operation::allreduce, comm, attempt,
-                             [&] { return next(send, receive, count, type, operation, comm); });
-    // Only now is it known to be valid, and so a chance to do what the nonblocking calls have left.
-    if (unusual == nullptr || result != MPI_SUCCESS) return result;
-    return raised(if_successful(result, [unusual] { unusual->catch_up(); }), comm);
+    const auto pass_through = [&] {
+      const StateCheck state;
+      const int result = next(send, receive, count, type, operation, comm);
+      // Only now is it known to be valid, and so a chance to do what other calls have left.
+      if (unusual == nullptr || result != MPI_SUCCESS || !state.is_intact()) return result;
+      return raised(if_successful(result, [unusual] { unusual->catch_up(Operation::allreduce); }), comm);
+    };
+    return serve(Operation::allreduce, call, attempt, pass_through);
   }
 };
 

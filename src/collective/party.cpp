@@ -2,13 +2,20 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <chrono>
+#include <limits>
 #include <numeric>
 #include <thread>
 #include <vector>
 
 #include "base/build.h"
 #include "base/format.h"
+#include "base/hash.h"
+#include "host_mpi/library.h"
+#include "host_mpi/mpi_settings.h"
+#include "host_mpi/program_reach.h"
+#include "host_mpi/progress_hook.h"
 
 namespace carpool {
 namespace {
@@ -27,11 +34,11 @@ void wait_for_all_ranks(MPI_Request request, MPI_Comm root, std::chrono::seconds
     const auto waited = std::chrono::steady_clock::now() - start;
     if (!has_warned && waited > std::min(kWarnOfStallAfter, limit)) {
       has_warned = true;
-      warn(
-          formatted("rank {} is waiting for ranks that have not loaded Carpool. Start every rank with "
-                    "'carpool run', or forward LD_PRELOAD to all (Open MPI: mpiexec -x LD_PRELOAD). "
-                    "The job ends after {} s (CARPOOL_START_TIMEOUT).",
-                    ask<int>(mpi().Comm_rank, root), limit.count()));
+      warn(formatted(
+          "rank {} is waiting for ranks that have not loaded Carpool. Put 'carpool run' before "
+          "each program of the launch, or forward LD_PRELOAD to all (Open MPI: mpiexec -x LD_PRELOAD). "
+          "The job ends after {} s (CARPOOL_START_TIMEOUT).",
+          ask<int>(mpi().Comm_rank, root), limit.count()));
     }
     if (waited > limit) {
       let_warning_arrive();
@@ -67,6 +74,33 @@ class Ballot {
   std::size_t entries_ = 0;
 };
 
+// Carpool moves bytes, where the MPI would convert between nodes that differ in these.
+std::uint64_t data_representation() {
+  std::uint64_t digest = std::endian::native == std::endian::little ? 1 : 2;
+  for (const std::size_t size : {sizeof(long), sizeof(long double), sizeof(wchar_t), sizeof(bool),
+                                 sizeof(MPI_Aint), std::size_t{std::numeric_limits<long double>::digits}})
+    digest = hash_word(digest, size);
+  return digest;
+}
+
+struct Obstacles {
+  Reason against_all_calls = Reason::none;
+  Reason against_pending_calls = Reason::none;
+};
+
+Obstacles own_obstacles(const Settings& settings, const MpiSettings& of_mpi) {
+  static const ProgramReach reach = ProgramReach::find();
+  Obstacles obstacles;
+  // Ranks may mix the two forms of a call, and a build for MPI 3.1 sees only one.
+  if (MPI_VERSION < 4 && reach.has_large_counts && MpiLibrary::find()->function("PMPI_Alltoall_c") != nullptr)
+    obstacles.against_all_calls = Reason::other_mpi;
+  if (of_mpi.tolerates_faults) obstacles.against_all_calls = Reason::fault_tolerance;
+  if (reach.has_hookless_calls && settings.policy == Policy::automatic && !settings.trusts_progress)
+    obstacles.against_pending_calls = Reason::blocking_calls;
+  if (!ProgressHook::exists() || of_mpi.reenters_hooks) obstacles.against_pending_calls = Reason::no_hook;
+  return obstacles;
+}
+
 }  // namespace
 
 Party::Party(MPI_Comm root, const SettingsReading& reading, bool is_crowded)
@@ -76,18 +110,25 @@ Party::Party(MPI_Comm root, const SettingsReading& reading, bool is_crowded)
   wait_for_all_ranks(ask<MPI_Request>(mpi().Comm_idup, root, &copy), root, reading.settings.start_timeout);
   comm_ = OwnedComm(copy);
   group_ = OwnedGroup(ask<MPI_Group>(mpi().Comm_group, root));
-  compare_settings(reading, is_crowded);
+  vote(reading, is_crowded);
   check(mpi().Comm_set_errhandler(copy, mpi().errors_return));
 }
 
-void Party::compare_settings(const SettingsReading& reading, bool is_crowded) {
+void Party::vote(const SettingsReading& reading, bool is_crowded) {
   constexpr int kNobody = INT32_MAX;
+  static const MpiSettings of_mpi = MpiSettings::read();
   Ballot ballot;
   std::vector<std::pair<std::string_view, std::size_t>> joint{
       {"the version of Carpool", ballot.add(std::hash<std::string_view>{}(kVersion))}};
   const std::size_t first_with_errors = ballot.add(reading.errors.empty() ? kNobody : rank_);
   const std::size_t crowding = ballot.add(is_crowded ? 1 : 0);
   const std::size_t recording = ballot.add(reading.settings.profile.empty() ? 0 : 1);
+  const std::size_t representation = ballot.add(data_representation());
+  const Obstacles own =
+      reading.settings.policy != Policy::never ? own_obstacles(reading.settings, of_mpi) : Obstacles{};
+  const std::size_t against_all = ballot.add(static_cast<std::uint64_t>(own.against_all_calls));
+  const std::size_t against_pending = ballot.add(static_cast<std::uint64_t>(own.against_pending_calls));
+  const std::size_t counted = ballot.add(of_mpi.counted_calls);
   for (const Setting& setting : setting_table()) {
     if (setting.joint_value != nullptr)
       joint.emplace_back(setting.variable, ballot.add(setting.joint_value(reading.settings)));
@@ -95,7 +136,12 @@ void Party::compare_settings(const SettingsReading& reading, bool is_crowded) {
   ballot.count(private_comm(), reading.settings.start_timeout);
 
   was_declined_ = ballot.greatest(crowding) != 0;
-  all_record_ = ballot.least(recording) != 0 && ballot.is_unanimous(joint.front().second);
+  all_record_ = ballot.least(recording) != 0 && ballot.is_unanimous(joint.front().second) &&
+                ballot.is_unanimous(representation);
+  against_all_calls_ = ballot.is_unanimous(representation) ? static_cast<Reason>(ballot.greatest(against_all))
+                                                           : Reason::unlike_nodes;
+  against_pending_calls_ = static_cast<Reason>(ballot.greatest(against_pending));
+  counted_calls_ = static_cast<int>(ballot.greatest(counted));
   if (!ballot.is_unanimous(recording) && rank_ == 0) {
     warn(
         "only some ranks have CARPOOL_PROFILE, so none is recorded. Start all with 'carpool run --profile "
@@ -103,7 +149,7 @@ void Party::compare_settings(const SettingsReading& reading, bool is_crowded) {
   }
   constexpr std::string_view kConsequence = "every call goes to the MPI";
   if (ballot.least(first_with_errors) != kNobody) {
-    has_agreed_ = false;
+    against_all_calls_ = Reason::settings;
     if (ballot.least(first_with_errors) != rank_) return;
     for (const std::string& error : reading.errors)
       warn(formatted("{} (on rank {}); {}", error, rank_, kConsequence));
@@ -111,7 +157,7 @@ void Party::compare_settings(const SettingsReading& reading, bool is_crowded) {
   }
   for (const auto& [name, entry] : joint) {
     if (ballot.is_unanimous(entry)) continue;
-    has_agreed_ = false;
+    against_all_calls_ = Reason::settings;
     if (rank_ == 0) warn(formatted("{} differs between ranks; {}", name, kConsequence));
   }
 }

@@ -5,6 +5,7 @@
 #include "base/pinned.h"
 #include "base/settings.h"
 #include "host_mpi/handles.h"
+#include "route/reason.h"
 
 namespace carpool {
 
@@ -13,8 +14,10 @@ class Party : Pinned {
   // Collective. Ends the job if some process of `root` never joins. `is_crowded` declines the party.
   Party(MPI_Comm root, const SettingsReading& reading, bool is_crowded);
 
-  // These three are the same on all members.
-  bool has_agreed() const { return has_agreed_; }
+  // These five are the same on all members.
+  Reason reason_against_all_calls() const { return against_all_calls_; }
+  Reason reason_against_pending_calls() const { return against_pending_calls_; }
+  int counted_calls() const { return counted_calls_; }
   bool was_declined() const { return was_declined_; }
   bool all_record() const { return all_record_; }
 
@@ -27,12 +30,14 @@ class Party : Pinned {
   bool is_disbanded() const { return is_disbanded_; }
 
  private:
-  void compare_settings(const SettingsReading& reading, bool is_crowded);
+  void vote(const SettingsReading& reading, bool is_crowded);
 
   OwnedComm comm_;
   OwnedGroup group_;
   int rank_;
-  bool has_agreed_ = true;
+  Reason against_all_calls_ = Reason::none;
+  Reason against_pending_calls_ = Reason::none;
+  int counted_calls_ = 0;
   bool was_declined_ = false;
   bool all_record_ = false;
   bool is_disbanded_ = false;

@@ -1,23 +1,26 @@
 #include "collective/pending_call.h"
 
 #include "collective/engine.h"
+#include "host_mpi/progress_hook.h"
 
 namespace carpool {
 
 void PendingCall::keep_types(std::size_t bundle_limit) {
-  const Agreement& agreement = engine_->agreement();
-  const std::size_t largest =
-      std::max(sides_.receive.largest_block(), sides_.in_place ? 0 : sides_.send.largest_block());
-  const bool may_go_far =
-      agreement.layout->nodes() > 1 && largest > std::min(bundle_limit, agreement.timetable.plan.block_limit);
-  const bool with_handles = !sides_.in_place && (may_go_far || engine_->saw_gpu_runtime());
+  const auto may_travel_directly = [&] {
+    const Agreement& agreement = engine_->agreement();
+    const std::size_t largest = std::max(sides_.receive.largest_block(), sides_.send.largest_block());
+    return engine_->saw_gpu_runtime() ||
+           (agreement.layout->nodes() > 1 &&
+            largest > std::min(bundle_limit, agreement.timetable.plan.block_limit));
+  };
+  const bool with_handles = !sides_.in_place && (!engine_ || may_travel_directly());
   sides_.send.keep_types(with_handles);
   sides_.receive.keep_types(with_handles);
 }
 
-MPI_Request PendingCall::start(const Variant& variant) {
-  user_.emplace(sides_, engine_->device_access(sides_, engine_->fitted(variant).node_limit));
-  user_->call().variant = engine_->fitted(variant);
+MPI_Request PendingCall::start(const Variant& variant, const StartTwin& start_twin) {
+  engine_->open(user_, sides_, variant, form_of(operation_));
+  if (engine_->process().settings().verify) twin_ = start_twin();
   const auto do_nothing = [](auto... /*arguments*/) { return MPI_SUCCESS; };
   MPI_Grequest_free_function* const on_free = do_nothing;
   MPI_Grequest_cancel_function* const on_cancel = do_nothing;
@@ -29,6 +32,17 @@ MPI_Request PendingCall::start(const Variant& variant) {
 }
 
 void PendingCall::wait() { engine_->backlog().finish(*this); }
+
+bool PendingCall::try_to_verify() {
+  if (!twin_) return true;
+  if (ProgressHook::forbids_progress() && !ProgressHook::has_ended(*twin_)) return false;
+  int has_ended = 0;
+  check(mpi().Test(&*twin_, &has_ended, MPI_STATUS_IGNORE));
+  if (has_ended == 0) return false;
+  twin_.reset();
+  engine_->verify(operation_, sides_, *user_->take_result());
+  return true;
+}
 
 // Once the request is complete, another thread may start this call again.
 void PendingCall::end(int error) {

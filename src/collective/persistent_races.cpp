@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/hash.h"
+#include "collective/engine.h"
 
 namespace carpool {
 namespace {
@@ -14,49 +15,62 @@ std::uint64_t mark_of(PersistentRaces::Entry entry, bool is_withdrawal) {
   return hash_word(hash_word(hash_word(1, entry), is_withdrawal ? 1 : 0), entry);
 }
 
-bool is_same_on_all_ranks(std::uint64_t number, MPI_Comm comm) {
+bool is_same_on_all_ranks(std::uint64_t number, Engine& engine) {
   const auto own = static_cast<std::int64_t>(number >> 1U);
   std::array<std::int64_t, 2> extremes{own, -own};
-  check(mpi().Allreduce(MPI_IN_PLACE, extremes.data(), 2, mpi().int64, mpi().max, comm));
+  engine.reduce_over_ranks(extremes, mpi().max);
   return extremes[0] == -extremes[1];
 }
 
 }  // namespace
 
-PersistentRaces::Entry PersistentRaces::enter(const Subject& subject, Engine& engine) {
+PersistentRaces::Entry PersistentRaces::enter(const Subject& subject, std::shared_ptr<PendingCall> call) {
   calls_between_looks_ = kFewestCallsBetweenLooks;
-  if (calls_until_look_ == 0 || calls_until_look_ > calls_between_looks_)
-    calls_until_look_ = calls_between_looks_;
+  calls_until_look_ = 1;
   const auto lock = lock_against_other_calls(mutex_);
-  contests_.try_emplace(++entries_, subject, engine);
+  requests_.emplace(++entries_, Request{subject, std::move(call)});
   return entries_;
 }
 
 Choice PersistentRaces::next_start(Entry entry) {
   const auto lock = lock_against_other_calls(mutex_);
   digest_ += mark_of(entry, false);
-  return contests_.at(entry).next_start();
+  Request& request = requests_.at(entry);
+  return request.contest ? request.contest->next_start() : Choice{request.reason_to_pass};
 }
 
 void PersistentRaces::withdraw(Entry entry) {
   const auto lock = lock_against_other_calls(mutex_);
   digest_ += mark_of(entry, true);
-  contests_.erase(entry);
+  requests_.erase(entry);
 }
 
-void PersistentRaces::look(MPI_Comm comm) {
+void PersistentRaces::take(Request& request, const EngineOrReason& outcome) const {
+  const auto* engine = std::get_if<std::shared_ptr<Engine>>(&outcome);
+  request.reason_to_pass = engine != nullptr ? Reason::none : std::get<Reason>(outcome);
+  if (engine == nullptr) return;
+  request.call->run_on(*engine);
+  if (has_races_) request.contest.emplace(request.subject, **engine);
+}
+
+void PersistentRaces::look(Engine& engine, const std::function<EngineOrReason()>& set_up) {
   // Another thread's start must wait for the lock. Once all ranks are here, none of them needs that start.
-  check(mpi().Barrier(comm));
+  engine.is_true_on_any_rank(false);
   const auto lock = lock_against_other_calls(mutex_);
-  if (!is_same_on_all_ranks(digest_, comm)) {
+  if (!is_same_on_all_ranks(digest_, engine)) {
     // The next look may be luckier, if it falls elsewhere in the program's cycle.
     calls_between_looks_ += calls_between_looks_ / 8 + 1;
   } else {
-    if (contests_.empty()) return;
+    if (requests_.empty()) return;
     calls_between_looks_ *= 2;
-    for (auto& [entry, contest] : contests_) {
-      if (!contest.awaits_scores()) continue;
-      contest.score(comm);
+    for (auto& [entry, request] : requests_) {
+      if (request.reason_to_pass == Reason::not_set_up) {
+        take(request, set_up());
+      } else if (request.contest && request.contest->awaits_scores()) {
+        request.contest->score(engine);
+      } else {
+        continue;
+      }
       calls_between_looks_ = kFewestCallsBetweenLooks;
     }
   }

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "collective/communicator.h"
+#include "collective/comm_slot.h"
 #include "collective/summary.h"
 #include "host_mpi/progress_hook.h"
 #include "node/identity.h"
@@ -42,7 +42,7 @@ Process& Process::open(int world_rank, int world_size, bool was_spawned) {
   if (process.openings_++ == 0) {
     process.parties_ = std::make_unique<Parties>(process.reading_);
     process.datatypes_ = std::make_unique<Datatypes>();
-    process.communicator_key_ = Communicator::make_key();
+    process.communicator_key_ = CommSlot::make_key();
     if (process.settings().policy != Policy::never)
       ProgressHook::install({Backlog::is_any_busy, Backlog::advance_every_one});
     running_process = &process;
@@ -59,7 +59,7 @@ void Process::close() {
   ProgressHook::remove();
   requests_.clear();
   parties_.reset();
-  Communicator::forget_lookups();
+  CommSlot::forget_lookups();
   communicator_key_ = {};
   datatypes_.reset();
   if (speaks_for_job_) give_summary(tally_, settings());

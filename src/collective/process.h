@@ -8,6 +8,7 @@
 
 #include "base/settings.h"
 #include "buffer/datatypes.h"
+#include "collective/handles_in_use.h"
 #include "collective/parties.h"
 #include "collective/requests.h"
 #include "collective/tags.h"
@@ -16,6 +17,7 @@
 #include "device/window_pool.h"
 #include "exchange/set_up.h"
 #include "exchange/waiting.h"
+#include "host_mpi/argument_checks.h"
 
 namespace carpool {
 
@@ -35,6 +37,7 @@ class Process : Pinned {
   static bool is_forked_child() { return was_forked; }
 
   const Settings& settings() const { return reading_.settings; }
+  int world_rank() const { return world_rank_; }
   int world_size() const { return world_size_; }
   std::uint64_t node_key() const;
   Premises& premises() { return premises_; }
@@ -43,6 +46,8 @@ class Process : Pinned {
   WindowPool& windows() { return windows_; }
   Tally& tally() { return tally_; }
   OwnRequests& requests() { return requests_; }
+  HandlesInUse& handles_in_use() { return handles_in_use_; }
+  ArgumentChecks& argument_checks() { return argument_checks_; }
   Parties& parties() { return *parties_; }
   Datatypes& datatypes() { return *datatypes_; }
   int communicator_key() const { return communicator_key_.get(); }
@@ -76,6 +81,8 @@ class Process : Pinned {
   std::atomic<int> reasons_to_poll_ = 0;
   std::atomic<std::size_t> meetings_ = 0;
   OwnRequests requests_;
+  HandlesInUse handles_in_use_;
+  ArgumentChecks argument_checks_;
 
   std::mutex mutex_;
   int openings_ = 0;

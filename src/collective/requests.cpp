@@ -16,11 +16,11 @@ bool needs_idle_handle(Operation operation) {
 }  // namespace
 
 MPI_Request OwnRequests::start(std::shared_ptr<PendingCall> call, const Variant& variant,
-                               MPI_Comm private_comm) {
+                               MPI_Comm private_comm, const PendingCall::StartTwin& start_twin) {
   MPI_Request handle = mpi().request_null;
   if (needs_idle_handle(call->operation()))
     handle = ask<MPI_Request>(mpi().Recv_init, nullptr, 0, mpi().byte, MPI_PROC_NULL, 0, private_comm);
-  const MPI_Request stand_in = call->start(variant);
+  const MPI_Request stand_in = call->start(variant, start_twin);
   if (handle == mpi().request_null) handle = stand_in;
   running_.with([&](auto& all) { all.insert_or_assign(handle, Running{stand_in, std::move(call)}); });
   return handle;
@@ -51,7 +51,12 @@ std::optional<MPI_Request> OwnRequests::start(MPI_Request handle) {
     request->tally->passed_through(request->operation, choice.reason_to_pass);
     return handle;
   }
-  Running running{request->call->start(choice.variant), request->call};
+  const auto start_twin = [handle] {
+    MPI_Request twin = handle;
+    check(mpi().Start(&twin));
+    return twin;
+  };
+  Running running{request->call->start(choice.variant, start_twin), request->call};
   running_.with([&](auto& all) { all.insert_or_assign(handle, std::move(running)); });
   return std::nullopt;
 }
@@ -61,6 +66,19 @@ void OwnRequests::forget(MPI_Request handle) {
     mpi().Request_free(&running->stand_in);
   if (const std::optional<Persistent> request = persistent_.take(handle); request && request->races)
     request->races->withdraw(request->entry);
+}
+
+MPI_Comm OwnRequests::comm_of(std::span<const MPI_Request> handles) {
+  MPI_Comm comm = mpi().comm_null;
+  const auto search = [&](auto& all) {
+    for (MPI_Request handle : handles) {
+      const auto found = all.find(handle);
+      if (found != all.end() && found->second.call) comm = found->second.call->comm();
+    }
+  };
+  running_.with(search);
+  persistent_.with(search);
+  return comm != mpi().comm_null ? comm : mpi().comm_self;
 }
 
 void OwnRequests::clear() {

@@ -58,7 +58,8 @@ class OwnRequests {
   };
 
   // Starts a nonblocking call, and gives the user's handle.
-  MPI_Request start(std::shared_ptr<PendingCall> call, const Variant& variant, MPI_Comm private_comm);
+  MPI_Request start(std::shared_ptr<PendingCall> call, const Variant& variant, MPI_Comm private_comm,
+                    const PendingCall::StartTwin& start_twin);
 
   bool has_persistent() const { return !persistent_.is_empty(); }
   void add(MPI_Request handle, Persistent request);
@@ -68,6 +69,9 @@ class OwnRequests {
   // Before the MPI frees the handle. A running call goes on.
   void forget(MPI_Request handle);
   void clear();
+
+  // Whose error handler answers for these requests.
+  MPI_Comm comm_of(std::span<const MPI_Request> handles);
 
   bool has_running() const { return !running_.is_empty(); }
 

@@ -1,48 +1,75 @@
 // What every served call has in common: it is tried, and else handed to the MPI.
 #pragma once
 
-#include "collective/communicator.h"
+#include "collective/comm_slot.h"
 
 namespace carpool {
 
 struct Outcome {
   Choice choice;
   int error = MPI_SUCCESS;
+  Engine* unverified =
+      nullptr;  // Under --verify it has made a blocking call on a copy, and the MPI's is due.
 };
 
 constexpr Outcome passing(Reason reason) { return {{reason}}; }
 
-template <typename Attempt>
-Outcome try_to_serve(Process& process, MPI_Comm comm, const Attempt& attempt) {
+inline Outcome served(const Choice& choice, int error, Engine& engine) {
+  return {choice, error, engine.process().settings().verify ? &engine : nullptr};
+}
+
+// `call` has `comm`, and `list_types` for the handles that must last as long as `hold`.
+template <typename Call, typename Attempt>
+Outcome try_to_serve(Process& process, Operation operation, const Call& call, HandlesInUse::Hold& hold,
+                     const Attempt& attempt) {
   if (process.settings().policy == Policy::never) return passing(Reason::policy);
-  if (comm == mpi().comm_null || comm == MPI_Comm{}) return passing(Reason::invalid_argument);
+  if (process.settings().skips(operation)) return passing(Reason::skipped);
+  if (call.comm == mpi().comm_null || call.comm == MPI_Comm{}) return passing(Reason::invalid_argument);
   try {
-    Communicator& communicator = Communicator::of(process, comm);
-    if (const Reason reason = communicator.lasting_reason(); reason != Reason::none) return passing(reason);
-    return attempt(communicator);
+    Communicator* communicator = CommSlot::state_of(process, call.comm);
+    if (communicator == nullptr) {
+      return passing(ask<int>(mpi().Comm_test_inter, call.comm) != 0 ? Reason::intercommunicator
+                                                                     : Reason::unseen_communicator);
+    }
+    if (const Reason reason = communicator->lasting_reason(); reason != Reason::none) return passing(reason);
+    if (calls_may_overlap.load(std::memory_order_relaxed)) {
+      hold.take(process.handles_in_use(), call.comm,
+                [&](std::vector<MPI_Datatype>& types) { call.list_types(communicator->size(), types); });
+    }
+    return attempt(*communicator);
   } catch (const std::exception&) {
     return {{}, code_of_current_exception()};
   }
 }
 
-// The user's error handler may throw, so it runs outside our own try block.
-inline int raised(int error, MPI_Comm comm) {
-  if (error != MPI_SUCCESS) mpi().Comm_call_errhandler(comm, error);
-  return error;
-}
+// Whether the state of every communicator is still there. An error handler may have freed the call's own.
+class StateCheck {
+ public:
+  bool is_intact() const {
+    return calls_may_overlap.load(std::memory_order_relaxed) || CommSlot::epoch() == epoch_;
+  }
 
-template <typename Attempt, typename PassThrough>
-int serve(Operation operation, MPI_Comm comm, const Attempt& attempt, const PassThrough& pass_through) {
+ private:
+  std::uint64_t epoch_ = CommSlot::epoch();
+};
+
+template <typename Call, typename Attempt, typename PassThrough>
+int serve(Operation operation, const Call& call, const Attempt& attempt, const PassThrough& pass_through) {
   Process* process = Process::running();
   if (process == nullptr) return pass_through();
 
-  const auto [choice, error] = try_to_serve(*process, comm, attempt);
-  const bool passes = choice.reason_to_pass != Reason::none;
-  if (passes) process->tally().passed_through(operation, choice.reason_to_pass);
-  const int result = passes ? pass_through() : raised(error, comm);
-  if (choice.timing != nullptr && result == MPI_SUCCESS)
-    choice.timing->leave(std::chrono::steady_clock::now());
-  return result;
+  HandlesInUse::Hold hold;
+  const Outcome outcome = try_to_serve(*process, operation, call, hold, attempt);
+  const bool passes = outcome.choice.reason_to_pass != Reason::none;
+  if (passes) process->tally().passed_through(operation, outcome.choice.reason_to_pass);
+  const StateCheck state;
+  const int result =
+      passes || outcome.unverified != nullptr ? pass_through() : raised(outcome.error, call.comm);
+  if (result != MPI_SUCCESS || !state.is_intact()) return result;
+  if (outcome.choice.timing != nullptr) outcome.choice.timing->leave(std::chrono::steady_clock::now());
+  if (outcome.unverified == nullptr) return result;
+  return raised(if_successful(result, [&] { outcome.unverified->verify_blocking_call(operation); }),
+                call.comm);
 }
 
 }  // namespace carpool

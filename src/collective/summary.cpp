@@ -64,8 +64,8 @@ Json race_json(const Tally::RaceName& name, const Tally::Result& result) {
           {"carpool_seconds", result.carpool_seconds}};
 }
 
-Json summary_json(const Tally& tally, Policy policy) {
-  Json summary{{"policy", name_of(policy)},
+Json summary_json(const Tally& tally, const Settings& settings, Reason standing_aside) {
+  Json summary{{"policy", name_of(settings.policy)},
                {"operations", Json::array()},
                {"races", Json::array()},
                {"detours", Json::array()}};
@@ -78,6 +78,12 @@ Json summary_json(const Tally& tally, Policy policy) {
   for (const Json& operation : summary["operations"]) saved += operation["seconds_saved"].get<double>();
   summary["seconds_saved"] = saved;
   summary["device_transfers"] = *tally.total("device_transfers");
+  if (settings.verify)
+    summary["verification"] = {{"verified", *tally.total("verified")},
+                               {"differed", *tally.total("differed")}};
+  if (standing_aside != Reason::none)
+    summary["stood_aside"] = {{"reason", text_of(standing_aside).key},
+                              {"why", text_of(standing_aside).words}};
   for (const auto& [name, result] : tally.results()) summary["races"].push_back(race_json(name, result));
   for (std::size_t detour = 0; detour < kDetourTexts.size(); ++detour) {
     if (!tally.has_seen(static_cast<Detour>(detour))) continue;
@@ -114,6 +120,9 @@ std::string races_text(const Json& summary) {
 
 std::string summary_text(const Json& summary) {
   std::string text = formatted("Carpool summary (policy {}, as rank 0 saw it)\n", words(summary["policy"]));
+  if (summary.contains("stood_aside"))
+    return text +
+           formatted("  Every call went to the MPI, because {}.\n", words(summary["stood_aside"]["why"]));
   if (summary["operations"].empty()) return text + "  The program made no call that Carpool serves.\n";
 
   text += formatted("  {:<15}{:>8}{:>13}", "operation", "calls", "accelerated");
@@ -145,8 +154,8 @@ bool write_file(const std::string& path, const std::string& text) {
 
 }  // namespace
 
-void give_summary(const Tally& tally, const Settings& settings) {
-  const Json summary = summary_json(tally, settings.policy);
+void give_summary(const Tally& tally, const Settings& settings, Reason standing_aside) {
+  const Json summary = summary_json(tally, settings, standing_aside);
   const bool file_failed =
       !settings.summary_json.empty() && !write_file(settings.summary_json, summary.dump(2) + "\n");
   // Standard output is the program's own.

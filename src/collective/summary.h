@@ -6,6 +6,7 @@
 namespace carpool {
 
 // Prints and writes what the settings ask for. A file that cannot be written is printed instead.
-void give_summary(const Tally& tally, const Settings& settings);
+// `standing_aside` is for a job whose calls Carpool has not even counted.
+void give_summary(const Tally& tally, const Settings& settings, Reason standing_aside = Reason::none);
 
 }  // namespace carpool

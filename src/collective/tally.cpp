@@ -27,6 +27,8 @@ std::uint64_t Tally::Counts::calls() const {
 
 std::optional<std::uint64_t> Tally::total(std::string_view name) const {
   if (name == "raced") return raced_calls_;
+  if (name == "verified") return verification_.calls;
+  if (name == "differed") return verification_.differing_calls;
   if (name == "device_transfers") return device_transfers_;
   std::uint64_t sum = 0;
   for (const Counts& counts : counts_) {

@@ -44,6 +44,12 @@ class Tally {
     double carpool_seconds;
   };
 
+  struct Verification {
+    Counter calls{};
+    Counter differing_calls{};
+  };
+
+  Verification& verification() { return verification_; }
   Counter& device_transfers() { return device_transfers_; }
   void raced() { count_up(raced_calls_, 1); }
 
@@ -84,6 +90,7 @@ class Tally {
 
   std::array<Counts, kOperationNames.size()> counts_{};
   std::atomic<unsigned> detours_ = 0;
+  Verification verification_;
   Counter raced_calls_{};
   Counter device_transfers_{};
   std::mutex mutex_;

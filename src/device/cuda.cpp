@@ -33,16 +33,19 @@ class CudaDriver final : public GpuDriver {
     return place;
   }
 
-  // cudaMemcpy and cudaMemset may return before they have ended, unless the allocation is marked.
+  // cudaMemcpy and cudaMemset may return before they have ended, unless the allocation is marked. The mark
+  // does nothing for those under way, and memory from cuMemCreate refuses it.
   Allocation prepare(const DevicePlace& place, const void* address) override {
     static constexpr std::array kAsked{cuda::range_start, cuda::range_size, cuda::sync_memops};
     Allocation found = Allocation::unknown();
     unsigned is_marked = 0;
     std::array<void*, kAsked.size()> answers{&found.start, &found.bytes, &is_marked};
     api_.PointerGetAttributes(kAsked.size(), kAsked.data(), answers.data(), address);
-    if (constexpr unsigned kOn = 1; found.bytes > 0 && is_marked == 0) {
+    if (constexpr unsigned kOn = 1; is_marked == 0) {
       const Visit visit(api_, context_of(place));
       api_.PointerSetAttribute(&kOn, cuda::sync_memops, address);
+      check_driver(api_.StreamSynchronize(reinterpret_cast<void*>(cuda::kLegacyStream)),
+                   "cuStreamSynchronize");
     }
     return found;
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "base/library_functions.h"
 
@@ -22,6 +23,7 @@ enum MemoryType : int { host = 1, device = 2, unified = 4 };
 
 constexpr unsigned kNonBlockingStream = 1;
 constexpr unsigned kPinnedForAllContexts = 1;
+constexpr std::uintptr_t kLegacyStream = 1;
 constexpr int kRelaxedCapture = 2;
 
 struct Copy2D {

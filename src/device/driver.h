@@ -21,15 +21,14 @@ struct DevicePlace {
   int device = 0;
 };
 
-// Any thread may call these. None waits for the program's kernels, or leaves the thread's context
-// changed.
+// Any thread may call these. None leaves the thread's context changed.
 class GpuDriver {
  public:
   virtual ~GpuDriver() = default;
 
   virtual DevicePlace locate(const void* address) = 0;
-  // Comes before a copy to or from the address. It may wait for a copy or memset of the program's whose call
-  // has returned.
+  // Comes before a copy to or from the address. It may wait for the default stream, where a copy or
+  // memset of the program's can still be under way after its call has returned.
   virtual Allocation prepare(const DevicePlace& place, const void* address) = 0;
   // For good, since unpinning waits for the whole device. A failure only makes copies slower.
   virtual void pin(const DevicePlace& place, std::span<std::byte> memory) = 0;

@@ -10,6 +10,7 @@ namespace hip {
 constexpr int kRocm6 = 60'000'000;
 constexpr unsigned kNonBlockingStream = 1;
 constexpr unsigned kPinnedForAllDevices = 1;
+constexpr int kRelaxedCapture = 2;
 constexpr int kDirectionByAddress = 4;
 
 struct PointerAttributes {
@@ -29,6 +30,9 @@ struct Api {
   int (*RuntimeGetVersion)(int*) = library.needed("hipRuntimeGetVersion");
   int (*PointerGetAttributes)(PointerAttributes*, const void*) = library.needed("hipPointerGetAttributes");
   int (*MemGetAddressRange)(void**, std::size_t*, const void*) = library.needed("hipMemGetAddressRange");
+  int (*PeekAtLastError)() = library.needed("hipPeekAtLastError");
+  int (*GetLastError)() = library.needed("hipGetLastError");
+  int (*ThreadExchangeStreamCaptureMode)(int*) = library.needed("hipThreadExchangeStreamCaptureMode");
   int (*GetDevice)(int*) = library.needed("hipGetDevice");
   int (*SetDevice)(int) = library.needed("hipSetDevice");
   int (*HostRegister)(void*, std::size_t, unsigned) = library.needed("hipHostRegister");
@@ -49,21 +53,27 @@ class HipDriver final : public GpuDriver {
 
   DevicePlace locate(const void* address) override {
     hip::PointerAttributes found{};
-    if (api_.PointerGetAttributes(&found, address) != 0) return {.is_known = false};
+    // Any other call would wipe out an error that the program has yet to read.
+    if (api_.PeekAtLastError() != 0) return {.is_known = false};
+    if (!succeeds(api_.PointerGetAttributes(&found, address))) return {.is_known = false};
     if (found.is_managed != 0 || found.type == hip::PointerAttributes::managed)
       return {MemoryKind::managed, true, this, nullptr, found.device};
     if (found.type <= hip::PointerAttributes::host) return {};
     return {MemoryKind::device, true, this, nullptr, found.device};
   }
 
-  Allocation prepare(const DevicePlace& /*place*/, const void* address) override {
+  // hipMemset and a hipMemcpy within a device return before they have ended.
+  Allocation prepare(const DevicePlace& place, const void* address) override {
+    const Visit visit(api_, place.device);
+    check_driver(api_.StreamSynchronize(nullptr), "hipStreamSynchronize");
     Allocation found;
-    return api_.MemGetAddressRange(&found.start, &found.bytes, address) == 0 ? found : Allocation::unknown();
+    return succeeds(api_.MemGetAddressRange(&found.start, &found.bytes, address)) ? found
+                                                                                  : Allocation::unknown();
   }
 
   void pin(const DevicePlace& place, std::span<std::byte> memory) override {
     const Visit visit(api_, place.device);
-    api_.HostRegister(memory.data(), memory.size(), hip::kPinnedForAllDevices);
+    succeeds(api_.HostRegister(memory.data(), memory.size(), hip::kPinnedForAllDevices));
   }
 
   void copy(const DevicePlace& place, Direction direction, std::span<const DeviceRuns> all) override {
@@ -87,17 +97,29 @@ class HipDriver final : public GpuDriver {
   }
 
  private:
+  // The program must not find a failure of ours as its last error.
+  bool succeeds(int result) const {
+    if (result != 0) api_.GetLastError();
+    return result == 0;
+  }
+
+  // Without the relaxed mode, our calls would spoil a graph that the program is capturing.
   class Visit : Pinned {
    public:
     Visit(const hip::Api& api, int device) : api_(api) {
       check_driver(api.GetDevice(&callers_), "hipGetDevice");
       check_driver(api.SetDevice(device), "hipSetDevice");
+      api.ThreadExchangeStreamCaptureMode(&mode_);
     }
-    ~Visit() { api_.SetDevice(callers_); }
+    ~Visit() {
+      api_.ThreadExchangeStreamCaptureMode(&mode_);
+      api_.SetDevice(callers_);
+    }
 
    private:
     const hip::Api& api_;
     int callers_ = 0;
+    int mode_ = hip::kRelaxedCapture;
   };
 
   hip::Api api_;

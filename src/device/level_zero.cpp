@@ -142,6 +142,8 @@ class LevelZeroDriver final : public GpuDriver {
 
 std::unique_ptr<GpuDriver> open_level_zero(void* library) {
   const ze::Api api{LibraryFunctions(library)};
+  // From 1.10 a program has either zeDriverGet or zeInitDrivers, and using both is undefined.
+  if (api.library.if_there("zeInitDrivers").address != nullptr) return nullptr;
   return api.library.has_all() ? std::make_unique<LevelZeroDriver>(api) : nullptr;
 }
 

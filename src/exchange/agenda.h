@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -31,6 +32,19 @@ struct Agenda {
   Kind kind = barrier;
   int root = 0;
   const Combiner* combiner = nullptr;
+  // This rank needs the MPI to make the call. In a broadcast only the root is heard.
+  bool declines = false;
+  // How long the root of a broadcast waits for readers of earlier ones, before it hands the call back.
+  std::chrono::nanoseconds patience = std::chrono::nanoseconds::max();
 };
+
+// What a rank says of a call, along with its first bytes: a digest of the sizes, or one of the two values
+// below. In a broadcast it is the root's size.
+using Signature = std::uint32_t;
+constexpr Signature kDeclined = UINT32_MAX;
+constexpr Signature kReadersLag = UINT32_MAX - 1;
+
+constexpr bool is_refusal(Signature signature) { return signature >= kReadersLag; }
+constexpr Signature merged(Signature one, Signature other) { return one == other ? one : kDeclined; }
 
 }  // namespace carpool

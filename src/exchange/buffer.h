@@ -25,7 +25,7 @@ class BlockAccess {
   // The block as the network can move it, until it is taken back. Nothing until another has been.
   // Blocks that never travel directly need neither.
   virtual std::optional<Message> lend(int /*peer*/) const { return std::nullopt; }
-  virtual void take_back(int /*peer*/) const {}
+  virtual void take_back(int /*peer*/, std::size_t /*moved_bytes*/) const {}
 
  protected:
   ~BlockAccess() = default;
@@ -72,7 +72,7 @@ class Buffer {
   }
 
   std::optional<Message> lend(int peer) const { return access_->lend(peer); }
-  void take_back(int peer) const { access_->take_back(peer); }
+  void take_back(int peer, std::size_t moved_bytes) const { access_->take_back(peer, moved_bytes); }
 
  private:
   std::byte* start_of(int peer) const { return reinterpret_cast<std::byte*>(blocks_[peer].start); }

@@ -64,7 +64,7 @@ bool Carrier::send(const Lane& lane, Duty& duty, const Lane::Roll& roll) {
     }
     return true;
   }
-  duty.all_sent = roll.senders == 0;
+  duty.all_sent = roll.senders == 0 && call_->are_equal;
   if (duty.all_sent) return true;
 
   const std::optional<Lane::Departure> departure = lane.departure(roll);

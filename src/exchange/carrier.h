@@ -1,6 +1,6 @@
 // The carrier's part in the bundles: once a trip's roll is full, it sends each fragment as it fills, and
-// receives the next as soon as the last has been read. A bundle that nobody boards is not sent, and one that
-// nobody expects is not received.
+// receives the next as soon as the last has been read. Where sizes are by pair even an empty bundle is sent,
+// since only its sender can know that it is empty.
 #pragma once
 
 #include <cstddef>

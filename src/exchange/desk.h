@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/units.h"
+#include "exchange/agenda.h"
 #include "route/meeting_plan.h"
 
 namespace carpool {
@@ -15,12 +16,12 @@ namespace carpool {
 class Desk {
   struct alignas(kCacheLine) Note {
     std::atomic<std::uint64_t> round;
-    std::uint64_t bytes;
+    std::uint32_t bytes;
+    Signature signature;
     std::array<std::byte, kEnclosedBytes> contents;
   };
   static_assert(sizeof(Note) == kCacheLine);
 
-  // The root of tiny broadcasts may be this far ahead of its readers.
   static constexpr std::uint64_t kNotes = 8;
   static constexpr std::uint64_t kAreas = 2;
 
@@ -29,9 +30,10 @@ class Desk {
   static constexpr std::size_t kFlagBytes = kNotes * sizeof(Note);
   static constexpr std::size_t bytes_for(std::size_t area) { return kFlagBytes + kAreas * area; }
 
-  // The space for so many bytes was last used this many rounds ago, or earlier.
-  static constexpr std::uint64_t rounds_until_reuse(std::size_t bytes) {
-    return bytes <= kEnclosedBytes ? kNotes : kAreas;
+  // How many rounds a writer may be ahead of its readers. One note is kept back, to say that they lag.
+  static constexpr std::uint64_t lead_for(std::size_t bytes, Signature signature) {
+    if (signature == kReadersLag) return kNotes;
+    return bytes <= kEnclosedBytes ? kNotes - 1 : kAreas;
   }
 
   Desk(std::byte* start, std::size_t area) : start_(start), area_(area) {}
@@ -41,13 +43,15 @@ class Desk {
     return {start_ + kFlagBytes + round % kAreas * area_, bytes};
   }
 
-  void post(std::uint64_t round, std::size_t bytes) const {
-    note(round).bytes = bytes;
+  void post(std::uint64_t round, std::size_t bytes, Signature signature) const {
+    note(round).bytes = static_cast<std::uint32_t>(bytes);
+    note(round).signature = signature;
     note(round).round.store(round, std::memory_order_release);
   }
 
   bool has(std::uint64_t round) const { return note(round).round.load(std::memory_order_acquire) == round; }
   std::span<const std::byte> read(std::uint64_t round) const { return space(round, note(round).bytes); }
+  Signature signature(std::uint64_t round) const { return note(round).signature; }
 
  private:
   Note& note(std::uint64_t round) const { return reinterpret_cast<Note*>(start_)[round % kNotes]; }

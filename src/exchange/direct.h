@@ -31,29 +31,32 @@ class Direct {
  public:
   Direct(DirectRoute route, Network& network, std::size_t in_flight);
 
-  void start(Call& call);
+  void start_sending(Call& call);
+  // Once every block has been announced.
+  void start_receiving(Call& call);
   bool advance();  // True if anything moved.
-  bool is_done() const { return is_done(sends_) && is_done(receives_); }
+  bool is_done() const { return sends_.is_done() && receives_.is_done(); }
 
  private:
   struct Transfer {
     Network::Ticket ticket;
     int peer;
+    std::size_t bytes;
     const Buffer* lender;
   };
   struct Window {
-    int next_step;
+    int next_step = 0;
+    int steps = 0;
     std::vector<Transfer> transfers{};
+
+    bool is_done() const { return next_step == steps && transfers.empty(); }
   };
 
-  bool is_done(const Window& window) const {
-    return window.next_step == route_.layout.ranks() && window.transfers.empty();
-  }
   template <typename Post>
   bool advance(Window& window, const Post& post_step);
 
   // False if it must be tried again.
-  bool post_receive(int peer);
+  bool post_receive(const Announcement& block);
   bool post_send(int peer);
 
   DirectRoute route_;

@@ -1,6 +1,6 @@
 // In place, two ranks on different nodes swap their large blocks a chunk at a time, so that the staging
 // memory does not grow with the block. Cost: two copies a byte, and a message for each chunk.
-// Ranks agree because an in-place pair has blocks of one size, and the chunk size is a joint setting.
+// Ranks agree because each has announced its size, and the chunk size is a joint setting.
 #pragma once
 
 #include <array>
@@ -19,6 +19,7 @@ class DirectSwap {
  public:
   DirectSwap(DirectRoute route, Network& network, Staging staging);
 
+  // Once every block has been announced.
   void start(Call& call);
   bool advance();  // True if anything moved.
   bool is_done() const { return space_.empty(); }
@@ -28,12 +29,14 @@ class DirectSwap {
 
   struct Swap {
     std::optional<int> peer;
+    std::size_t bytes_out = 0;
+    std::size_t bytes_in = 0;
     std::size_t offset = 0;
-    std::optional<Network::Ticket> sending;
-    std::optional<Network::Ticket> receiving;
+    std::optional<Network::Ticket> sending{};
+    std::optional<Network::Ticket> receiving{};
   };
 
-  std::optional<int> next_peer();
+  Swap next_swap();
   bool advance(Swap& swap, int peer, std::byte* space);
 
   DirectRoute route_;

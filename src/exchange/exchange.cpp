@@ -26,13 +26,27 @@ void Exchange::start(Call& call, Timetable::Trips trips) {
   is_abroad_ = ties().spans_nodes || call.variant.node_limit != SIZE_MAX;
   if (!is_abroad_) return;
   call.variant.bundle_limit = std::min(call.variant.bundle_limit, agreement_.timetable.plan.block_limit);
+  if (call.are_equal && call.variant.bundle_limit == 0) trips = {};
   rider_.start(call, trips);
   carrier_.start(call, trips);
-  if (call.in_place()) {
-    swap_.start(call);
-  } else {
-    direct_.start(call);
+  if (!call.in_place()) direct_.start_sending(call);
+  announce_known_blocks();
+  awaits_announcements_ = true;
+}
+
+// Equal blocks need no word from their senders, and nor does the rank's own.
+void Exchange::announce_known_blocks() {
+  const DirectRoute route{*agreement_.layout, rank_};
+  if (!route.takes_any(*call_, call_->send)) return;
+  const int end = call_->are_equal ? route.layout.ranks() : rank_ + 1;
+  for (int peer = call_->are_equal ? 0 : rank_; peer < end; ++peer) {
+    if (route.takes(*call_, call_->send, peer)) call_->announced.push_back({peer, call_->send.bytes(peer)});
   }
+}
+
+bool Exchange::has_all_announcements() const {
+  return call_->are_equal ||
+         (rider_.is_done() && (call_->variant.node_limit == SIZE_MAX || node_.has_received()));
 }
 
 // What others wait for comes first, and what takes longest to reach them comes first of all.
@@ -49,9 +63,14 @@ Progress Exchange::advance() {
 bool Exchange::advance_abroad() {
   bool moved = !rider_.is_done() && rider_.advance();
   moved |= !carrier_.is_done() && carrier_.advance();
+  if (awaits_announcements_ && has_all_announcements()) {
+    awaits_announcements_ = false;
+    call_->in_place() ? swap_.start(*call_) : direct_.start_receiving(*call_);
+  }
   moved |= !direct_.is_done() && direct_.advance();
   moved |= !swap_.is_done() && swap_.advance();
-  is_abroad_ = !(rider_.is_done() && carrier_.is_done() && direct_.is_done() && swap_.is_done());
+  is_abroad_ = awaits_announcements_ ||
+               !(rider_.is_done() && carrier_.is_done() && direct_.is_done() && swap_.is_done());
   return moved;
 }
 

@@ -26,6 +26,8 @@ class Exchange final : public Task {
 
  private:
   bool advance_abroad();
+  void announce_known_blocks();
+  bool has_all_announcements() const;
 
   const Agreement& agreement_;
   Network& network_;
@@ -36,6 +38,7 @@ class Exchange final : public Task {
   Direct direct_;
   DirectSwap swap_;
   Call* call_ = nullptr;
+  bool awaits_announcements_ = false;
   bool owes_own_block_ = false;
   bool is_abroad_ = false;  // Work with other nodes is under way.
 };

@@ -21,15 +21,24 @@ struct alignas(kCacheLine) Cell {
     offered,    // `contents` is its address. The receiver answers `taken`, or `piped` if it cannot copy it.
     taken,
     piped,
+    direct,  // The block is a message of its own.
   };
-  static constexpr unsigned kStateBits = 3;
+  // In a stamp: the cell's sender expects nothing from its receiver, and will not look at that one's cell.
+  static constexpr std::uint64_t kExpectsNothing = 8;
+  static constexpr unsigned kStateBits = 4;
 
   static constexpr std::uint64_t stamp_of(std::uint64_t call, State state) {
     return call << kStateBits | state;
   }
   static constexpr std::uint64_t call_of(std::uint64_t stamp) { return stamp >> kStateBits; }
-  static constexpr State state_of(std::uint64_t stamp) {
-    return static_cast<State>(stamp % (1U << kStateBits));
+  static constexpr State state_of(std::uint64_t stamp) { return static_cast<State>(stamp % kExpectsNothing); }
+
+  // What the cell's sender makes of a large block that it has not yet begun to take.
+  enum class Interest : std::uint8_t { unknown, wanted, unwanted };
+  Interest interest_in(std::uint64_t call) const {
+    const std::uint64_t now = stamp.load(std::memory_order_acquire);
+    if (call_of(now) < call) return Interest::unknown;
+    return call_of(now) > call || (now & kExpectsNothing) != 0 ? Interest::unwanted : Interest::wanted;
   }
 
   std::atomic<std::uint64_t> stamp;
@@ -52,6 +61,10 @@ struct LeaseFront {
   // The last exchange whose blocks from this node are in, and the last round of a meeting that has been read.
   alignas(kCacheLine) std::atomic<std::uint64_t> received;
   std::atomic<std::uint64_t> finished;
+  // For the message about a stall: the calls that this rank has begun and, in the first seat's lease, the
+  // last one of which somebody has spoken.
+  std::atomic<std::uint64_t> entered;
+  std::atomic<std::uint64_t> reported;
   alignas(kCacheLine) std::array<Chunk, kPipeChunks> chunks;
   // The pipe when no bulk space is to be had. It suffices to finish any call.
   alignas(kCacheLine) std::array<std::byte, kKiB / 2> spare_pipe;

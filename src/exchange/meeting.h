@@ -2,9 +2,11 @@
 // notes. Otherwise the carrier copies or combines them onto the board, relays that, and all read the board.
 // What does not fit a note takes several rounds.
 // Cost: each rank waits once a round, and a byte enters a node once.
-// Ranks agree because all know every size. A reduction takes seats and nodes in one fixed order.
+// Ranks agree because every note bears a signature. If those differ, or one is a refusal, all ranks end the
+// first round with a refusal, and have written nothing. A reduction takes seats and nodes in one fixed order.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -33,14 +35,17 @@ class Meeting final : public Task {
   std::size_t piece_bytes(Agenda::Kind kind) const;
 
  private:
-  enum class Stage : std::uint8_t { posting, collecting, relaying, reading, done };
+  enum class Stage : std::uint8_t { posting, collecting, relaying, publishing, reading, done };
   static constexpr int kCarrierSeat = 0;
 
   bool is_carrier() const { return team_.own_seat() == kCarrierSeat; }
   bool is_broadcast() const { return agenda_.kind == Agenda::broadcast; }
   std::size_t share_of(int rank) const;
   std::size_t gathered_bytes() const;
-  bool has_room_for(std::size_t bytes);
+  Signature own_signature() const;
+  Signature signature_of_notes() const;
+  bool has_room_for(std::size_t bytes, Signature signature);
+  bool has_lost_patience();
   bool notes_are_in();
 
   void begin_round();
@@ -48,8 +53,10 @@ class Meeting final : public Task {
   bool post();
   bool collect();
   bool relay();
+  bool publish();
   bool read_board();
-  void end_round();
+  void post_board(std::size_t bytes, Signature signature);
+  void end_round(Signature signature);
 
   void read_notes();
   void combine_notes(std::span<std::byte> result) const;
@@ -70,7 +77,9 @@ class Meeting final : public Task {
   Call* call_ = nullptr;
   std::size_t largest_block_ = 0;
   std::size_t piece_ = 0;
+  Signature signature_ = 0;
   bool uses_board_ = false;
+  std::optional<std::chrono::steady_clock::time_point> stuck_since_;
 
   std::uint64_t round_ = 0;
   std::uint64_t finished_by_all_ = 0;  // As far as is known without a look.

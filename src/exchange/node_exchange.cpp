@@ -61,7 +61,7 @@ bool NodeExchange::advance() {
   // Ringing waits for our stores to land, so it comes after the first look at the others' cells.
   if (std::exchange(owes_ring_, false)) team_.bell().announce({News::post, team_.own_seat()});
   moved |= !offers_.empty() && hear_answers();
-  moved |= !pipe_.is_idle() && pipe_.advance(*call_);
+  moved |= !pipe_.is_idle() && pipe_.advance(*call_, call_number_);
   return moved;
 }
 
@@ -124,11 +124,15 @@ void NodeExchange::post(std::byte* outbox, Stores stores) {
   const std::byte* own_segment = team_.segment(team_.own_seat()).at(0);
   Neighbour** next_source = sources_.data();
   std::size_t staged = 0;
+  // Any cell may then announce a message, which must be received.
+  const bool reads_every_cell = variant.node_limit != SIZE_MAX && !call_->are_equal;
   for (Neighbour& neighbour : neighbours_) {
-    const std::size_t bytes = variant.on_node(send.bytes(neighbour.rank));
+    const std::size_t bytes = send.bytes(neighbour.rank);
     Cell& cell = *neighbour.to[call_number % 2];
     Cell::State state = Cell::enclosed;
-    if (bytes <= kEnclosedBytes) {
+    if (bytes > variant.node_limit) {
+      state = Cell::direct;
+    } else if (bytes <= kEnclosedBytes) {
       if (bytes > 0) send.read(neighbour.rank, 0, {cell.contents.data(), bytes});
       staged += bytes;
     } else if (bytes <= block_limit_ && outbox != nullptr) {
@@ -141,8 +145,10 @@ void NodeExchange::post(std::byte* outbox, Stores stores) {
       state = post_large(neighbour, cell);
     }
     cell.bytes = bytes;
-    cell.stamp.store(Cell::stamp_of(call_number, state), std::memory_order_release);
-    if (variant.on_node(expected.bytes(neighbour.rank)) > 0) *next_source++ = &neighbour;
+    const bool is_source = reads_every_cell || variant.on_node(expected.bytes(neighbour.rank)) > 0;
+    cell.stamp.store(Cell::stamp_of(call_number, state) | (is_source ? 0 : Cell::kExpectsNothing),
+                     std::memory_order_release);
+    if (is_source) *next_source++ = &neighbour;
   }
   call_->traffic[Road::arena] += staged;
   sources_left_ = static_cast<std::size_t>(next_source - sources_.data());
@@ -178,7 +184,8 @@ bool NodeExchange::hear_answers() {
     const Cell::State answer = Cell::state_of(cell.stamp.load(std::memory_order_acquire));
     if (answer == Cell::piped) pipe_.enqueue(neighbour->seat);
     if (answer == Cell::taken) call_->traffic[Road::single_copy] += cell.bytes;
-    return answer != Cell::offered;
+    return answer != Cell::offered ||
+           neighbour->from[parity()]->interest_in(call_number_) == Cell::Interest::unwanted;
   };
   return std::erase_if(offers_, has_answered) > 0;
 }
@@ -206,7 +213,7 @@ bool NodeExchange::collect() {
     const bool is_posted = Cell::call_of(stamp) == call_number;
     bool is_in = false;
     if (is_posted && state != Cell::enclosed && state != Cell::in_outbox) {
-      is_in = collect_large(*source, state, moved);
+      is_in = collect_large(*source, stamp, moved);
     } else if (is_posted && (!must_wait_for_pipe || cell.bytes <= pipe_.read_out(source->seat))) {
       const std::byte* block =
           state == Cell::enclosed ? cell.contents.data() : source->segment + place_in(cell);
@@ -245,11 +252,17 @@ void NodeExchange::prefetch_sources() const {
 }
 
 // True when the whole block is in.
-bool NodeExchange::collect_large(Neighbour& source, Cell::State state, bool& moved) {
+bool NodeExchange::collect_large(Neighbour& source, std::uint64_t stamp, bool& moved) {
   Cell& cell = *source.from[parity()];
+  const Cell::State state = Cell::state_of(stamp);
+  if (state == Cell::direct) {
+    call_->announced.push_back({source.rank, cell.bytes});
+    return moved = true;
+  }
   if (state == Cell::offered) {
     const Cell::State answer = copy_once(source, cell);
-    cell.stamp.store(Cell::stamp_of(call_number_, answer), std::memory_order_release);
+    cell.stamp.store(Cell::stamp_of(call_number_, answer) | (stamp & Cell::kExpectsNothing),
+                     std::memory_order_release);
     team_.bell().call(source.seat);
     moved = true;
     return answer == Cell::taken;

@@ -26,6 +26,7 @@ class NodeExchange : Pinned {
   bool has_posted() const { return has_posted_; }
   bool try_to_post();
   bool advance();  // After the post. True if anything moved.
+  bool has_received() const { return has_received_; }
   bool is_done() const { return has_received_ && offers_.empty() && pipe_.is_idle(); }
 
   // What would let this rank go on. Only while it is not done.
@@ -59,7 +60,7 @@ class NodeExchange : Pinned {
   bool collect();
   bool last_source_has_posted() const;
   void prefetch_sources() const;
-  bool collect_large(Neighbour& source, Cell::State state, bool& moved);
+  bool collect_large(Neighbour& source, std::uint64_t stamp, bool& moved);
   Cell::State copy_once(const Neighbour& source, const Cell& cell);
 
   Team& team_;

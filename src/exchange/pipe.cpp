@@ -24,11 +24,23 @@ void PipeWriter::enqueue(int seat) {
   read_out_[seat] = 0;
 }
 
-bool PipeWriter::advance(Call& call) {
+bool PipeWriter::advance(Call& call, std::uint64_t call_number) {
   auto& chunks = team_.front(team_.own_seat()).chunks;
   bool moved = false;
   for (std::size_t index = 0; index < chunks.size() && head_ < queue_.size(); ++index) {
     if (chunks[index].reader.load(std::memory_order_acquire) != 0) continue;
+    // Chunks that nobody takes would block the pipe for good.
+    if (const int seat = queue_[head_]; read_out_[seat] == 0 && !call.are_equal) {
+      const Cell::Interest interest =
+          team_.cell(seat, team_.own_seat(), call_number).interest_in(call_number);
+      if (interest == Cell::Interest::unknown) break;
+      if (interest == Cell::Interest::unwanted) {
+        read_out_[seat] = SIZE_MAX;
+        ++head_;
+        moved = true;
+        continue;
+      }
+    }
     fill(chunks[index], index, call);
     moved = true;
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "exchange/call.h"
@@ -16,7 +17,7 @@ class PipeWriter {
   PipeWriter(Team& team, std::size_t bulk_bytes);
 
   void enqueue(int seat);
-  bool advance(Call& call);  // True if anything moved.
+  bool advance(Call& call, std::uint64_t call_number);  // True if anything moved.
   bool is_idle() const { return queue_.empty(); }
 
   // How much of the block for this seat an in-place call may overwrite by now.

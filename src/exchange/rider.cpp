@@ -12,8 +12,13 @@ std::span<const std::byte> block_in_row(const RowHeader& row, int seat, int seat
     return {body + static_cast<std::size_t>(seat) * row.equal_block_bytes, row.equal_block_bytes};
   }
   const auto* ends = reinterpret_cast<const std::uint32_t*>(body);
-  const std::uint32_t start = seat == 0 ? 0 : ends[seat - 1];
-  return {reinterpret_cast<const std::byte*>(ends + seats) + start, ends[seat] - start};
+  const std::uint32_t start = seat == 0 ? 0 : ends[seat - 1] % kAnnouncedMark;
+  return {reinterpret_cast<const std::byte*>(ends + seats) + start, ends[seat] % kAnnouncedMark - start};
+}
+
+bool is_announced(const RowHeader& row, int seat) {
+  return row.equal_block_bytes == 0 &&
+         reinterpret_cast<const std::uint32_t*>(&row + 1)[seat] >= kAnnouncedMark;
 }
 
 // Each row is found from the one before, so their misses in the cache would come one after another. Most
@@ -80,28 +85,25 @@ bool Rider::advance(const Lane& lane, Ride& ride) {
   return moved;
 }
 
-std::size_t Rider::bundled_bytes(const Buffer& buffer, int rank) const {
-  const std::size_t bytes = buffer.bytes(rank);
-  return call_->variant.bundles(bytes) ? bytes : 0;
-}
-
 void Rider::sign(const Lane& lane, Ride& ride) {
   const std::span<const int> ranks = trips_[ride.trip].ranks;
-  const std::size_t first = bundled_bytes(call_->send, ranks.front());
-  std::size_t payload = call_->are_equal ? first * ranks.size() : 0;
+  const std::size_t first = call_->send.bytes(ranks.front());
+  std::size_t bundled = call_->are_equal && call_->variant.bundles(first) ? first * ranks.size() : 0;
+  std::size_t announcements = 0;
   bool equal = true;
   for (const int rank : ranks.first(call_->are_equal ? 0 : ranks.size())) {
-    const std::size_t bytes = bundled_bytes(call_->send, rank);
-    payload += bytes;
-    equal &= bytes == first;
+    const std::size_t bytes = call_->send.bytes(rank);
+    bundled += call_->variant.bundles(bytes) ? bytes : 0;
+    announcements += call_->variant.bundles(bytes) ? 0 : 1;
+    equal &= bytes == first && announcements == 0;
   }
+  const std::size_t payload = bundled + announcements * kAnnouncementBytes;
   ride.row = {static_cast<std::uint32_t>(row_bytes(static_cast<int>(ranks.size()), payload, equal)),
               static_cast<std::uint32_t>(team_.own_seat()), static_cast<std::uint32_t>(equal ? first : 0)};
   ride.has_signed = true;
   ride.must_board = payload > 0;
-  ride.must_read = std::any_of(ranks.begin(), ranks.end(),
-                               [this](int rank) { return bundled_bytes(call_->expected, rank) > 0; });
-  call_->traffic[Road::bundle] += payload;
+  ride.must_read = ride.must_board || !call_->are_equal;
+  call_->traffic[Road::bundle] += bundled;
   lane.sign(ride.must_board, ride.must_read);
 }
 
@@ -129,10 +131,12 @@ void Rider::write_row(const Ride& ride, std::byte* row) {
     return copy_many_bytes(blocks, whole, ranks.size() * ride.row.equal_block_bytes);
   std::size_t end = 0;
   for (const int rank : ranks) {
-    const std::size_t bytes = bundled_bytes(call_->send, rank);
-    if (bytes > 0) call_->send.read(rank, 0, {blocks + end, bytes});
-    end += bytes;
-    if (has_ends) *ends++ = static_cast<std::uint32_t>(end);
+    const std::uint64_t bytes = call_->send.bytes(rank);
+    const bool is_bundled = call_->variant.bundles(bytes);
+    if (!is_bundled) std::memcpy(blocks + end, &bytes, kAnnouncementBytes);
+    if (is_bundled && bytes > 0) call_->send.read(rank, 0, {blocks + end, bytes});
+    end += is_bundled ? bytes : kAnnouncementBytes;
+    if (has_ends) *ends++ = static_cast<std::uint32_t>(end) | (is_bundled ? 0 : kAnnouncedMark);
   }
 }
 
@@ -156,7 +160,14 @@ void Rider::read_fragment(const Lane& lane, Ride& ride) {
   prefetch_rows({fragment + sizeof header, header.bytes - sizeof header}, team_.own_seat(), team_.seats());
   for (std::size_t offset = sizeof header; offset < header.bytes;) {
     const auto& row = *reinterpret_cast<const RowHeader*>(fragment + offset);
-    call_->deliver(senders[row.sender_seat], 0, block_in_row(row, team_.own_seat(), team_.seats()));
+    const std::span<const std::byte> block = block_in_row(row, team_.own_seat(), team_.seats());
+    if (is_announced(row, team_.own_seat())) [[unlikely]] {
+      std::uint64_t bytes = 0;
+      std::memcpy(&bytes, block.data(), kAnnouncementBytes);
+      call_->announced.push_back({senders[row.sender_seat], bytes});
+    } else {
+      call_->deliver(senders[row.sender_seat], 0, block);
+    }
     offset += row.bytes;
   }
   ++ride.fragments_read;

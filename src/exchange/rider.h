@@ -1,7 +1,7 @@
 // Small blocks for another node travel together, one bundle for each pair of nodes. This is every rank's
 // part: it writes its row straight into the outgoing bundle, and reads its blocks out of the incoming one.
 // Cost: nodes - 1 messages a node while a bundle fits one fragment, and two copies a byte.
-// Ranks agree because both ends of a block know its size.
+// Ranks agree because a row says what it holds, and announces the blocks that travel directly.
 #pragma once
 
 #include <cstddef>
@@ -39,7 +39,6 @@ class Rider {
   };
 
   bool is_under_way(const Ride& ride) const { return ride.trip < trips_.size(); }
-  std::size_t bundled_bytes(const Buffer& buffer, int rank) const;
 
   bool advance(const Lane& lane, Ride& ride);
   void sign(const Lane& lane, Ride& ride);

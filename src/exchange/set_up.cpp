@@ -84,7 +84,8 @@ Answer SetUp::answer(std::span<const Offer> offers) {
   plan_ = plan_bundles(*layout_, lease_room, {settings.staging_bytes}, settings.bundle_limit);
   meetings_ = plan_meetings(*layout_, {settings.staging_bytes},
                             *std::min_element(lease_room.begin(), lease_room.end()), earlier_meetings);
-  if (plan_.block_limit > 0) fragment_hosts_ = fragment_hosts(*layout_, layout_->node_of(rank_), lease_room);
+  if (plan_.fragment_bytes > 0)
+    fragment_hosts_ = fragment_hosts(*layout_, layout_->node_of(rank_), lease_room);
 
   Reason obstacle = attach_neighbours(offers);
   if (obstacle == Reason::none) obstacle = take_lease();
@@ -159,7 +160,7 @@ std::variant<Agreement, Reason> SetUp::conclude(std::span<const Answer> answers)
 
 Timetable SetUp::make_timetable(const Team& team, std::span<const Answer> answers) const {
   Timetable timetable{plan_};
-  if (plan_.block_limit == 0) return timetable;
+  if (plan_.fragment_bytes == 0) return timetable;
 
   const Layout& layout = *layout_;
   const int node = layout.node_of(rank_);

@@ -8,7 +8,7 @@
 
 namespace carpool {
 
-// A node's trips, the same in every call. It has none where there are no bundles.
+// A node's trips, the same in every call.
 struct Timetable {
   struct Trip {
     std::span<const int> ranks;  // Of the node at the other end.

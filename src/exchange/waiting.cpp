@@ -43,6 +43,9 @@ constexpr auto kNap = 100us;
 constexpr auto kWorkingPollOnOwnCore = 10us;
 constexpr auto kWorkingPollOnSharedCore = 100us;
 
+// Short waits never read the clock for this, and the longest sleeps delay it by a sixth of a second.
+constexpr unsigned kTurnsForEachStallCheck = 16;
+
 void relax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
@@ -67,7 +70,9 @@ class Wait {
     Progress progress = Progress::stuck;
     if (!shared_) progress = spin();
     if (progress != Progress::stuck) return progress;
-    while (progress == Progress::stuck) {
+    for (unsigned turn = 1; progress == Progress::stuck; ++turn) {
+      if (turn % kTurnsForEachStallCheck == 0 && room_.stalls != nullptr)
+        room_.stalls->note_stuck_for(waited());
       if (network_.has_transfers()) {
         pause_between_polls();
       } else if (should_sleep()) {

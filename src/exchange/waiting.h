@@ -1,17 +1,28 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 
 #include "exchange/task.h"
 #include "node/core_judge.h"
 
 namespace carpool {
 
+// Hears now and then how long a task has not moved.
+class StallListener {
+ public:
+  virtual void note_stuck_for(std::chrono::nanoseconds time) = 0;
+
+ protected:
+  ~StallListener() = default;
+};
+
 struct WaitingRoom {
   CoreJudge& cores;
   // Open windows and pending calls. For each, other ranks may need this one to poll at any moment.
   const std::atomic<int>& reasons_to_poll;
   int own_reasons = 0;  // Those that the task itself looks after.
+  StallListener* stalls = nullptr;
 };
 
 // Runs a started task to its end, and keeps the network moving meanwhile.

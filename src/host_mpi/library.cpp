@@ -17,15 +17,8 @@ namespace {
 constexpr const char* kLandmark = "PMPI_Get_library_version";
 
 void* find_landmark() {
-  if (void* global = dlsym(RTLD_DEFAULT, kLandmark)) return global;
-  for (const std::string& path : loaded_objects()) {
-    void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (handle == nullptr) continue;
-    void* local = dlsym(handle, kLandmark);
-    dlclose(handle);
-    if (local != nullptr) return local;
-  }
-  return nullptr;
+  void* global = dlsym(RTLD_DEFAULT, kLandmark);
+  return global != nullptr ? global : find_in_private_scopes(kLandmark);
 }
 
 }  // namespace
@@ -54,12 +47,16 @@ bool MpiLibrary::defines(const void* address) const {
   return dladdr(address, &object) != 0 && object.dli_fbase == base_;
 }
 
-std::string MpiLibrary::version() const {
+std::string MpiLibrary::whole_version() const {
   // The limit differs between ABIs, and MPICH's 8,192 is the largest.
   std::vector<char> text(16 * kKiB);
   int length = 0;
   reinterpret_cast<int (*)(char*, int*)>(function(kLandmark))(text.data(), &length);
-  std::string line(trimmed(split(split(text.data(), '\n').front(), ',').front()));
+  return text.data();
+}
+
+std::string MpiLibrary::version() const {
+  std::string line(trimmed(split(split(whole_version(), '\n').front(), ',').front()));
   std::replace(line.begin(), line.end(), '\t', ' ');
   line.erase(std::unique(line.begin(), line.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
              line.end());
@@ -80,7 +77,8 @@ bool MpiLibrary::has_our_abi() const {
 #ifdef OPEN_MPI
   return is_open_mpi && !has_standard_abi();
 #else
-  return !is_open_mpi && !has_standard_abi();
+  return !is_open_mpi && !has_standard_abi() &&
+         contains_any(lower_case(whole_version()), {"mpich", "mvapich", "intel", "parastation"});
 #endif
 }
 

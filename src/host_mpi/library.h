@@ -27,6 +27,7 @@ class MpiLibrary {
  private:
   MpiLibrary(void* handle, const void* base) : handle_(handle), base_(base) {}
 
+  std::string whole_version() const;
   bool has_standard_abi() const;
 
   void* handle_;

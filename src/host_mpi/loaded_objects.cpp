@@ -1,5 +1,7 @@
 #include "host_mpi/loaded_objects.h"
 
+#include <dlfcn.h>
+
 #include "stack/loaded_modules.h"
 
 namespace carpool {
@@ -11,6 +13,20 @@ std::vector<std::string> loaded_objects() {
     return true;
   });
   return paths;
+}
+
+void* find_in_private_scopes(const char* name) {
+  Dl_info own{};
+  dladdr(reinterpret_cast<void*>(find_in_private_scopes), &own);
+  for (const std::string& path : loaded_objects()) {
+    void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (handle == nullptr) continue;
+    void* found = dlsym(handle, name);
+    dlclose(handle);
+    if (Dl_info owner{}; found != nullptr && dladdr(found, &owner) != 0 && owner.dli_fbase != own.dli_fbase)
+      return found;
+  }
+  return nullptr;
 }
 
 std::uint64_t objects_ever_loaded() {

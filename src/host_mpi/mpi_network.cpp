@@ -1,5 +1,7 @@
 #include "host_mpi/mpi_network.h"
 
+#include <set>
+
 #include "host_mpi/handles.h"
 #include "host_mpi/progress_hook.h"
 
@@ -27,21 +29,31 @@ MPI_Datatype type_of(const Message& message) {
 MpiNetwork::MpiNetwork(MPI_Comm private_comm, std::vector<Address> addresses, int own_rank)
     : comm_(private_comm), addresses_(std::move(addresses)), own_(addresses_[own_rank]) {}
 
-Network::Ticket MpiNetwork::new_ticket() {
+Network::Ticket MpiNetwork::new_ticket(int peer) {
   ++unfinished_;
   if (free_tickets_.empty()) {
+    free_tickets_.push_back(static_cast<Ticket>(requests_.size()));
     requests_.push_back(mpi().request_null);
+    peers_.resize(requests_.size());
     ended_.resize(requests_.size());
     statuses_.resize(requests_.size());
-    return static_cast<Ticket>(requests_.size()) - 1;
   }
   const Ticket ticket = free_tickets_.back();
   free_tickets_.pop_back();
+  peers_[ticket] = peer;
   return ticket;
 }
 
+std::vector<int> MpiNetwork::awaited_peers() const {
+  std::set<int> peers;
+  for (std::size_t ticket = 0; ticket < requests_.size(); ++ticket) {
+    if (requests_[ticket] != mpi().request_null) peers.insert(peers_[ticket]);
+  }
+  return {peers.begin(), peers.end()};
+}
+
 Network::Ticket MpiNetwork::send(int rank, Channel channel, const Message& message) {
-  const Ticket ticket = new_ticket();
+  const Ticket ticket = new_ticket(rank);
   const Address& to = addresses_[rank];
   check((mpi().*kIsend)(message.start, static_cast<Count>(message.count), type_of(message), to.rank,
                         to.first_tag + static_cast<int>(channel), comm_, &requests_[ticket]));
@@ -49,7 +61,7 @@ Network::Ticket MpiNetwork::send(int rank, Channel channel, const Message& messa
 }
 
 Network::Ticket MpiNetwork::receive(int rank, Channel channel, const Message& message) {
-  const Ticket ticket = new_ticket();
+  const Ticket ticket = new_ticket(rank);
   check((mpi().*kIrecv)(message.start, static_cast<Count>(message.count), type_of(message),
                         addresses_[rank].rank, own_.first_tag + static_cast<int>(channel), comm_,
                         &requests_[ticket]));

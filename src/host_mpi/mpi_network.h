@@ -33,6 +33,10 @@ class MpiNetwork final : public Network {
   // Has the MPI copy within this process, since it may know memory that we must not touch.
   void copy(const Message& from, const Message& to) const;
 
+  int rank_in_party(int rank) const { return addresses_[rank].rank; }
+  // Those with whom a transfer has not ended.
+  std::vector<int> awaited_peers() const;
+
   // Whether a message was longer than its buffer, since this was last asked.
   bool take_truncation() { return std::exchange(truncated_, false); }
 
@@ -40,7 +44,7 @@ class MpiNetwork final : public Network {
   static constexpr int kCopyTag = 3;
   static constexpr int kUnusedTag = 4;
 
-  Ticket new_ticket();
+  Ticket new_ticket(int peer);
   bool reap_ended();
   void note_truncations(int result, int ended);
   void note_truncation(int error);
@@ -49,6 +53,7 @@ class MpiNetwork final : public Network {
   std::vector<Address> addresses_;
   Address own_;
   std::vector<MPI_Request> requests_;  // By ticket.
+  std::vector<int> peers_;
   std::vector<Ticket> free_tickets_;
   std::vector<int> ended_;
   std::vector<MPI_Status> statuses_;

@@ -1,20 +1,14 @@
 #include "host_mpi/real_mpi.h"
 
-#include <cstdlib>
+#include <dlfcn.h>
+
 #include <new>
 
-#include "base/build.h"
-#include "base/format.h"
+#include "host_mpi/loaded_objects.h"
 #include "host_mpi/predefined.h"
 
 namespace carpool {
 namespace {
-
-[[noreturn]] void stop(const std::string& cause) {
-  warn(cause);
-  let_warning_arrive();
-  std::_Exit(kUsageStatus);
-}
 
 // Stands in for a function that the program's MPI is too old to have, as Open MPI 4 lacks those of 5.
 template <typename... Arguments>
@@ -28,22 +22,23 @@ void bind(int (*&function)(Arguments...), void* address) {
       address != nullptr ? reinterpret_cast<int (*)(Arguments...)>(address) : unsupported<Arguments...>;
 }
 
-MpiLibrary matching_library() {
-  const std::optional<MpiLibrary> library = MpiLibrary::find();
-  if (!library) stop("the program calls MPI, but has loaded no shared MPI library");
-  const bool is_too_old = MPI_VERSION >= 4 && library->function("PMPI_Alltoall_c") == nullptr;
-  if (!library->has_our_abi() || is_too_old) {
-    stop(formatted(
-        "this Carpool was built for {}, but the program runs on {}. Build Carpool with the program's mpicc.",
-        kBuiltForMpi, library->version()));
-  }
-  return *library;
+void* or_unsupported(void* address) {
+  return address != nullptr ? address : reinterpret_cast<void*>(unsupported<>);
 }
 
 }  // namespace
 
+bool is_our_mpi() {
+  static const bool is_ours = [] {
+    const std::optional<MpiLibrary> library = MpiLibrary::find();
+    return library && library->has_our_abi() &&
+           (MPI_VERSION < 4 || library->function("PMPI_Alltoall_c") != nullptr);
+  }();
+  return is_ours;
+}
+
 Mpi bind_mpi() {
-  const MpiLibrary library = matching_library();
+  const MpiLibrary library = MpiLibrary::find().value();
   Mpi table{};
 #define CARPOOL_BIND(name) bind(table.name, library.function("PMPI_" #name));
   CARPOOL_FUNCTIONS(CARPOOL_BIND)
@@ -56,6 +51,7 @@ Mpi bind_mpi() {
   table.datatype_null = MPI_DATATYPE_NULL;
   table.errors_return = MPI_ERRORS_RETURN;
   table.sum = MPI_SUM;
+  table.bitwise_or = MPI_BOR;
   table.max = MPI_MAX;
   table.request_null = MPI_REQUEST_NULL;
   table.win_null = MPI_WIN_NULL;
@@ -63,10 +59,13 @@ Mpi bind_mpi() {
 }
 
 void* real_function(const char* name) {
-  static const MpiLibrary library = matching_library();
-  int (*function)() = nullptr;
-  bind(function, library.function(name));
-  return reinterpret_cast<void*>(function);
+  static const MpiLibrary library = MpiLibrary::find().value();
+  return or_unsupported(library.function(name));
+}
+
+void* foreign_function(const char* name) {
+  void* next = dlsym(RTLD_NEXT, name);
+  return or_unsupported(next != nullptr ? next : find_in_private_scopes(name));
 }
 
 int code_of_current_exception() {

@@ -18,6 +18,8 @@
   X(Type_get_attr) X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent) X(Type_get_true_extent) \
   X(Type_set_attr) X(Type_size_x) X(Win_create_keyval) X(Win_free) X(Win_free_keyval) X(Win_get_attr) \
   X(Win_get_group) X(Win_set_attr) \
+  X(Alltoallv) X(Comm_create_group) X(Comm_disconnect) X(Comm_get_name) X(Group_incl) X(Pack) X(Unpack) \
+  X(T_cvar_handle_alloc) X(T_cvar_handle_free) X(T_cvar_read) \
   CARPOOL_IF_LARGE_COUNTS(X(Irecv_c) X(Isend_c) X(Type_get_contents_c) X(Type_get_envelope_c)) \
   CARPOOL_IF_MPI_4(X(Comm_create_from_group) X(Group_from_session_pset) X(Session_finalize) X(Session_init))
 // clang-format on
@@ -38,17 +40,22 @@ struct Mpi {
   MPI_Datatype int64;
   MPI_Datatype datatype_null;
   MPI_Errhandler errors_return;
+  MPI_Op bitwise_or;
   MPI_Op max;
   MPI_Op sum;
   MPI_Request request_null;
   MPI_Win win_null;
 };
 
-// Ends the process with a message if the program has no MPI, or one of another ABI.
+// Whether the program's MPI has the handles, constants and functions of our mpi.h. If not, nothing else here
+// may be used but `foreign_function`.
+bool is_our_mpi();
 Mpi bind_mpi();
 
 // For a function that is only passed on. One that the MPI lacks gives MPI_ERR_UNSUPPORTED_OPERATION.
 void* real_function(const char* name);
+// What the program would have called without Carpool.
+void* foreign_function(const char* name);
 
 inline const Mpi& mpi() {
   static const Mpi table = bind_mpi();
@@ -86,6 +93,12 @@ int if_successful(int result, const Work& work) {
   } catch (const std::exception&) {
     return code_of_current_exception();
   }
+}
+
+// The user's error handler may throw, so it runs outside our own try blocks.
+inline int raised(int error, MPI_Comm comm) {
+  if (error != MPI_SUCCESS) mpi().Comm_call_errhandler(comm, error);
+  return error;
 }
 
 // Attributes of ours are never copied along with the user's object.

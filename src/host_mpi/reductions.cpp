@@ -84,7 +84,8 @@ const Known* find_known(const std::vector<Known>& all, Handle handle) {
 }  // namespace
 
 Exactness exactness_of(MPI_Op operation, MPI_Datatype type) {
-  static const KnownReductions known = list_reductions(MpiLibrary::find().value());
+  // Never destroyed, since exit handlers make MPI calls too.
+  static const KnownReductions& known = *new KnownReductions(list_reductions(MpiLibrary::find().value()));
   const KnownOperation* known_operation = find_known(known.operations, operation);
   const KnownType* known_type = known_operation != nullptr ? find_known(known.types, type) : nullptr;
   const bool is_allowed = known_type != nullptr && (known_type->operations & known_operation->group) != 0;

@@ -2,6 +2,7 @@
 #include <tuple>
 
 #include "collective/process.h"
+#include "interpose/foreign_mpi.h"
 #include "interpose/own_work.h"
 #include "interpose/signature.h"
 #include "interpose/targets.h"
@@ -84,10 +85,7 @@ template <Entrance At, typename Describer, typename Function, typename... Argume
 }
 
 template <Entrance At, typename Describer, typename Function, typename... Arguments>
-[[gnu::always_inline]] inline int enter(Arguments... arguments) {
-  void* target = known_target(At.function, At.door).load(std::memory_order_acquire);
-  if (target != nullptr && Books::open.load(std::memory_order_relaxed) == nullptr) [[likely]]
-    return reinterpret_cast<Function>(target)(arguments...);
+[[gnu::always_inline]] inline int enter_recorded(void* target, Arguments... arguments) {
   if constexpr (At.kind == CallKind::poll) {
     if (target != nullptr && poll_run.lets_pass(callers_registers(), static_cast<std::uint16_t>(At.function)))
       return poll_untimed<At, Describer, Function>(arguments...);
@@ -95,11 +93,38 @@ template <Entrance At, typename Describer, typename Function, typename... Argume
   return enter_slowly<Describer, Function>(callers_registers(), At, arguments...);
 }
 
+template <typename... Words>
+[[gnu::noinline]] int enter_first(Entrance entrance, Words... words) {
+  return reinterpret_cast<int (*)(Words...)>(find_target(entrance.function, entrance.door))(words...);
+}
+
+template <typename Function>
+struct Entry;
+
+template <typename... Parameters>
+struct Entry<int (*)(Parameters...)> {
+  template <Entrance At, typename Describer, typename... Words>
+  [[gnu::always_inline]] static int enter(Words... words) {
+    void* target = known_target(At.function, At.door).load(std::memory_order_acquire);
+    if constexpr (!std::is_void_v<Describer>) {
+      if (Books::open.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
+        return enter_recorded<At, Describer, int (*)(Parameters...)>(target,
+                                                                     as_parameter<Parameters>(words)...);
+    }
+    return target != nullptr ? reinterpret_cast<int (*)(Words...)>(target)(words...)
+                             : enter_first(At, words...);
+  }
+};
+
 // A tool that finds PMPI_Init with RTLD_NEXT goes straight to the MPI, so the start follows that too.
 template <auto Real, typename... Arguments>
-int initialise(const char* name_of_next_tools, Arguments... arguments) {
+int initialise(const char* name, Arguments... arguments) {
+  if (!is_our_mpi()) {
+    stand_aside();
+    return reinterpret_cast<int (*)(Arguments...)>(foreign_function(name))(arguments...);
+  }
   note_process_before_mpi();
-  void* tool = name_of_next_tools != nullptr ? next_tool(name_of_next_tools) : nullptr;
+  void* tool = *name != 'P' ? next_tool(name) : nullptr;
   return start_after_init(
       (tool != nullptr ? reinterpret_cast<int (*)(Arguments...)>(tool) : mpi().*Real)(arguments...));
 }
@@ -110,10 +135,11 @@ int initialise(const char* name_of_next_tools, Arguments... arguments) {
 // names the parameters in its own way
 #define CARPOOL_EXPORTED extern "C" [[gnu::visibility("default")]] int
 
-#define CARPOOL_DEFINE_ONE(symbol, door, name, arity, kind, ...)                                      \
-  CARPOOL_EXPORTED symbol(CARPOOL_PARAMETERS(symbol, arity)) {                                        \
-    return enter<Entrance{Export::name, Door::door, CallKind::kind}, __VA_ARGS__, decltype(&symbol)>( \
-        CARPOOL_ARGUMENTS(arity));                                                                    \
+#define CARPOOL_DEFINE_ONE(symbol, door, name, arity, kind, ...)                                             \
+  CARPOOL_EXPORTED door##_##name(CARPOOL_PARAMETERS(arity)) asm(CARPOOL_SYMBOL(symbol));                     \
+  CARPOOL_EXPORTED door##_##name(CARPOOL_PARAMETERS(arity)) {                                                \
+    return Entry<decltype(&symbol)>::enter<Entrance{Export::name, Door::door, CallKind::kind}, __VA_ARGS__>( \
+        CARPOOL_ARGUMENTS(arity));                                                                           \
   }
 #define CARPOOL_DEFINE(name, arity, kind, work, ...)                  \
   CARPOOL_DEFINE_ONE(MPI_##name, mpi, name, arity, kind, __VA_ARGS__) \
@@ -121,12 +147,14 @@ int initialise(const char* name_of_next_tools, Arguments... arguments) {
 CARPOOL_EXPORTS(CARPOOL_DEFINE)
 
 CARPOOL_EXPORTED MPI_Init(int* argc, char*** argv) { return initialise<&Mpi::Init>("MPI_Init", argc, argv); }
-CARPOOL_EXPORTED PMPI_Init(int* argc, char*** argv) { return initialise<&Mpi::Init>(nullptr, argc, argv); }
+CARPOOL_EXPORTED PMPI_Init(int* argc, char*** argv) {
+  return initialise<&Mpi::Init>("PMPI_Init", argc, argv);
+}
 CARPOOL_EXPORTED MPI_Init_thread(int* argc, char*** argv, int wanted, int* given) {
   return initialise<&Mpi::Init_thread>("MPI_Init_thread", argc, argv, wanted, given);
 }
 CARPOOL_EXPORTED PMPI_Init_thread(int* argc, char*** argv, int wanted, int* given) {
-  return initialise<&Mpi::Init_thread>(nullptr, argc, argv, wanted, given);
+  return initialise<&Mpi::Init_thread>("PMPI_Init_thread", argc, argv, wanted, given);
 }
 
 // Other tools take a name and a few more words after the level. Registers hold them, whether given or not.
@@ -136,12 +164,12 @@ CARPOOL_EXPORTED MPI_Pcontrol(const int level, ...) {
   va_start(list, level);
   for (void*& word : more) word = va_arg(list, void*);
   va_end(list);
-  return enter<Entrance{Export::Pcontrol, Door::mpi, CallKind::marker}, Level, decltype(&MPI_Pcontrol)>(
-      level, more[0], more[1], more[2], more[3]);
+  return enter_recorded<Entrance{Export::Pcontrol, Door::mpi, CallKind::marker}, Level,
+                        decltype(&MPI_Pcontrol)>(nullptr, level, more[0], more[1], more[2], more[3]);
 }
 CARPOOL_EXPORTED PMPI_Pcontrol(const int level, ...) {
-  return enter<Entrance{Export::Pcontrol, Door::pmpi, CallKind::marker}, Level, decltype(&PMPI_Pcontrol)>(
-      level);
+  return enter_recorded<Entrance{Export::Pcontrol, Door::pmpi, CallKind::marker}, Level,
+                        decltype(&PMPI_Pcontrol)>(nullptr, level);
 }
 // NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
 

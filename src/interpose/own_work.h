@@ -16,6 +16,11 @@ struct Plainly {
   static int run(auto /*next*/, auto... arguments) { return Function(arguments...); }
 };
 
+template <auto Function>
+struct WithNext {
+  static int run(auto next, auto... arguments) { return Function(next, arguments...); }
+};
+
 // The parent is the first argument, and the new communicator the last.
 struct CommMaker {
   static int run(auto next, MPI_Comm parent, auto... rest) {

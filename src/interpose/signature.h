@@ -1,15 +1,22 @@
-// Spells out the parameters a0, a1, ... of a function that the MPI's header has declared.
+// The exported functions take whole registers, a0, a1, ..., whatever the MPI's header says. So they can pass
+// a call on to an MPI whose handles are wider than ours. Every MPI argument is an integer or a pointer.
 #pragma once
 
-#include <tuple>
+#include <cstdint>
+#include <type_traits>
 
 namespace carpool {
 
-template <typename... Parameters>
-std::tuple<Parameters...> parameters_of(int (*function)(Parameters...));
+using Register = std::uintptr_t;
 
-template <typename Pointer, int Index>
-using Parameter = std::tuple_element_t<Index, decltype(parameters_of(Pointer{}))>;
+template <typename Parameter, typename Argument>
+Parameter as_parameter(Argument argument) {
+  if constexpr (std::is_pointer_v<Parameter>) {
+    return reinterpret_cast<Parameter>(argument);
+  } else {
+    return static_cast<Parameter>(argument);
+  }
+}
 
 }  // namespace carpool
 
@@ -30,7 +37,6 @@ using Parameter = std::tuple_element_t<Index, decltype(parameters_of(Pointer{}))
 #define CARPOOL_EACH_13(F, x) CARPOOL_EACH_12(F, x), F(x, 12)
 // clang-format on
 
-#define CARPOOL_PARAMETER(function, index) Parameter<decltype(&(function)), index> a##index
-#define CARPOOL_ARGUMENT(function, index) a##index
-#define CARPOOL_PARAMETERS(function, arity) CARPOOL_EACH_##arity(CARPOOL_PARAMETER, function)
-#define CARPOOL_ARGUMENTS(arity) CARPOOL_EACH_##arity(CARPOOL_ARGUMENT, )
+#define CARPOOL_PARAMETER(type, index) type a##index
+#define CARPOOL_PARAMETERS(arity) CARPOOL_EACH_##arity(CARPOOL_PARAMETER, Register)
+#define CARPOOL_ARGUMENTS(arity) CARPOOL_EACH_##arity(CARPOOL_PARAMETER, )

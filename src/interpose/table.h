@@ -1,6 +1,7 @@
 // Every MPI function that libcarpool.so exports: X(name, arity, kind, work, describer).
 // The signature comes from the MPI's own header. `work` is the body of PMPI_name, as in own_work.h, or
 // void for the MPI's own function. `kind` and the describer, from record/describers.h, are for the recorder.
+// It leaves out a call whose describer is void.
 #pragma once
 
 #include "host_mpi/standard.h"
@@ -123,8 +124,8 @@
   CARPOOL_CALL(X, Comm_join, 2, creation, Plain)                                                               \
   CARPOOL_CALL(X, Comm_spawn, 8, creation, Plain)                                                              \
   CARPOOL_CALL(X, Comm_spawn_multiple, 9, creation, Plain)                                                     \
-  CARPOOL_CALL(X, Comm_disconnect, 1, creation, Plain)                                                         \
-  CARPOOL_CALL(X, Comm_free, 1, creation, Plain)                                                               \
+  X(Comm_disconnect, 1, creation, WithNext<free_comm>, Plain)                                                      \
+  X(Comm_free, 1, creation, WithNext<free_comm>, Plain)                                                            \
   CARPOOL_IF_MPI_4(                                                                                            \
     CARPOOL_CALL(X, Comm_idup_with_info, 4, collective_start, StartsCopy)                                      \
     CARPOOL_CALL(X, Intercomm_create_from_groups, 8, creation, Plain)                                          \
@@ -198,6 +199,7 @@
 
 #define CARPOOL_LIFETIME(X)                                                                                    \
   X(Abort, 2, finalize, Plainly<abort_job>, Plain)                                                                      \
+  X(Type_free, 1, start, WithNext<free_type>, void) \
   CARPOOL_CALL(X, Finalize, 0, finalize, Plain)                                                                \
   CARPOOL_IF_MPI_4(                                                                                            \
     X(Session_init, 3, creation, Plainly<session_init>, Plain)                                                          \

@@ -8,6 +8,7 @@
 #include "collective/completion.h"
 #include "collective/meetings.h"
 #include "host_mpi/library.h"
+#include "interpose/foreign_mpi.h"
 #include "interpose/own_work.h"
 
 namespace carpool {
@@ -72,6 +73,12 @@ void* next_tool(const char* name) {
 
 void* find_target(Export function, Door door) {
   const Row& row = row_of(function);
+  if (!is_our_mpi()) {
+    stand_aside();
+    void* foreign = foreign_function(door == Door::mpi ? row.symbol + 1 : row.symbol);
+    known_target(function, door).store(foreign, std::memory_order_release);
+    return foreign;
+  }
   void* tool = door == Door::mpi ? next_tool(row.symbol + 1) : nullptr;
   const Door way = tool != nullptr ? Door::mpi : Door::pmpi;
   void* next = tool != nullptr ? tool : real_function(row.symbol);

@@ -33,14 +33,15 @@ std::size_t affordable_fragment(const Layout& layout, int node, std::span<const 
 BundlePlan plan_bundles(const Layout& layout, std::span<const std::size_t> lease_room, Staging staging,
                         std::size_t wanted_block_limit) {
   const int seats = layout.most_seats();
-  if (layout.nodes() == 1 || seats == 1 || wanted_block_limit == 0) return {};
+  if (layout.nodes() == 1) return {};
+  if (seats == 1) wanted_block_limit = 0;
 
-  std::size_t fragment = fragment_holding(seats, seats, wanted_block_limit);
+  std::size_t fragment = fragment_holding(seats, seats, std::max(wanted_block_limit, kAnnouncementBytes));
   for (int node = 0; node < layout.nodes(); ++node) {
     fragment = std::min(fragment, affordable_fragment(layout, node, lease_room, staging));
   }
   const std::size_t least_limit = std::min(wanted_block_limit, kAlwaysBundledBytes);
-  fragment = std::max(fragment, fragment_holding(1, seats, least_limit));
+  fragment = std::max(fragment, fragment_holding(1, seats, std::max(least_limit, kAnnouncementBytes)));
 
   const std::size_t payload = fragment - sizeof(FragmentHeader) - row_bytes(seats, 0, false);
   const std::size_t fitting_limit = std::max(payload / static_cast<std::size_t>(seats), least_limit);

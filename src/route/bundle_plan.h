@@ -19,6 +19,10 @@ struct alignas(16) FragmentHeader {
 };
 
 // A row is one sender's blocks for one node. Where they differ in size, the end of each comes first.
+// In place of a block that travels directly it may have that block's size, whose end is then marked.
+constexpr std::uint32_t kAnnouncedMark = 1U << 31U;
+constexpr std::size_t kAnnouncementBytes = sizeof(std::uint64_t);
+
 struct alignas(16) RowHeader {
   std::uint32_t bytes;  // With this header and padding.
   std::uint32_t sender_seat;
@@ -31,8 +35,8 @@ constexpr std::size_t row_bytes(int seats, std::size_t payload, bool equal_block
 }
 
 struct BundlePlan {
-  std::size_t fragment_bytes = 0;
-  std::size_t block_limit = 0;  // So small that a row fits one fragment. Zero: there are no bundles.
+  std::size_t fragment_bytes = 0;  // Zero on one node.
+  std::size_t block_limit = 0;     // So small that a row fits one fragment. Zero: bundles hold only sizes.
 
   std::size_t row_space() const { return fragment_bytes - sizeof(FragmentHeader); }
 };

@@ -23,7 +23,9 @@ Census::Census(int nodes, int seats, const Settings& settings) : layout_(keys_in
 }
 
 NodeCounts Census::count(Operation operation, std::size_t block_bytes) const {
-  if (layout_.nodes() == 1 || (block_bytes == 0 && operation != Operation::barrier)) return {};
+  if (layout_.nodes() == 1 ||
+      (block_bytes == 0 && operation != Operation::barrier && !has_sizes_by_pair(operation)))
+    return {};
   if (is_all_to_all(operation)) return count_exchange(operation, block_bytes);
   // Node 0 is the root of a broadcast. Node 1 speaks for it too, where the nodes are no power of two.
   const NodeCounts first = count_meeting(operation, block_bytes, 0);
@@ -42,12 +44,21 @@ NodeCounts Census::count_exchange(Operation operation, std::size_t block_bytes) 
     const int node = districts.first_node(index / 2) + index % 2;
     NodeCounts counts =
         slot <= slot_limit_ ? count_forwarded(slot, node) : count_trips(layout_.nodes(), block_bytes);
+    // Blocks that travel directly are announced in bundles.
+    if (!are_equal && !counts.is_bundled) counts.messages += count_announcements();
     const NodeCounts vote = votes ? count_meeting(Operation::allreduce, 1, node) : NodeCounts{};
     counts.messages += vote.messages;
     counts.bytes += vote.bytes;
     if (counts.messages > busiest.messages) busiest = counts;
   }
   return busiest;
+}
+
+std::uint64_t Census::count_announcements() const {
+  const auto seats = static_cast<std::uint64_t>(layout_.most_seats());
+  const std::size_t rows =
+      bundles_.row_space() / row_bytes(layout_.most_seats(), seats * kAnnouncementBytes, false);
+  return static_cast<std::uint64_t>(layout_.nodes() - 1) * (round_up(seats, rows) / rows);
 }
 
 NodeCounts Census::count_trips(int nodes, std::size_t block_bytes) const {

@@ -35,6 +35,7 @@ class Census {
 
  private:
   NodeCounts count_exchange(Operation operation, std::size_t block_bytes) const;
+  std::uint64_t count_announcements() const;
   NodeCounts count_trips(int nodes, std::size_t block_bytes) const;
   NodeCounts count_forwarded(std::size_t slot, int node) const;
   NodeCounts count_meeting(Operation operation, std::size_t block_bytes, int node) const;

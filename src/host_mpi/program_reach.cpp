@@ -1,0 +1,121 @@
+#include "host_mpi/program_reach.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+#include "host_mpi/real_mpi.h"
+#include "stack/loaded_modules.h"
+
+namespace carpool {
+namespace {
+
+constexpr ProgramReach kAnything{true, true};
+
+// The MPI, its bindings, and runtimes that load only their own parts.
+bool is_outside_the_program(std::string_view path) {
+  return starts_with_any(
+      split(path, '/').back(),
+      {"libmpi.",  "libmpi_",  "libmpich.", "libmpichfort.", "libmpichcxx.", "libmpifort", "libmpicxx.",
+       "libopen-", "libpmi",   "libhwloc.", "libcarpool.",   "libc.",        "libdl.",     "ld-linux",
+       "ld64.",    "libgomp.", "libomp.",   "libiomp5.",     "libasan.",     "libubsan."});
+}
+
+// Parts of names suffice, so that the PMPI and Fortran spellings count too.
+void note_name(std::string_view name, ProgramReach& reach) {
+  // The offloading runtimes load a GPU's driver later.
+  if (contains_any(name, {"dlopen", "dlmopen", "GOMP_target", "GOACC_", "__tgt_"})) reach = kAnything;
+  if (!contains_any(name, {"MPI", "mpi"})) return;
+  const std::string lower = lower_case(name);
+  reach.has_large_counts |= lower.ends_with("_c") || contains_any(lower, {"_large", "_c_f08"});
+  reach.has_hookless_calls |=
+      contains_any(lower, {"mpi_win_create", "mpi_win_allocate", "mpi_file_open", "mpi_comm_accept",
+                           "mpi_comm_connect", "mpi_comm_join", "mpi_comm_spawn", "mpi_comm_get_parent",
+                           "mpi_lookup_name"}) ||
+      (kIsOpenMpi && contains_any(lower, {"comm_create_from_group"}));
+}
+
+void note_names(std::string_view strings, ProgramReach& reach) {
+  for (std::size_t start = 0, end = 0; start < strings.size(); start = end + 1) {
+    end = std::min(strings.find('\0', start), strings.size());
+    note_name(strings.substr(start, end - start), reach);
+  }
+}
+
+// dlsym finds what is loaded already, by a name that lies among the object's constants.
+void note_constants(const link_map& object, ProgramReach& reach) {
+  constexpr std::size_t kLongestName = 64;
+  for_each_module([&](const dl_phdr_info& module) {
+    if (module.dlpi_addr != object.l_addr) return true;
+    for (const ElfW(Phdr) & part : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
+      if (part.p_type != PT_LOAD || (part.p_flags & (PF_R | PF_W)) != PF_R) continue;
+      const std::string_view bytes(reinterpret_cast<const char*>(module.dlpi_addr + part.p_vaddr),
+                                   part.p_filesz);
+      for (std::size_t at = bytes.find("MPI_"); at != std::string_view::npos;
+           at = bytes.find("MPI_", at + 1)) {
+        const std::string_view name = bytes.substr(at, kLongestName);
+        note_name(name.substr(0, name.find('\0')), reach);
+      }
+    }
+    return false;
+  });
+}
+
+// Gives the libraries that the object needs.
+std::vector<std::string> note_object(const link_map& object, ProgramReach& reach) {
+  std::uintptr_t start = 0;
+  std::size_t bytes = 0;
+  std::vector<std::size_t> places;
+  for (const ElfW(Dyn)* entry = object.l_ld; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_STRTAB) start = entry->d_un.d_ptr;
+    if (entry->d_tag == DT_STRSZ) bytes = entry->d_un.d_val;
+    if (entry->d_tag == DT_NEEDED) places.push_back(entry->d_un.d_val);
+  }
+  // The loader leaves it relative where the section is read-only.
+  const auto* strings = reinterpret_cast<const char*>(start < object.l_addr ? start + object.l_addr : start);
+  const std::string_view names(strings, bytes);
+  note_names(names, reach);
+  if (contains_any(names, {"dlsym", "dlvsym"})) note_constants(object, reach);
+  std::vector<std::string> needed;
+  needed.reserve(places.size());
+  for (const std::size_t place : places) needed.emplace_back(strings + place);
+  return needed;
+}
+
+// The executable, which has no name, and the preloaded libraries.
+std::vector<std::string> first_objects() {
+  std::vector<std::string> names{""};
+  const char* preloads = std::getenv("LD_PRELOAD");
+  for (const std::string_view list : split(preloads != nullptr ? preloads : "", ' ')) {
+    for (const std::string_view name : split(list, ':')) names.emplace_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+ProgramReach ProgramReach::find() {
+  ProgramReach reach;
+  std::set<std::string> seen;
+  for (std::vector<std::string> names = first_objects();
+       !names.empty() && !(reach.has_hookless_calls && reach.has_large_counts);) {
+    const std::string name = std::move(names.back());
+    names.pop_back();
+    if (is_outside_the_program(name) || !seen.insert(name).second) continue;
+    void* handle = dlopen(name.empty() ? nullptr : name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    link_map* object = nullptr;
+    if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, &object) != 0) return kAnything;
+    for (std::string& needed : note_object(*object, reach)) names.push_back(std::move(needed));
+    dlclose(handle);
+  }
+  return reach;
+}
+
+}  // namespace carpool
