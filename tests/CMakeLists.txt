@@ -78,7 +78,7 @@ target_link_libraries(rank_tests PRIVATE rank_support)
 
 # Each of these starts whole jobs, every one with a time limit of its own.
 find_package(Python3 3.10 REQUIRED)
-set(suites ranks gpu hostile_host start recorder undisturbed)
+set(suites ranks gpu hostile_host start recorder undisturbed unchanged trust)
 # The sanitizers hold freed memory back, which a soak would take for growth, and change every time.
 if(NOT CARPOOL_SANITIZE)
   add_test_program(fault -O1 faults)

@@ -23,8 +23,8 @@ double median(std::vector<double> values) {
 
 class Player {
  public:
-  Player(const World& world, Workload& workload, const Contender& contender, bool blocks)
-      : world_(world), workload_(workload), contender_(contender), blocks_(blocks) {}
+  Player(const World& world, Workload& workload, const Contender& contender, bool waits_for_all)
+      : world_(world), workload_(workload), contender_(contender), waits_for_all_(waits_for_all) {}
 
   // Opens connections, touches memory and makes persistent requests.
   void warm_up(int calls) {
@@ -34,7 +34,8 @@ class Player {
     }
   }
 
-  // Until no call is part of a race, or waits for the set-up. Calls that do not block need barriers for both.
+  // Until no call is part of a race, or waits for the set-up. Calls that wait for nobody need barriers for
+  // both.
   void settle() {
     constexpr int kMostBatches = 200;
     for (int batch = 0; batch < kMostBatches; ++batch) {
@@ -45,7 +46,7 @@ class Player {
           std::all_of(counters.begin(), counters.end(), [](auto one) { return one.gain() == 0; });
       workload_.verify(contender_, set_);
       if (is_settled) return;
-      if (!blocks_) contender_.Barrier(world_.comm);
+      if (!waits_for_all_) contender_.Barrier(world_.comm);
     }
   }
 
@@ -77,7 +78,7 @@ class Player {
   const World& world_;
   Workload& workload_;
   const Contender& contender_;
-  bool blocks_;
+  bool waits_for_all_;
   int calls_ = kFewestCalls;
   int set_ = 0;
 };
@@ -85,9 +86,9 @@ class Player {
 }  // namespace
 
 Measurement measure(const World& world, Job job, Workload& workload, int repeats) {
-  const bool blocks = form_of(job.operation) == Form::blocking;
-  Player mpi(world, workload, the_mpi(), blocks);
-  Player carpool(world, workload, carpool_itself(), blocks);
+  const bool waits_for_all = form_of(job.operation) == Form::blocking && job.operation != Operation::bcast;
+  Player mpi(world, workload, the_mpi(), waits_for_all);
+  Player carpool(world, workload, carpool_itself(), waits_for_all);
   const int first_calls = form_of(job.operation) == Form::persistent ? workload.count_sets() : 1;
   mpi.warm_up(first_calls);
   carpool.warm_up(first_calls);

@@ -10,6 +10,7 @@
 #include "base/checked_descriptor.h"
 #include "base/error.h"
 #include "base/format.h"
+#include "base/output_file.h"
 #include "base/units.h"
 
 namespace carpool {
@@ -145,6 +146,13 @@ std::string summary_text(const Json& summary) {
 }
 
 bool write_file(const std::string& path, const std::string& text) {
+  try {
+    check_output_file(path, {"a summary of Carpool's",
+                             [](std::string_view start) { return start.starts_with("{\n  \"policy\""); }});
+  } catch (const Error& error) {
+    warn(formatted("cannot write the summary (CARPOOL_SUMMARY_JSON): {}", error.what()));
+    return false;
+  }
   const CheckedDescriptor file(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666);
   const bool is_written = file && write(file.get(), text.data(), text.size()) == std::ssize(text);
   if (!is_written)

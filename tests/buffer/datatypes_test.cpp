@@ -83,6 +83,72 @@ class RandomTypes {
   std::mt19937_64 random_;
 };
 
+// Types in the corners where the MPIs depart from the standard, and from each other.
+Type odd_type(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const auto draw = [&](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
+  const Type empty(MPI_Type_contiguous, 0, MPI_INT);
+  const Type wide_empty(MPI_Type_create_resized, empty.get(), draw(-8, 8), draw(0, 24));
+  const Type backwards(MPI_Type_create_resized, MPI_INT, draw(-4, 0), -draw(1, 3) * MPI_Aint{4});
+  const Type flat(MPI_Type_create_resized, MPI_SHORT, 0, 0);
+  const Type usual = RandomTypes(seed).make(0);
+  const std::array members{empty.get(), wide_empty.get(), backwards.get(), flat.get(),
+                           usual.get(), MPI_INT,          MPI_CHAR};
+  const std::array types{members.at(draw(0, 6)), members.at(draw(2, 6)), members.at(draw(0, 1))};
+  const std::array lengths{draw(0, 2), draw(1, 3), draw(0, 2)};
+  const std::array<MPI_Aint, 3> places{draw(-3, 3) * MPI_Aint{4}, draw(-1, 1) * MPI_Aint{4},
+                                       draw(-9, 9) * MPI_Aint{4}};
+  Type record(MPI_Type_create_struct, 3, lengths.data(), places.data(), types.data());
+  switch (draw(0, 4)) {
+    case 0: return Type(MPI_Type_contiguous, draw(1, 3), record.get());
+    case 1: return Type(MPI_Type_vector, draw(1, 3), draw(1, 2), draw(-3, 3), record.get());
+    case 2: return Type(MPI_Type_create_resized, record.get(), draw(-8, 8), draw(-40, 40));
+    default: return record;
+  }
+}
+
+// Each rank sends elements from the middle of noise to the next, and takes those of the one before.
+void expect_the_mpis_layout(MPI_Datatype type, int count, std::uint64_t seed, Form form) {
+  constexpr std::size_t kMiddle = 60'000;
+  int size = 0;
+  MPI_Type_size(type, &size);
+  const int before = (rank_in() + size_of() - 1) % size_of();
+  const int after = (rank_in() + 1) % size_of();
+  const auto exchange = [&](const void* from, int sent, MPI_Datatype sent_type, void* to, int room,
+                            MPI_Datatype room_type) {
+    std::vector<int> sent_counts(size_of());
+    std::vector<int> rooms(size_of());
+    const std::vector<int> zeros(size_of());
+    sent_counts[after] = sent;
+    rooms[before] = room;
+    const auto call = [&](auto function, auto... rest) {
+      function(from, sent_counts.data(), zeros.data(), sent_type, to, rooms.data(), zeros.data(), room_type,
+               MPI_COMM_WORLD, rest...);
+    };
+    if (form == Form::blocking) return call(MPI_Alltoallv);
+    MPI_Request request = MPI_REQUEST_NULL;
+    call(MPI_Ialltoallv, &request);
+    MPI_Wait(&request,
+             MPI_STATUS_IGNORE);  // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows no Ialltoallv
+  };
+  static const Bytes noise = payload(1, 0, 0, 2 * kMiddle);
+  const int bytes = count * size;
+  Bytes packed(bytes);
+  Bytes received(bytes);
+  int position = 0;
+  MPI_Pack(&noise[kMiddle], count, type, packed.data(), bytes, &position, MPI_COMM_SELF);
+  exchange(&noise[kMiddle], count, type, received.data(), bytes, MPI_BYTE);
+  ASSERT_TRUE(received == packed) << "sending, with seed " << seed;
+
+  // Where elements overlap, these bytes are the same.
+  Bytes unpacked(noise.size());
+  Bytes expected(noise.size());
+  position = 0;
+  MPI_Unpack(packed.data(), bytes, &position, &expected[kMiddle], count, type, MPI_COMM_SELF);
+  exchange(packed.data(), bytes, MPI_BYTE, &unpacked[kMiddle], count, type);
+  ASSERT_TRUE(unpacked == expected) << "receiving, with seed " << seed;
+}
+
 // With the type on one side only, an error in its type map cannot cancel out.
 void try_type(MPI_Datatype type, std::size_t largest_bytes, std::uint64_t seed) {
   int size = 0;
@@ -107,6 +173,16 @@ TEST(Datatypes, OfEveryConstructorAndNestingMatchTheMpis) {
     const bool is_long = seed % 8 == 0 && (depth < 2 || is_one_node);
     try_type(RandomTypes(seed).make(depth).get(), is_long ? 150'000 : 600, seed);
   }
+}
+
+TEST(OddDatatypes, AreLaidOutAsByTheMpisOwnPack) {
+  constexpr int kTypes = 400;
+  const Counter accelerated("accelerated");
+  for (std::uint64_t seed = 0; seed < kTypes; ++seed) {
+    const Form form = seed % 4 == 0 && has_progress_hook() ? Form::nonblocking : Form::blocking;
+    expect_the_mpis_layout(odd_type(seed).get(), 1 + static_cast<int>(seed % 5), seed, form);
+  }
+  EXPECT_EQ(accelerated.gain(), 2 * kTypes);
 }
 
 TEST(Datatypes, PairTypesKeepTheirPadding) {

@@ -2,6 +2,8 @@
 // stand-in.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <deque>
 #include <numeric>
 
@@ -212,6 +214,65 @@ TEST_F(Gpu, SmallCollectivesTakeOneTransferEachWay) {
   transfers.expect(5);
   EXPECT_EQ(all.values(), ranks);
   EXPECT_EQ(own.values().front(), ranks.back());
+}
+
+TEST_F(Gpu, TheRestOfAShortBlockStaysAsItWas) {
+  constexpr int kRoom = 6000;  // Over the bundle limit.
+  for (const int count : {3, kRoom - 1}) {
+    std::vector<int> counts(size_of(), count);
+    counts[rank_in()] = kRoom;
+    const std::vector<int> rooms(size_of(), kRoom);
+    std::vector<int> places(size_of());
+    std::exclusive_scan(rooms.begin(), rooms.end(), places.begin(), 0);
+    Ints sent(std::vector(kRoom * rooms.size(), 1), CudaMemory::device);
+    Ints received(std::vector(kRoom * rooms.size(), -1), CudaMemory::device);
+    MPI_Alltoallv(sent.data(), counts.data(), places.data(), MPI_INT, received.data(), rooms.data(),
+                  places.data(), MPI_INT, comm);
+    EXPECT_EQ(std::ranges::count(received.values(), -1), (size_of() - 1) * (kRoom - count));
+  }
+}
+
+// For the stand-ins of CUDA and HIP. Pooled memory refuses CUDA's mark.
+class BusyGpu : public Gpu {};
+
+TEST_F(BusyGpu, AMemsetThatHasReturnedIsSeen) {
+  const std::size_t bytes = sizeof(int) * size_of();
+  void* pooled = nullptr;
+  stand_in<int(void**, std::size_t)>("stand_in_allocate_from_pool")(&pooled, bytes);
+  Ints plain(std::vector(size_of(), 0), CudaMemory::device);
+  std::vector<int> received(size_of());
+  for (int value = 0; void* buffer : {pooled, plain.data(), pooled, plain.data()}) {
+    stand_in<void(void*, int, std::size_t)>("stand_in_memset")(buffer, ++value, bytes);
+    MPI_Alltoall(buffer, 1, MPI_INT, received.data(), 1, MPI_INT, comm);
+    EXPECT_EQ(received, std::vector(size_of(), value * 0x01010101));
+  }
+}
+
+TEST_F(BusyGpu, TheProgramsLastErrorStays) {
+  std::array<int, 64> numbers{};
+  stand_in<void(int)>("stand_in_set_last_hip_error")(9);
+  MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, numbers.data(), 1, MPI_INT, comm);
+  EXPECT_EQ(stand_in<int()>("hipGetLastError")(), 9);
+}
+
+class GpuUnderAuto : public Gpu {};
+
+TEST_F(GpuUnderAuto, OneRanksDeviceBufferSendsTheCallToTheMpi) {
+  for (int call = 0; call < 9; ++call) MPI_Barrier(comm);
+  for (const bool has_device : {true, false}) {
+    Ints numbers(std::vector(size_of(), rank_in()),
+                 has_device && rank_in() == 0 ? std::optional(CudaMemory::device) : std::nullopt);
+    if (has_device && rank_in() == 0) stand_in<void(void*)>("stand_in_open_to_host")(numbers.data());
+    const Transfers transfers;
+    const Counter accelerated("accelerated");
+    MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, numbers.data(), 1, MPI_INT, comm);
+    MPI_Allgather(MPI_IN_PLACE, 1, MPI_INT, numbers.data(), 1, MPI_INT, comm);
+    MPI_Allreduce(MPI_IN_PLACE, numbers.data(), size_of(), MPI_INT, MPI_MAX, comm);
+    MPI_Bcast(numbers.data(), size_of(), MPI_INT, 0, comm);
+    EXPECT_EQ(accelerated.gain(), has_device ? 0 : 4);
+    transfers.expect(0);
+    EXPECT_EQ(numbers.values().back(), size_of() - 1);
+  }
 }
 
 // These need the stand-in.

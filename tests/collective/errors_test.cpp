@@ -132,9 +132,6 @@ class PendingErrors : public Errors {
  protected:
   void SetUp() override {
     if (size_of() == 1 || !has_progress_hook()) GTEST_SKIP();
-#ifndef OPEN_MPI
-    set_fallback_handler(MPI_ERRORS_RETURN);  // MPICH raises the truncation of a direct message there too.
-#endif
     if (rank_in() == size_of() - 1) counts.front() = 2;
     classes_handled.clear();
     MPI_Ialltoallv(sent.data(), counts.data(), places.data(), MPI_INT, received.data(), ones.data(),
@@ -190,7 +187,6 @@ TEST_F(Errors, AnAlltoallWithTooSmallAReceiveCountIsATruncation) {
 
 TEST_F(Errors, ABlockLongerThanExpectedIsCutAndReportedByItsReceiver) {
   if (size_of() == 1) GTEST_SKIP();
-  set_fallback_handler(MPI_ERRORS_RETURN);  // MPICH raises the truncation of a direct message there too.
   std::vector<int> counts = ones;
   if (rank_in() == size_of() - 1) counts.front() = 2;
   classes_handled.clear();
@@ -201,5 +197,54 @@ TEST_F(Errors, ABlockLongerThanExpectedIsCutAndReportedByItsReceiver) {
   EXPECT_EQ(received[size_of()], -1);
   expect_still_served();
 }
+
+// The last rank sends to the first, over every road. MPI_COMM_WORLD's handler would end the job.
+TEST_F(Errors, TheSendersCountAloneChoosesTheRoad) {
+  if (size_of() == 1) GTEST_SKIP();
+  const int last = size_of() - 1;
+  const std::vector<int> zeros(size_of(), 0);
+  for (const int bytes : {0, 8, 3000, 200'000}) {
+    for (const int room : {0, 4, 3000, 300'000}) {
+      std::vector<int> counts = zeros;
+      std::vector<int> rooms = zeros;
+      if (rank_in() == last) counts.front() = bytes;
+      if (rank_in() == 0) rooms.back() = room;
+      const Bytes block = payload(bytes + room, last, 0, bytes + 1);
+      Bytes inbox(room + 1, kUntouched);
+      const int result = MPI_Alltoallv(block.data(), counts.data(), zeros.data(), MPI_BYTE, inbox.data(),
+                                       rooms.data(), zeros.data(), MPI_BYTE, comm);
+      EXPECT_EQ(class_of(result),
+                rank_in() == 0 && room > 0 && bytes > room ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+      const int delivered = rank_in() == 0 ? std::min(bytes, room) : 0;
+      EXPECT_TRUE(bytes > room || std::equal(inbox.begin(), inbox.begin() + delivered, block.begin()));
+      EXPECT_EQ(inbox[delivered], kUntouched);
+    }
+  }
+  expect_still_served();
+}
+
+TEST_F(Errors, ABroadcastHasTheRootsCount) {
+  for (const int bytes : {8, 100'000}) {
+    const Bytes word = payload(bytes, 0, 0, bytes);
+    Bytes buffer = rank_in() == 0 ? word : Bytes(400'000, kUntouched);
+    const Counter accelerated("accelerated");
+    MPI_Bcast(buffer.data(), static_cast<int>(buffer.size()), MPI_BYTE, 0, comm);
+    EXPECT_EQ(accelerated.gain(), 1);
+    EXPECT_TRUE(std::equal(word.begin(), word.end(), buffer.begin()));
+    EXPECT_TRUE(rank_in() == 0 || buffer[bytes] == kUntouched);
+    const int result = MPI_Bcast(buffer.data(), rank_in() == 0 ? bytes : 4, MPI_BYTE, 0, comm);
+    EXPECT_EQ(class_of(result), rank_in() == 0 ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
+    MPI_Barrier(comm);
+  }
+}
+
+#ifndef OPEN_MPI
+TEST_F(Errors, AliasedBuffersAreRefusedAsByMpich) {
+  expect_as_the_mpi(MPI_Allgather, "PMPI_Allgather", &received[rank_in()], 1, MPI_INT, received.data(), 1,
+                    MPI_INT);
+  expect_as_the_mpi(MPI_Alltoall, "PMPI_Alltoall", received.data(), 1, MPI_INT, received.data(), 1, MPI_INT);
+  expect_still_served();
+}
+#endif
 
 }  // namespace carpool::testing

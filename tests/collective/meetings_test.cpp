@@ -70,10 +70,14 @@ double awkward_number(int rank, std::size_t index) {
 class Meetings : public ::testing::Test {
   void TearDown() override {
     EXPECT_GT(calls_.gain(), 0);
-    EXPECT_EQ(accelerated_.gain(), calls_.gain());
+    // A root that runs far ahead hands its calls back.
+    EXPECT_GT(accelerated_.gain(), 0);
+    EXPECT_EQ(accelerated_.gain() + empty_.gain() + late_readers_.gain(), calls_.gain());
   }
 
   Counter calls_{"calls"};
+  Counter empty_{"empty"};
+  Counter late_readers_{"late_readers"};
   Counter accelerated_{"accelerated"};
 };
 

@@ -62,6 +62,23 @@ TEST_P(AnyPlacement, DeliversEveryByteInAnyOrderOfProgress) {
   }
 }
 
+TEST_P(AnyPlacement, EndsCallsWhoseCountsDifferInAnyOrderOfProgress) {
+  for (std::uint64_t seed = 1; seed <= 2; ++seed) {
+    Settings settings = cramped_settings(GetParam().cores);
+    settings.single_copy = seed != 2;
+    Cluster cluster(GetParam().nodes, settings);
+    for (std::vector<Order> calls : {assorted_calls(seed, 20, 12 * kKiB), assorted_meetings(seed, 30)}) {
+      // Sound calls between them show that nothing is left behind.
+      for (Order& order : calls) {
+        order.has_wrong_counts = mix(order.sizes.seed + 1) % 3 > 0 && !order.is_alltoall &&
+                                 cluster.ranks() > 1 && order.meeting != Agenda::barrier;
+        order.sizes.in_place |= order.has_wrong_counts && order.meeting == Agenda::reduction;
+      }
+      Crew(cluster).run_shuffled(calls, seed);
+    }
+  }
+}
+
 TEST_P(AnyPlacement, DeliversEveryByteOnThreads) {
   Cluster cluster(GetParam().nodes, cramped_settings(GetParam().cores));
   Crew(cluster).run_on_threads(assorted_calls(4, 24, 12 * kKiB));
@@ -148,7 +165,7 @@ TEST(Exchange, RoutesEachBlockByItsSizeAndItsPeersNode) {
   EXPECT_GT(large[Road::single_copy], 0U);
   EXPECT_EQ(large[Road::single_copy] + large[Road::piped], 400'000U);
   EXPECT_EQ(large[Road::direct], 800'000U);
-  EXPECT_EQ(large.messages, 8U);
+  EXPECT_EQ(large.messages, 8U + 2U);  // Two bundles announce them.
 }
 
 TEST(Exchange, SendsOneMessageForEachPairOfNodes) {
@@ -166,9 +183,9 @@ TEST(Meeting, SendsAsManyMessagesAsTheNodesNeedDoublings) {
               kind == Agenda::broadcast ? 7U : 24U);
 }
 
-TEST(Exchange, SkipsAnEmptyBundle) {
+TEST(Exchange, SendsAnEmptyBundleSinceItsReceiverCannotKnow) {
   Cluster cluster({0, 1, 0, 2, 2}, default_settings());
-  EXPECT_EQ(Crew(cluster).run_shuffled({{{Spread::one_silent_rank, 8}}}, 1).messages, 2U);
+  EXPECT_EQ(Crew(cluster).run_shuffled({{{Spread::one_silent_rank, 8}}}, 1).messages, 6U);
 }
 
 TEST(Exchange, CutsALargeBundleIntoFragmentsAlsoInPlace) {
@@ -184,7 +201,7 @@ TEST(Exchange, CutsALargeBundleIntoFragmentsAlsoInPlace) {
 TEST(Exchange, BoundsTheDirectMessagesInFlight) {
   Cluster cluster(nodes_of(std::vector(9, 1)), cramped_settings());
   Crew crew(cluster);
-  EXPECT_EQ(crew.run_shuffled({{{Spread::equal, 4 * kKiB}}}, 1).messages, 72U);
+  EXPECT_EQ(crew.run_shuffled({{{Spread::equal, 4 * kKiB}, {}, {}, true}}, 1).messages, 72U);
   for (int rank = 0; rank < 9; ++rank) EXPECT_LE(crew.network(rank).most_in_flight(), 4U);
 }
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <mutex>
 
 namespace carpool::testing {
@@ -55,16 +56,48 @@ std::vector<Bytes> Part::expected() const {
   return {result};
 }
 
+std::size_t Part::room_for(int sender, std::size_t sent) const {
+  if (!order_.has_wrong_counts) return sent;
+  const std::uint64_t draw = pair_seed(order_.sizes.seed + 1, sender, rank_);
+  if (!order_.meeting)
+    return std::array<std::size_t, 6>{sent, sent, 0, 8, sent / 2, sent + 9000}.at(draw % 6);
+  const bool is_odd = rank_ == ranks_ - 1 && (order_.meeting != Agenda::broadcast || rank_ != root());
+  return is_odd ? sent + (draw % 2 == 0 ? 2 : 9000) : sent;
+}
+
 std::vector<Bytes> Part::before_the_call() const {
-  if (in_place() && order_.meeting != Agenda::gather) return sent();
+  if (in_place() && order_.meeting != Agenda::gather) {
+    std::vector<Bytes> blocks = sent();
+    for (int peer = 0; Bytes & bytes : blocks) bytes.resize(room_for(peer++, bytes.size()));
+    return blocks;
+  }
   std::vector<Bytes> blocks = expected();
   for (int peer = 0; Bytes & bytes : blocks) {
-    if (peer++ != rank_ || !in_place()) bytes = Bytes(bytes.size());
+    if (peer++ != rank_ || !in_place()) bytes = Bytes(room_for(peer - 1, bytes.size()));
   }
   return blocks;
 }
 
+void Part::check_wrong_counts() const {
+  if (order_.meeting && order_.meeting != Agenda::broadcast) {
+    EXPECT_EQ(call_.signature, kDeclined) << "with seed " << order_.sizes.seed;
+    return;
+  }
+  bool is_cut = false;
+  for (int peer = 0; Bytes & sent : expected()) {
+    const Bytes& received = receive_.block(peer++);
+    is_cut |= !received.empty() && sent.size() > received.size();
+    if (sent.size() > received.size() || (in_place() && !order_.meeting)) continue;
+    EXPECT_TRUE(std::equal(sent.begin(), sent.end(), received.begin())) << "with seed " << order_.sizes.seed;
+  }
+  if (!in_place() || order_.meeting) {
+    EXPECT_EQ(call_.truncated, is_cut) << "with seed " << order_.sizes.seed;
+  }
+}
+
 void Part::check_and_add_to(Traffic& total) const {
+  if (order_.has_wrong_counts) return check_wrong_counts();
+  EXPECT_FALSE(is_refusal(call_.signature));
   EXPECT_FALSE(call_.truncated);
   for (int peer = 0; const Bytes& bytes : expected()) {
     ASSERT_TRUE(receive_.block(peer) == bytes)

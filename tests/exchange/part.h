@@ -15,6 +15,8 @@ struct Order {
   Variant variant{};
   std::optional<Agenda::Kind> meeting{};
   bool is_alltoall = false;  // All ranks know that the blocks are equal.
+  // The standard forbids it: some ranks expect other sizes than are sent. In a meeting it is the last rank.
+  bool has_wrong_counts = false;
 };
 
 // One rank's part in it. Some ranks' buffers are in one piece and others' not.
@@ -36,6 +38,8 @@ class Part final : Combiner {
   bool is_plain(int side) const { return pair_seed(order_.sizes.seed, rank_, side) % 4 != 0; }
 
   Bytes block(int sender, int receiver) const;
+  std::size_t room_for(int sender, std::size_t sent) const;
+  void check_wrong_counts() const;
   std::vector<Bytes> sent() const;
   std::vector<Bytes> expected() const;
   std::vector<Bytes> before_the_call() const;

@@ -39,7 +39,7 @@ class TestBuffer final : BlockAccess {
     ++loans_;
     return Message::of({start_of(peer), blocks_[peer].bytes});
   }
-  void take_back(int /*peer*/) const override { --loans_; }
+  void take_back(int /*peer*/, std::size_t /*moved_bytes*/) const override { --loans_; }
 
   std::vector<Bytes> contents_;
   std::vector<Block> blocks_;

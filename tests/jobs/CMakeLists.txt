@@ -26,12 +26,22 @@ target_compile_definitions(cuda PRIVATE WITH_BATCHES)
 # The linter need read it only once.
 set_target_properties(amdhip64 ze_loader PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
+add_library(serial_mpi SHARED foreign_mpi.c)
+add_executable(serial_program foreign_program.c)
+target_link_libraries(serial_program PRIVATE serial_mpi)
+
 add_library(foreign_mpi SHARED foreign_mpi.c)
+target_compile_definitions(foreign_mpi PRIVATE HAS_VERSION)
 if(CARPOOL_MPI_NAME MATCHES "^Open MPI")
   target_compile_definitions(foreign_mpi PRIVATE BUILT_FOR_OPEN_MPI)
 endif()
 add_executable(foreign_program foreign_program.c)
 target_link_libraries(foreign_program PRIVATE foreign_mpi)
+
+foreach(name corner_cases blocked_leader)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE mpi_library Threads::Threads m)
+endforeach()
 
 add_executable(one_call one_call.c)
 target_link_libraries(one_call PRIVATE mpi_library ${CMAKE_DL_LIBS})

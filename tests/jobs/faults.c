@@ -1,5 +1,5 @@
 /* Preloaded to make the host hostile to libcarpool.so alone, since the MPI would fail first.
- * FAULT is one of: full, full-later, denied, denied-later, short-reads, slow-reads, unreachable.
+ * FAULT is one of: full, full-later, denied, denied-later, short-reads, slow-reads, wrong-reads, unreachable.
  * Only slow-sends strikes the MPI, where it uses TCP. */
 #include <dlfcn.h>
 #include <errno.h>
@@ -46,8 +46,11 @@ ssize_t process_vm_readv(pid_t process, const struct iovec* local, unsigned long
   }
   if (strikes("slow-reads", caller)) usleep(20000);
   const struct iovec start = {local->iov_base, local->iov_len / 2 + 1};
-  return syscall(SYS_process_vm_readv, process, strikes("short-reads", caller) ? &start : local, locals,
-                 remote, remotes, flags);
+  const ssize_t result =
+      syscall(SYS_process_vm_readv, process, strikes("short-reads", caller) ? &start : local, locals, remote,
+              remotes, flags);
+  if (!is_probe && strikes("wrong-reads", caller)) ((char*)local->iov_base)[5] ^= 1;
+  return result;
 }
 
 ssize_t writev(int file, const struct iovec* parts, int count) {

@@ -1,6 +1,6 @@
 // Stands in for the drivers of CUDA, HIP and Level Zero, by the name of its file. It has two devices. Their
 // memory faults when the host touches it, a copy happens only when its stream is synchronised, and a call
-// that the real driver would refuse, or that could wait for the program's streams, fails.
+// that the real driver would refuse, or that copies on the default stream, fails.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,6 +11,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -42,6 +43,8 @@ std::mutex mutex;
 std::map<const char*, Allocation> allocations;
 std::array<Context, 2> contexts{Context{0, 1}, Context{1, 2}};
 thread_local std::vector<Context*> current{nullptr};
+Stream default_stream{0};
+thread_local int last_hip_error = 0;
 std::atomic<int> locating_error = 0;
 std::atomic<long> transfers = 0;
 std::atomic<long> unpinned_transfers = 0;
@@ -112,6 +115,13 @@ int stand_in_allocate_from_pool(void** start, std::size_t bytes) {
   return allocate(start, bytes, Kind::pooled);
 }
 bool stand_in_syncs_memops(void* address) { return find(address).second.syncs_memops; }
+// As cudaMemset does, this returns before it has ended, unless the allocation is marked.
+void stand_in_memset(void* address, int value, std::size_t bytes) {
+  const Allocation allocation = find(address).second;
+  const auto fill = [contents = allocation.contents, value, bytes] { std::memset(contents, value, bytes); };
+  allocation.syncs_memops ? fill() : void(default_stream.copies.emplace_back(fill));
+}
+void stand_in_set_last_hip_error(int error) { last_hip_error = error; }
 void stand_in_fail_to_locate(int error) { locating_error = error; }
 // For an MPI that would know how to reach it.
 void stand_in_open_to_host(void* start) { mprotect(start, find(start).second.bytes, PROT_READ | PROT_WRITE); }
@@ -178,7 +188,8 @@ int cuPointerGetAttributes(unsigned count, const int* attributes, void** answers
 }
 int cuPointerSetAttribute(const unsigned* value, int attribute, const void* address) {
   const auto [is_known, allocation] = find(address);
-  if (!is_known || attribute != 6 || current.back() == nullptr) return kInvalid;
+  if (!is_known || attribute != 6 || current.back() == nullptr || allocation.kind == Kind::pooled)
+    return kInvalid;
   const std::lock_guard lock(mutex);
   return allocations.at(allocation.start).syncs_memops = *value != 0, 0;
 }
@@ -187,6 +198,7 @@ int cuStreamCreate(Stream** stream, unsigned flags) {
   return flags == 1 && current.back() != nullptr ? (*stream = new Stream{current.back()->id}, 0) : kInvalid;
 }
 int cuStreamSynchronize(Stream* stream) {
+  if (reinterpret_cast<std::uintptr_t>(stream) <= 1) stream = &default_stream;
   for (const std::function<void()>& copy : stream->copies) copy();
   return stream->copies.clear(), 0;
 }
@@ -217,6 +229,9 @@ int cuMemcpyBatchAsync_v2(void** to, void** from, const std::size_t* bytes, std:
 
 int hipRuntimeGetVersion(int* version) { return *version = 60'200'000, 0; }
 int hipGetDevice(int* device) { return *device = current.back() != nullptr ? current.back()->device : 0, 0; }
+int hipPeekAtLastError() { return last_hip_error; }
+int hipGetLastError() { return std::exchange(last_hip_error, 0); }
+int hipThreadExchangeStreamCaptureMode(int* mode) { return cuThreadExchangeStreamCaptureMode(mode); }
 int hipSetDevice(int device) { return cuCtxSetCurrent(&contexts.at(device)); }
 int hipHostRegister(void* start, std::size_t bytes, unsigned flags) {
   return cuMemHostRegister_v2(start, bytes, flags);
@@ -224,6 +239,7 @@ int hipHostRegister(void* start, std::size_t bytes, unsigned flags) {
 int hipStreamCreateWithFlags(Stream** stream, unsigned flags) { return cuStreamCreate(stream, flags); }
 int hipStreamSynchronize(Stream* stream) { return cuStreamSynchronize(stream); }
 int hipPointerGetAttributes(int* type_and_device, const void* address) {
+  last_hip_error = 0;
   const auto [is_known, allocation] = find(address);
   type_and_device[0] = is_known ? std::array{2, 3, 1, 2}.at(static_cast<std::size_t>(allocation.kind)) : 0;
   return type_and_device[1] = allocation.device, 0;

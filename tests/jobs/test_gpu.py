@@ -53,6 +53,15 @@ class Gpu(ProfileCase):
                     3, "Gpu.*", driver, {"CARPOOL_GPUS": "hip,level-zero", "CARPOOL_PRETEND_NODES": "0,0,1"}
                 )
 
+    def test_copies_wait_for_the_default_stream(self) -> None:
+        self.check(2, "BusyGpu.*")
+        self.check(2, "BusyGpu.*", "amdhip64", {"CARPOOL_GPUS": "hip"})
+
+    def test_auto_leaves_device_buffers_to_the_mpi(self) -> None:
+        command: Words = [BUILD.directory / "tests" / "rank_tests", "--gtest_filter=GpuUnderAuto.*"]
+        self.launch(3, self.pooled(command, {"GPU_DRIVER": str(BUILT / "libcuda.so.1")}, "auto"))
+        self.assertEqual(self.reasons("alltoall"), {"gpu_buffer": 1})
+
     def test_they_are_off_by_default_and_the_mpi_copies(self) -> None:
         variables = {"CARPOOL_PRETEND_NODES": "0,0,1", "CARPOOL_ARENA_LIMIT": "1K"}
         self.check(3, "DeviceMemory.*", "amdhip64", variables)

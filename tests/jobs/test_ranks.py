@@ -12,6 +12,8 @@ CRAMPED = {"CARPOOL_STAGING": "256K", "CARPOOL_IN_FLIGHT": "1"}
 class Ranks(JobCase):
     def rank_tests(self, names: str, variables: Variables | None = None, policy: str = "always") -> Words:
         program = BUILD.directory / "tests" / "rank_tests"
+        # The program has tests of windows, though none beside a pending call.
+        variables = {"CARPOOL_NONBLOCKING": "always", **(variables or {})}
         return self.pooled([program, "--gtest_brief=1", f"--gtest_filter={names}"], variables, policy)
 
     def assert_roads(self, *roads: str) -> None:
@@ -65,6 +67,15 @@ class Ranks(JobCase):
                 command = self.rank_tests(GENERAL, {"OMPI_MCA_osc": "^ucx"})
                 succeeded(BUILD.launch(3, 3, command, {"VCLUSTER_MAP": placement}))
                 self.assert_roads("arena", "single_copy", "piped", "bundle", "direct")
+
+    def test_odd_datatypes(self) -> None:
+        self.launch(3, self.rank_tests("OddDatatypes.*", {"CARPOOL_PRETEND_NODES": "0,0,1"}))
+
+    def test_every_call_and_type_passes_verify(self) -> None:
+        variables = {"CARPOOL_PRETEND_NODES": "0,0,1", "CARPOOL_VERIFY": "on"}
+        self.launch(3, self.rank_tests("Sweep.*:Meetings.*:Forms.*:Pending.Mix*", variables))
+        self.assertGreater(self.summary()["verification"]["verified"], 500)
+        self.assertEqual(self.summary()["verification"]["differed"], 0)
 
     def test_threads(self) -> None:
         self.launch(4, self.rank_tests("Threads.*", {"CARPOOL_PRETEND_NODES": "0,0,0,1", **CRAMPED}))

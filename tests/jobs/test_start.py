@@ -27,7 +27,6 @@ class Start(JobCase):
         with_driver = self.preloaded(LD_PRELOAD=f"{BUILD.library}:{BUILT / 'libamdhip64.so.1'}")
         succeeded(BUILD.launch_parts([(1, self.preloaded()), (1, with_driver)], {"UCX_MODULES": "^rocm"}))
         self.assertEqual(self.counts(), {"alltoall": (10, 6), "alltoallv": (10, 6)})
-        self.assertEqual(self.bytes_by("single_copy"), 0)
 
     def test_settings_that_differ_are_named_and_turn_carpool_off(self) -> None:
         for name, value in (

@@ -83,8 +83,8 @@ std::optional<Message> Phantom::Access::lend(int peer) const {
   return Message::of(block);
 }
 
-void Phantom::Access::take_back(int peer) const {
-  if (!are_sent_) owner_.check(peer, 0, loans_.at(peer));
+void Phantom::Access::take_back(int peer, std::size_t moved_bytes) const {
+  if (!are_sent_) owner_.check(peer, 0, std::span(loans_.at(peer)).first(moved_bytes));
   loans_.erase(peer);
 }
 

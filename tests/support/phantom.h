@@ -38,7 +38,7 @@ class Phantom : Pinned {
     void read(int peer, std::size_t offset, std::span<std::byte> to) const override;
     void write(int peer, std::size_t offset, std::span<const std::byte> from) const override;
     std::optional<Message> lend(int peer) const override;
-    void take_back(int peer) const override;
+    void take_back(int peer, std::size_t moved_bytes) const override;
 
    private:
     const Phantom& owner_;
