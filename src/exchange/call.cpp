@@ -6,7 +6,7 @@ namespace carpool {
 
 void Call::copy_own_block(int from_peer, int to_peer) {
   const std::size_t bytes = std::min(send.bytes(from_peer), receive.bytes(to_peer));
-  truncated |= bytes < send.bytes(from_peer);
+  if (bytes < send.bytes(from_peer)) note_overflow(to_peer);
   if (bytes == 0) return;
   const std::byte* source = send.in_one_piece(from_peer);
   std::byte* destination = receive.in_one_piece(to_peer);

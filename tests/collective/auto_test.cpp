@@ -19,8 +19,9 @@ void repeat_until_settled(const Round& round) {
   constexpr int kMostRounds = 1500;
   for (int rounds = 1; rounds < kMostRounds; ++rounds) {
     const Counter raced("raced");
+    const Counter not_set_up("not_set_up");
     round(static_cast<std::uint64_t>(rounds));
-    if (raced.gain() == 0 && rounds > 10) return;
+    if (raced.gain() + not_set_up.gain() == 0 && rounds > 10) return;
   }
   ADD_FAILURE() << "the races never settled";
 }

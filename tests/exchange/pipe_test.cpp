@@ -14,10 +14,10 @@ TEST(Pipe, LeavesTheChunksThatFollowItsBlock) {
   Crew crew(cluster);
   const Bytes contents = payload(1, 0, 1, 2 * kChunkBytes);
   const TestBuffer send({{}, contents}, true);
-  Call sending{send.buffer(), send.buffer()};
+  Call sending{send.buffer(), send.buffer(), true};
   PipeWriter writer(crew.team(0), kPipeChunks * kChunkBytes);
   writer.enqueue(1);
-  writer.advance(sending);
+  writer.advance(sending, 1);
 
   const TestBuffer receive({Bytes(contents.size()), {}}, true);
   Call receiving{receive.buffer(), receive.buffer()};

@@ -37,9 +37,10 @@ static void exchange(MPI_Comm comm, int calls) {
 }
 
 static void scribble_over_freed_memory(void) {
-  static void* blocks[1000];
+  static void* volatile blocks[1000];
   for (size_t index = 0; index < 1000; ++index) {
     const size_t bytes = 8 + index % 250 * 8;
+    free(blocks[index]);
     blocks[index] = memset(malloc(bytes), 0x5a, bytes);
   }
 }
