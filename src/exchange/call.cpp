@@ -15,7 +15,7 @@ void Call::copy_own_block(int from_peer, int to_peer) {
   } else if (destination != nullptr) {
     send.read(from_peer, 0, {destination, bytes});
   } else {
-    std::array<std::byte, 8 * kKiB> bounce;
+    std::array<std::byte, kKiB> bounce;  // The caller may be a coroutine with a small stack.
     for (std::size_t offset = 0; offset < bytes; offset += bounce.size()) {
       const std::span piece(bounce.data(), std::min(bounce.size(), bytes - offset));
       send.read(from_peer, offset, piece);

@@ -1,7 +1,6 @@
 #include "exchange/meeting.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/hash.h"
 
@@ -249,10 +248,9 @@ void Meeting::read_notes() {
   } else if (is_broadcast()) {
     call_->deliver(0, offset_, desks_[layout_.seat_of(agenda_.root)].read(round_));
   } else if (agenda_.kind == Agenda::reduction) {
-    alignas(Combiner::kLargestElement) std::array<std::byte, kMostCombinedByAll> space;
-    const std::span result(space.data(), share_of(rank_));
-    combine_notes(result);
-    call_->deliver(0, offset_, result);
+    combined_.resize(share_of(rank_));
+    combine_notes(combined_);
+    call_->deliver(0, offset_, combined_);
   }
 }
 

@@ -72,6 +72,7 @@ class Meeting final : public Task {
   Desk board_;
   Relay relay_;
   std::vector<std::size_t> node_starts_;
+  std::vector<std::byte> combined_;  // Not on the stack, which may be a small one.
 
   Agenda agenda_;
   Call* call_ = nullptr;

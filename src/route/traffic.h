@@ -7,7 +7,7 @@
 
 namespace carpool {
 
-// The four roads of a block. One that cannot be copied once is piped through the arena in chunks.
+// The roads of a block. One that cannot be copied once is piped through the arena in chunks.
 enum class Road : std::uint8_t { arena, single_copy, piped, bundle, direct };
 
 constexpr std::array<std::string_view, 5> kRoadNames{"arena", "single_copy", "piped", "bundle", "direct"};

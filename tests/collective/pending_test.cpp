@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <cstdlib>
 #include <deque>
 #include <functional>
 
@@ -15,7 +16,8 @@ Trial assorted(std::uint64_t seed, Form form, MPI_Comm comm = MPI_COMM_WORLD) {
   Trial trial{{static_cast<Spread>(draw % 3), std::size_t{100'000} >> (draw >> 8U) % 4 * 4, seed,
                (draw >> 16U) % 4 == 0}};
   // Open MPI 4.1.4 by itself loses count of its tags if such a call has no bytes on some ranks.
-  if (form == Form::persistent && trial.sizes.in_place) trial.sizes.spread = Spread::equal;
+  const bool reaches_the_mpi = form == Form::persistent || std::getenv("CARPOOL_VERIFY") != nullptr;
+  if (reaches_the_mpi && trial.sizes.in_place) trial.sizes.spread = Spread::equal;
   trial.comm = comm;
   trial.typed = (draw >> 24U) % 3 == 0;
   trial.large_counts = (draw >> 32U) % 2 == 0;

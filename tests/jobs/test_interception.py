@@ -64,10 +64,15 @@ class Interception(JobCase):
         self.assertEqual(len(re.findall(r"saw \d+ calls and [1-9]\d* waits", job.stdout)), 3)
 
     def test_another_mpi_runs_on_unserved(self) -> None:
-        for program, name in (("foreign", "Foreign MPI 9.9"), ("serial", "an MPI that Carpool does not know")):
+        for program, name in (
+            ("foreign", "Foreign MPI 9.9"),
+            ("serial", "an MPI that Carpool does not know"),
+        ):
             with self.subTest(program):
                 plain = succeeded(run([BUILT / f"{program}_program"]))
-                job = succeeded(run(self.pooled([BUILT / f"{program}_program"], {"CARPOOL_PROFILE": str(self.scratch)})))
+                job = succeeded(
+                    run(self.pooled([BUILT / f"{program}_program"], {"CARPOOL_PROFILE": str(self.scratch)}))
+                )
                 self.assertEqual(job.stdout, plain.stdout)
                 self.assertIn("10000000003", job.stdout)
                 (line,) = job.stderr.splitlines()

@@ -73,7 +73,8 @@ class Ranks(JobCase):
 
     def test_every_call_and_type_passes_verify(self) -> None:
         variables = {"CARPOOL_PRETEND_NODES": "0,0,1", "CARPOOL_VERIFY": "on"}
-        self.launch(3, self.rank_tests("Sweep.*:Meetings.*:Forms.*:Pending.Mix*", variables))
+        # Open MPI by itself hangs in a long gather whose ranks use different types.
+        self.launch(3, self.rank_tests("Sweep.*:Meetings.*:Forms.*:Pending.Mix*-*OneRankAlone*", variables))
         self.assertGreater(self.summary()["verification"]["verified"], 500)
         self.assertEqual(self.summary()["verification"]["differed"], 0)
 

@@ -17,7 +17,9 @@ class Trust(JobCase):
         job = self.launch(3, self.under(["--verify"], LONG_BLOCKS))
         compared = 6 if HAS_PROGRESS_HOOK else 3
         self.assertEqual(self.summary()["verification"], {"verified": compared, "differed": 0})
-        self.assertIn(f"compared {compared} results with the MPI's, over all ranks, and none differed", job.stderr)
+        self.assertIn(
+            f"compared {compared} results with the MPI's, over all ranks, and none differed", job.stderr
+        )
 
     def test_verify_names_a_wrong_byte_and_gives_the_program_the_mpis(self) -> None:
         def digests(command: Words) -> tuple[list[str], str]:
