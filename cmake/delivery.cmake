@@ -19,7 +19,7 @@ configure_file(packaging/modulefile.in modulefile @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/carpool.1 DESTINATION share/man/man1)
 install(FILES ${PROJECT_BINARY_DIR}/modulefile DESTINATION share/carpool/modulefiles/carpool
         RENAME ${PROJECT_VERSION}-${flavour})
-install(FILES README.md LICENSE DESTINATION share/doc/carpool)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/carpool)
 install(DIRECTORY docs machines DESTINATION share/doc/carpool)
 
 set(CPACK_GENERATOR DEB)
