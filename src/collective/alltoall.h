@@ -1,7 +1,9 @@
 // MPI_Alltoall, v and w, in all their forms.
 #pragma once
 
+#include <map>
 #include <tuple>
+#include <vector>
 
 #include "collective/arguments.h"
 #include "collective/serve.h"
@@ -96,6 +98,32 @@ Outcome exchange_now(Operation operation, const Arguments<Blocks>& call, Communi
   return served(choice, engine.run_exchange(operation, choice.variant), engine);
 }
 
+// Replaces an Ialltoallw's arrays of types by copies. Open MPI reads them when the call ends, and its Fortran
+// bindings keep them that long only for a request of its own.
+class LastingTypes {
+ public:
+  template <typename Blocks>
+  LastingTypes(const Arguments<Blocks>& call, int peers) {
+    if constexpr (HasTypeForEach<Blocks>) {
+      for (const MPI_Datatype* types :
+           {call.receive.blocks.types, call.in_place() ? nullptr : call.send.blocks.types}) {
+        if (types != nullptr) copies_[types].assign(types, types + peers);
+      }
+    }
+  }
+
+  template <typename Argument>
+  Argument operator()(Argument argument) const {
+    if constexpr (std::is_same_v<Argument, const MPI_Datatype*>) {
+      if (const auto copy = copies_.find(argument); copy != copies_.end()) return copy->second.data();
+    }
+    return argument;
+  }
+
+ private:
+  std::map<const MPI_Datatype*, std::vector<MPI_Datatype>> copies_;
+};
+
 template <typename Blocks, typename PassThrough>
 Outcome start_exchange(Operation operation, const Arguments<Blocks>& call, Communicator& communicator,
                        MPI_Request* request, const PassThrough& pass_through) {
@@ -103,10 +131,13 @@ Outcome start_exchange(Operation operation, const Arguments<Blocks>& call, Commu
   if (!valid || request == nullptr) return passing(Reason::invalid_argument);
   const Choice choice = communicator.choose_nonblocking(valid->subject(operation));
   if (choice.reason_to_pass != Reason::none) return {choice};
-  const auto start_twin = [request, &pass_through] {
-    check(pass_through());
-    return *request;
-  };
+  PendingCall::StartTwin start_twin;
+  if (communicator.process().settings().verify) {
+    start_twin = [request, &pass_through, types = LastingTypes(call, communicator.size())] {
+      check(pass_through(types));
+      return *request;
+    };
+  }
   *request = communicator.process().requests().start(
       valid->pending(operation, communicator.engine(), choice.variant.bundle_limit), choice.variant,
       communicator.private_comm(), start_twin);
@@ -158,7 +189,8 @@ struct Alltoall {
         if constexpr (form_of(Call) == Form::blocking) {
           return exchange_now(Call, call, communicator);
         } else {
-          return start_exchange(Call, call, communicator, last, pass_through);
+          return start_exchange(Call, call, communicator, last,
+                                [&](const LastingTypes& lasting) { return next(lasting(list)...); });
         }
       };
       return serve(Call, call, attempt, pass_through);

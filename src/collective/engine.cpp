@@ -157,6 +157,7 @@ Engine::MeetingEnd Engine::run_meeting(Operation operation, const Agenda& agenda
   const auto end_of = [&](const Call& call) {
     return MeetingEnd{call.signature, is_refusal(call.signature) ? MPI_SUCCESS : conclude(operation, call)};
   };
+  result_.reset();
   backlog_->finish_all();
   stall_report_->begin(operation);
   if (agenda.kind == Agenda::barrier || agenda.declines) {

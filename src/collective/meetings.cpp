@@ -44,13 +44,16 @@ Outcome hold_barrier(Communicator& communicator) {
   return hold_meeting(Operation::barrier, {Agenda::barrier}, choice, communicator);
 }
 
-Outcome hold_broadcast(const Arguments<EqualBlocks>& call, int root, Communicator& communicator) {
-  // An empty call needs no valid type. No rank counts it.
-  if (call.receive.blocks.elements == 0) return passing(Reason::empty);
+// An empty one takes its round too, since the root's may not be empty.
+Outcome hold_broadcast(Arguments<EqualBlocks> call, int root, Communicator& communicator) {
+  if (call.receive.blocks.elements == 0 &&
+      !Datatypes::is_accepted(call.receive.type, communicator.private_comm()) &&
+      !communicator.process().argument_checks().refuses_empty_broadcast_of(call.receive.type,
+                                                                           communicator.private_comm()))
+    call.receive.type = mpi().byte;
   const std::optional<CheckedArguments> checked = check_sides(call, {1, 1}, communicator);
   if (!checked || root < 0 || root >= communicator.size()) return passing(Reason::invalid_argument);
   const std::size_t bytes = checked->receive.largest_block;
-  if (bytes == 0) return passing(Reason::empty);
 
   const Choice choice = communicator.choose_blocking(
       {.operation = Operation::bcast, .waits_for_all = false, .own_largest_block = bytes});

@@ -10,7 +10,7 @@ namespace carpool {
 Outcome hold_meeting(Operation operation, Agenda agenda, Choice choice, Communicator& communicator);
 
 Outcome hold_barrier(Communicator& communicator);
-Outcome hold_broadcast(const Arguments<EqualBlocks>& call, int root, Communicator& communicator);
+Outcome hold_broadcast(Arguments<EqualBlocks> call, int root, Communicator& communicator);
 Outcome hold_reduction(const Arguments<EqualBlocks>& call, MPI_Op operation, Communicator& communicator);
 
 // Whether the send buffer is the rank's own block, in the way that MPICH looks for.

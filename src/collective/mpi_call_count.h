@@ -19,7 +19,9 @@ class MpiCallCount {
 
   // Collective. `bytes` is the same on all ranks.
   void make_up_for(const Agenda& agenda, std::size_t bytes, MPI_Comm comm) {
-    if (counted_calls_ == 0 || agenda.kind == Agenda::gather) return;
+    if (counted_calls_ == 0 || agenda.kind == Agenda::gather ||
+        (agenda.kind == Agenda::broadcast && bytes == 0))
+      return;
     const auto size_class = std::ranges::upper_bound(kFirstSizes, bytes) - kFirstSizes.begin();
     int& calls = calls_[agenda.kind][size_class];
     if (calls == counted_calls_) return;

@@ -20,7 +20,7 @@ void PendingCall::keep_types(std::size_t bundle_limit) {
 
 MPI_Request PendingCall::start(const Variant& variant, const StartTwin& start_twin) {
   engine_->open(user_, sides_, variant, form_of(operation_));
-  if (engine_->process().settings().verify) twin_ = start_twin();
+  if (engine_->process().settings().verify) twin_ = (start_twin_ = start_twin)();
   const auto do_nothing = [](auto... /*arguments*/) { return MPI_SUCCESS; };
   MPI_Grequest_free_function* const on_free = do_nothing;
   MPI_Grequest_cancel_function* const on_cancel = do_nothing;

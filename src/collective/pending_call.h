@@ -57,6 +57,7 @@ class PendingCall : Pinned, public std::enable_shared_from_this<PendingCall> {
   Sides sides_;
   std::optional<UserCall> user_;
   MPI_Request request_{};
+  StartTwin start_twin_;  // It may own some of the arguments.
   std::optional<MPI_Request> twin_;
   int error_ = MPI_SUCCESS;
   std::atomic<bool> has_ended_ = true;

@@ -36,7 +36,7 @@ std::optional<MPI_Request> OwnRequests::start(MPI_Request handle) {
     const auto found = all.find(handle);
     return found != all.end() ? &found->second : nullptr;
   });
-  if (request == nullptr) return handle;
+  if (request == nullptr || (request->call && is_revoked(request->call->comm()))) return handle;
   // The MPI refuses a second start of this, as it would of its own.
   const auto stand_in = !has_running() ? std::nullopt : running_.with([&](auto& all) {
     const auto found = all.find(handle);

@@ -32,6 +32,7 @@ Outcome try_to_serve(Process& process, Operation operation, const Call& call, Ha
                                                                      : Reason::unseen_communicator);
     }
     if (const Reason reason = communicator->lasting_reason(); reason != Reason::none) return passing(reason);
+    if (is_revoked(call.comm)) return passing(Reason::fault_tolerance);
     if (calls_may_overlap.load(std::memory_order_relaxed)) {
       hold.take(process.handles_in_use(), call.comm,
                 [&](std::vector<MPI_Datatype>& types) { call.list_types(communicator->size(), types); });

@@ -10,12 +10,17 @@ struct ProbeSide {
   const int* count;
 };
 
-bool is_refused(MPI_Comm private_comm, ProbeSide send, ProbeSide receive, MPI_Datatype type) {
+OwnedComm own_rank_alone(MPI_Comm private_comm) {
   const int rank = ask<int>(mpi().Comm_rank, private_comm);
   const OwnedGroup all(ask<MPI_Group>(mpi().Comm_group, private_comm));
   const OwnedGroup own(ask<MPI_Group>(mpi().Group_incl, all.get(), 1, &rank));
-  const OwnedComm alone(ask<MPI_Comm>(mpi().Comm_create_group, private_comm, own.get(), 0));
+  OwnedComm alone(ask<MPI_Comm>(mpi().Comm_create_group, private_comm, own.get(), 0));
   check(mpi().Comm_set_errhandler(alone.get(), mpi().errors_return));
+  return alone;
+}
+
+bool is_refused(MPI_Comm private_comm, ProbeSide send, ProbeSide receive, MPI_Datatype type) {
+  const OwnedComm alone = own_rank_alone(private_comm);
   const int place = 0;
   return mpi().Alltoallv(send.start, send.count, &place, type, receive.start, receive.count, &place, type,
                          alone.get()) != MPI_SUCCESS;
@@ -49,6 +54,11 @@ bool ArgumentChecks::refuses_empty_blocks_of(MPI_Datatype type, MPI_Comm private
   std::array<char, 2> bytes{};
   return is_refused(private_comm, {bytes.data(), kProbeCounts.data()}, {&bytes[1], kProbeCounts.data()},
                     type);
+}
+
+bool ArgumentChecks::refuses_empty_broadcast_of(MPI_Datatype type, MPI_Comm private_comm) {
+  const std::lock_guard lock(mutex_);
+  return mpi().Bcast(nullptr, 0, type, 0, own_rank_alone(private_comm).get()) != MPI_SUCCESS;
 }
 
 }  // namespace carpool

@@ -15,6 +15,7 @@ class ArgumentChecks {
   bool refuses_unequal_own_block(MPI_Comm private_comm);
   bool refuses_aliased_buffers(MPI_Comm private_comm);
   bool refuses_empty_blocks_of(MPI_Datatype type, MPI_Comm private_comm);
+  bool refuses_empty_broadcast_of(MPI_Datatype type, MPI_Comm private_comm);
 
  private:
   std::mutex mutex_;

@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <set>
@@ -21,11 +22,14 @@ constexpr ProgramReach kAnything{true, true};
 
 // The MPI, its bindings, and runtimes that load only their own parts.
 bool is_outside_the_program(std::string_view path) {
-  return starts_with_any(
-      split(path, '/').back(),
-      {"libmpi.",  "libmpi_",  "libmpich.", "libmpichfort.", "libmpichcxx.", "libmpifort", "libmpicxx.",
-       "libopen-", "libpmi",   "libhwloc.", "libcarpool.",   "libc.",        "libdl.",     "ld-linux",
-       "ld64.",    "libgomp.", "libomp.",   "libiomp5.",     "libasan.",     "libubsan."});
+  constexpr std::array kNames{
+      "libmpi",     "libmpi_mpifh", "libmpi_usempi", "libmpi_usempif08", "libmpi_usempi_ignore_tkr",
+      "libmpi_cxx", "libopen-pal",  "libopen-rte",   "libpmix",          "libhwloc",
+      "libmpich",   "libmpichfort", "libmpichcxx",   "libmpifort",       "libmpicxx",
+      "libcarpool", "libc",         "libdl",         "libgomp",          "libomp",
+      "libiomp5",   "libasan",      "libubsan"};
+  const std::string_view name = split(split(path, '/').back(), '.').front();
+  return std::ranges::find(kNames, name) != kNames.end() || name.starts_with("ld-linux");
 }
 
 // Parts of names suffice, so that the PMPI and Fortran spellings count too.
@@ -38,8 +42,9 @@ void note_name(std::string_view name, ProgramReach& reach) {
   reach.has_hookless_calls |=
       contains_any(lower, {"mpi_win_create", "mpi_win_allocate", "mpi_file_open", "mpi_comm_accept",
                            "mpi_comm_connect", "mpi_comm_join", "mpi_comm_spawn", "mpi_comm_get_parent",
-                           "mpi_lookup_name"}) ||
-      (kIsOpenMpi && contains_any(lower, {"comm_create_from_group"}));
+                           "mpi_lookup_name", "comm_create_from_group"}) ||
+      // These two poll MPICH's network directly.
+      (!kIsOpenMpi && contains_any(lower, {"mpi_intercomm_create", "mpi_parrived"}));
 }
 
 void note_names(std::string_view strings, ProgramReach& reach) {

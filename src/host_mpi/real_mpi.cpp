@@ -43,6 +43,8 @@ Mpi bind_mpi() {
 #define CARPOOL_BIND(name) bind(table.name, library.function("PMPI_" #name));
   CARPOOL_FUNCTIONS(CARPOOL_BIND)
 #undef CARPOOL_BIND
+  table.Comm_is_revoked =
+      reinterpret_cast<int (*)(MPI_Comm, int*)>(library.function("PMPIX_Comm_is_revoked"));
   table.comm_world = MPI_COMM_WORLD;
   table.comm_self = MPI_COMM_SELF;
   table.comm_null = MPI_COMM_NULL;

@@ -32,6 +32,8 @@ struct Mpi {
   CARPOOL_FUNCTIONS(CARPOOL_DECLARE)
 #undef CARPOOL_DECLARE
 
+  int (*Comm_is_revoked)(MPI_Comm, int*);  // Null but in Open MPI 5.
+
   // In Open MPI the predefined handles are symbols of the library too.
   MPI_Comm comm_world;
   MPI_Comm comm_self;
@@ -99,6 +101,13 @@ int if_successful(int result, const Work& work) {
 inline int raised(int error, MPI_Comm comm) {
   if (error != MPI_SUCCESS) mpi().Comm_call_errhandler(comm, error);
   return error;
+}
+
+// Without its fault tolerance, Open MPI 5 still lets a rank revoke a communicator for itself.
+inline bool is_revoked(MPI_Comm comm) {
+  int flag = 0;
+  return kIsOpenMpi && mpi().Comm_is_revoked != nullptr && comm != mpi().comm_null &&
+         mpi().Comm_is_revoked(comm, &flag) == MPI_SUCCESS && flag != 0;
 }
 
 // Attributes of ours are never copied along with the user's object.

@@ -52,7 +52,7 @@ constexpr std::array kReasonTexts{
     ReasonText{"settings", "a setting is bad, or differs between ranks"},
     ReasonText{"other_mpi", "this Carpool was built for another MPI"},
     ReasonText{"unlike_nodes", "the nodes differ in their byte order or in the sizes of their types"},
-    ReasonText{"fault_tolerance", "the MPI's fault tolerance is on, and Carpool would not notice a failure"},
+    ReasonText{"fault_tolerance", "the MPI's fault tolerance is on, or the communicator was revoked"},
     ReasonText{"intercommunicator", "the communicator is an intercommunicator"},
     ReasonText{"outsiders", "the communicator joins separate launches"},
     ReasonText{"unseen_communicator", "the communicator was being freed, or was made behind Carpool's back"},

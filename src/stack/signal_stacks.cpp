@@ -17,8 +17,9 @@
 namespace carpool {
 namespace {
 
-// The program's own SA_ONSTACK handlers run here too. Only the pages that are used take memory.
-constexpr std::size_t kSignalStackBytes = 256 * kKiB;
+// The program's own SA_ONSTACK handlers run here too, and so it is as large as a thread's usual stack. Only
+// the pages that are used take memory.
+constexpr std::size_t kSignalStackBytes = 8 * kMiB;
 constexpr std::size_t kSignalGuardBytes = 64 * kKiB;
 
 // It lies right above the thread's signal stack, in the same mapping.
@@ -50,6 +51,8 @@ StackedThread* map_signal_stack() {
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
   if (start != MAP_FAILED) {
     std::byte* stack = static_cast<std::byte*>(start) + kSignalGuardBytes;
+    madvise(stack, kSignalStackBytes, MADV_NOHUGEPAGE);
+    errno = old_errno;
     if (mprotect(stack, kSignalStackBytes, PROT_READ | PROT_WRITE) == 0)
       return new (stack + StackedThread::kStackBytes) StackedThread;
     munmap(start, kSignalGuardBytes + kSignalStackBytes);

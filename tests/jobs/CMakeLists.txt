@@ -43,6 +43,17 @@ foreach(name corner_cases blocked_leader)
   target_link_libraries(${name} PRIVATE mpi_library Threads::Threads m)
 endforeach()
 
+add_executable(blocked_in_intercomm blocked_leader.c)
+target_compile_definitions(blocked_in_intercomm PRIVATE ONLY_INTERCOMM)
+target_link_libraries(blocked_in_intercomm PRIVATE mpi_library)
+# All of this program is in a library whose name is like those of the MPI's own.
+add_library(mpi_helpers SHARED blocked_leader.c)
+target_link_libraries(mpi_helpers PRIVATE mpi_library)
+file(CONFIGURE OUTPUT no_code.c CONTENT "int main(int argc, char** argv);\n")
+add_executable(blocked_in_library ${CMAKE_CURRENT_BINARY_DIR}/no_code.c)
+target_link_libraries(blocked_in_library PRIVATE mpi_helpers)
+set_target_properties(mpi_helpers blocked_in_library PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 add_executable(one_call one_call.c)
 target_link_libraries(one_call PRIVATE mpi_library ${CMAKE_DL_LIBS})
 

@@ -1,11 +1,22 @@
 /* Rank 0 starts an Ialltoall, and then blocks in a call that runs no progress hook until the last rank has
- * its data. The argument names that call: window, port or file. */
+ * its data. The argument names that call: window, port or file. With ONLY_INTERCOMM the program can make no
+ * other such call than MPI_Intercomm_create. */
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-static int rank, last, cell;
+static int rank, last;
+
+#ifdef ONLY_INTERCOMM
+static void prepare(char way) { (void)way; }
+static void finish(char way) { (void)way; }
+static void meet(char way) {
+  MPI_Comm link = MPI_COMM_NULL;
+  MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, last - rank, way, &link);
+}
+#else
+static int cell;
 static char port[MPI_MAX_PORT_NAME];
 static MPI_Win window;
 static MPI_File file;
@@ -37,17 +48,27 @@ static void meet(char way) {
   }
 }
 
+static void prepare(char way) {
+  if (way == 'w') MPI_Win_create(&cell, sizeof cell, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  if (way == 'p' && rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
+  MPI_Bcast(port, sizeof port, MPI_CHAR, 0, MPI_COMM_WORLD);
+  const int mode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
+  if (way == 'f') MPI_File_open(MPI_COMM_WORLD, "flag", mode, MPI_INFO_NULL, &file);
+}
+
+static void finish(char way) {
+  if (way == 'w') MPI_Win_free(&window);
+  if (way == 'f') MPI_File_close(&file);
+}
+#endif
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &last);
   --last;
   const char way = argv[1][0];
-  if (way == 'w') MPI_Win_create(&cell, sizeof cell, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
-  if (way == 'p' && rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
-  MPI_Bcast(port, sizeof port, MPI_CHAR, 0, MPI_COMM_WORLD);
-  const int mode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
-  if (way == 'f') MPI_File_open(MPI_COMM_WORLD, "flag", mode, MPI_INFO_NULL, &file);
+  prepare(way);
 
   int sent[8];
   int received[8];
@@ -62,7 +83,6 @@ int main(int argc, char** argv) {
            MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows no Ialltoall */
   if (rank == last) meet(way);
   printf("rank %d got %d\n", rank, received[0]);
-  if (way == 'w') MPI_Win_free(&window);
-  if (way == 'f') MPI_File_close(&file);
+  finish(way);
   return MPI_Finalize();
 }

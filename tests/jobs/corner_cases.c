@@ -169,6 +169,15 @@ static void generous_bcast(void) {
   }
 }
 
+static void deaf_rank(void) {
+  for (int call = 0; call < 100; ++call) {
+    received[0] = sent[call];
+    MPI_Bcast(received, rank == size - 1 ? 0 : 1, MPI_INT, 0, MPI_COMM_WORLD);
+    note(received, sizeof(int));
+    reduce();
+  }
+}
+
 static void generous_allgather(void) {
   for (int call = 0; call < 100; ++call) {
     MPI_Allgather(&sent[call], 1, MPI_INT, received, rank == 1 && call % 2 ? 100 : 1, MPI_INT,
@@ -268,7 +277,8 @@ static void revoked(void) {
   exchange(comm, 10);
   MPI_Barrier(MPI_COMM_WORLD);
   int error = 0;
-  if (rank == 0) MPIX_Comm_revoke(comm);
+  /* Without fault tolerance, nobody else hears of it. */
+  if (rank == 0 || getenv("OMPI_MCA_mpi_ft_enable") == NULL) MPIX_Comm_revoke(comm);
   if (rank != 0) MPI_Error_class(MPI_Barrier(comm), &error);
   note(&error, sizeof error);
   MPI_Barrier(MPI_COMM_WORLD);
@@ -286,6 +296,14 @@ static void long_blocks(void) {
     if (call == 10) MPI_Ialltoall(sent, kLong, MPI_INT, received, kLong, MPI_INT, MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     note(received, sizeof(int) * kLong * size);
+  }
+}
+
+static void long_bcast(void) {
+  for (int call = 0; call < 12; ++call) {
+    MPI_Bcast(received, kLong, MPI_INT, 0, MPI_COMM_WORLD);
+    ++received[0];
+    MPI_Barrier(MPI_COMM_WORLD);
   }
 }
 
@@ -318,6 +336,7 @@ int main(int argc, char** argv) {
                CASE(generous_own_block),
                CASE(generous_alltoallv),
                CASE(generous_bcast),
+               CASE(deaf_rank),
                CASE(generous_allgather),
                CASE(aliased_alltoall),
                CASE(empty_member),
@@ -326,6 +345,7 @@ int main(int argc, char** argv) {
                CASE(early_init),
                CASE(revoked),
                CASE(long_blocks),
+               CASE(long_bcast),
                CASE(late_rank)};
   int level = strcmp(argv[1], "free_in_use") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
   MPI_Init_thread(&argc, &argv, level, &level);

@@ -193,6 +193,17 @@ static void has_large_signal_stack(void) {
   compute_in_coroutine();
 }
 
+static void fill_a_megabyte(int number) {
+  volatile char bytes[1 << 20];
+  for (size_t index = sizeof bytes; index-- > 0;) bytes[index] = (char)number;
+}
+
+static void has_deep_handler(void) {
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = fill_a_megabyte, .sa_flags = SA_ONSTACK}, NULL);
+  raise(SIGUSR1);
+  compute_in_coroutine();
+}
+
 static void sleeps_often(void) {
   int cut_short = 0;
   compute();
@@ -361,6 +372,7 @@ int main(int argc, char** argv) {
                {"small-thread", on_small_thread},
                {"small-signal-stack", has_small_signal_stack},
                {"large-signal-stack", has_large_signal_stack},
+               {"deep-handler", has_deep_handler},
                {"sleeps", sleeps_often},
                {"group", changes_group},
                {"traps", traps_arithmetic},

@@ -27,6 +27,9 @@ class Interception(JobCase):
                 program = self.fortran_program("family", binding)
                 self.launch(3, self.pooled([program], {"CARPOOL_PRETEND_NODES": "0,0,1"}))
                 self.assertEqual(self.counts(), expected)
+                self.launch(3, self.pooled([program], {"CARPOOL_VERIFY": "on"}))
+                self.assertEqual(self.counts(), expected)
+                self.assertEqual(self.summary()["verification"]["differed"], 0)
 
     def test_mpi4py(self) -> None:
         self.need_mpi4py()

@@ -43,6 +43,11 @@ class Trust(JobCase):
             )
         self.assertEqual(self.summary()["verification"]["differed"], 2 * len(operations))
 
+    def test_verify_leaves_a_call_that_was_handed_back(self) -> None:
+        self.launch(2, self.under(["--verify"], [BUILT / "corner_cases", "long_bcast"]))
+        self.assertIn("large_blocks", self.reasons("bcast"))
+        self.assertEqual(self.summary()["verification"], {"verified": 0, "differed": 0})
+
     def test_skip_leaves_only_the_named_operations_to_the_mpi(self) -> None:
         self.launch(2, self.under(["--policy", "always", "--skip", "MPI_Alltoallv, bcast"], [EXCHANGER]))
         self.assertEqual(self.counts(), {"alltoall": (10, 10), "alltoallv": (10, 0)})

@@ -48,6 +48,14 @@ class Unchanged(JobCase):
                 reason = "blocking_calls" if HAS_PROGRESS_HOOK else "no_hook"
                 self.assertEqual(self.reasons("ialltoall"), {reason: 1})
 
+    def test_a_blocked_leader_whose_calls_are_in_a_library(self) -> None:
+        self.same([BUILT / "blocked_in_library", "window"], "alltoall", "0,0,1,1")
+        self.assertEqual(self.counts()["ialltoall"], (1, 0))
+
+    def test_a_leader_blocked_in_making_an_intercommunicator(self) -> None:
+        self.same([BUILT / "blocked_in_intercomm", "intercommunicator"], "alltoall", "0,0,1,1")
+        self.assertEqual(self.counts()["ialltoall"], (1, 1 if BUILD.is_open_mpi else 0))
+
     def test_an_empty_broadcast_with_no_type(self) -> None:
         if not BUILD.mpi.startswith("MPICH 5"):
             self.skipTest("this MPI refuses the call")
@@ -63,6 +71,7 @@ class Unchanged(JobCase):
     def test_generous_counts_in_a_broadcast_or_gather(self) -> None:
         self.need_open_mpi()
         self.same("generous_bcast", "bcast", "0,0", "0,1")
+        self.same("deaf_rank", "bcast", "0,0", "0,1")
         self.same("generous_allgather", "allgather", "0,0", "0,1")
         self.assertIn("declined", self.reasons("allgather"))
 
@@ -90,6 +99,7 @@ class Unchanged(JobCase):
             self.skipTest("this MPI cannot revoke")
         self.same("revoked", None, "0,0", variables={"OMPI_MCA_mpi_ft_enable": "1"})
         self.assertEqual(self.reasons("alltoall"), {"fault_tolerance": 10})
+        self.same("revoked", "alltoall", "0,0")
 
     def test_a_hook_that_mpich_would_enter_twice(self) -> None:
         if not BUILD.mpi.startswith("MPICH 5"):

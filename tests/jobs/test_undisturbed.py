@@ -77,6 +77,9 @@ class Stacks(ObserverCase):
     def test_a_handler_runs_on_the_programs_own_signal_stack(self) -> None:
         self.assertIn("on its own stack: 1", self.assert_unchanged("large-signal-stack"))
 
+    def test_a_handler_with_no_signal_stack_has_the_room_of_a_thread(self) -> None:
+        self.assert_unchanged("deep-handler")
+
     def test_large_thread_local_variables(self) -> None:
         succeeded(self.alone(self.recorded([BUILT / "observer_with_large_tls", "coroutine"])))
         self.assert_sampled("profile")
