@@ -27,9 +27,9 @@ struct Settings {
   std::string profile;
   bool reorder_sums{};
   bool verify{};
-  std::uint64_t skipped{};  // A bit for each operation.
   bool trusts_progress{};
   bool sampling{};
+  std::uint64_t skipped{};  // A bit for each operation.
   std::size_t staging_bytes{};
   std::size_t arena_limit{};
   std::size_t bundle_limit{};

@@ -18,7 +18,7 @@ class Datatypes {
 
   // Null for a type that the MPI would refuse, such as one that is not committed. Errors on `private_comm`
   // must return.
-  const Datatype* find(MPI_Datatype type, MPI_Comm private_comm) {
+  [[gnu::always_inline]] const Datatype* find(MPI_Datatype type, MPI_Comm private_comm) {
     const Datatype* recent = Recent::find(type);
     return recent != nullptr ? recent : look_up(type, private_comm);
   }

@@ -99,8 +99,8 @@ std::optional<bool> packs_alike(MPI_Datatype handle, const Datatype& type, MPI_C
   check(mpi().Type_get_true_extent(handle, &lower, &span));
   const std::size_t bytes = kProbedElements * type.size();
   // Room on both sides for whatever step the MPI may take.
-  const std::size_t step = std::max<std::size_t>({type.size(), static_cast<std::size_t>(std::abs(span)),
-                                                  static_cast<std::size_t>(std::abs(type.extent()))});
+  const auto step = std::max<std::size_t>({type.size(), static_cast<std::size_t>(std::abs(span)),
+                                           static_cast<std::size_t>(std::abs(type.extent()))});
   if (bytes > kMostProbedBytes || step > kMostReservedBytes) return std::nullopt;
   const std::size_t margin = 2 * step + 64 * kKiB;
   if (std::min(kProbedElements * step, bytes + count_runs(type, bytes) * 4 * kKiB) > kMostTouchedBytes)

@@ -23,7 +23,8 @@ class UserBuffer final : BlockAccess, Pinned {
   };
 
   // Without `devices`, the memory is the host's. Errors on `private_comm` must return.
-  UserBuffer(const BlockList& list, Use use, const DeviceAccess* devices, MPI_Comm private_comm)
+  [[gnu::always_inline]] UserBuffer(const BlockList& list, Use use, const DeviceAccess* devices,
+                                    MPI_Comm private_comm)
       : list_(list),
         use_(use),
         comm_(private_comm),
@@ -31,6 +32,8 @@ class UserBuffer final : BlockAccess, Pinned {
     if (use != Use::none && (devices != nullptr || use == Use::copy || list.is_opaque())) [[unlikely]]
       stage(devices);
   }
+
+  [[gnu::always_inline]] ~UserBuffer() = default;
 
   const Buffer& in_bytes() const { return buffer_; }
 
@@ -43,7 +46,7 @@ class UserBuffer final : BlockAccess, Pinned {
   std::unique_ptr<PackedCopy> take_copy() { return std::move(copy_); }
 
  private:
-  void stage(const DeviceAccess* devices);
+  [[gnu::noinline]] void stage(const DeviceAccess* devices);
   Direction messages() const { return use_ == Use::write ? Direction::unpack : Direction::pack; }
 
   void read(int peer, std::size_t offset, std::span<std::byte> to) const override;

@@ -32,8 +32,7 @@ void Communicator::set_up() {
   contests_.resize(kOperationNames.size());
 }
 
-void Communicator::catch_up(Operation operation) {
-  have_readers_lagged_ = false;
+void Communicator::do_what_is_due(Operation operation) {
   if (!engine_ && (!is_automatic_ || persistent_races_ || calls_ > process_.settings().set_up_after))
     set_up();
   if (!engine_) return;
@@ -75,11 +74,6 @@ Choice Communicator::choose_blocking(const Subject& subject) {
   if (!is_racing_ || !subject.is_raced) return {Reason::none, widest_variant(subject, *engine_)};
   if (!subject.waits_for_all) return next_scored_later(subject);
   return contest_of(subject).next_blocking_call(*engine_, subject.own_largest_block);
-}
-
-void Communicator::note_meeting(const Agenda& agenda, Signature signature) {
-  have_readers_lagged_ |= signature == kReadersLag;
-  if (!is_refusal(signature)) mpi_call_count_.make_up_for(agenda, signature, comm_);
 }
 
 Choice Communicator::choose_nonblocking(const Subject& subject) {

@@ -39,19 +39,26 @@ class Communicator : Pinned {
   Choice choose_blocking(const Subject& subject);
   Choice choose_nonblocking(const Subject& subject);
   // Does what is due and needs all ranks. Only for a call that waits for them anyway.
-  void catch_up(Operation operation);
+  void catch_up(Operation operation) {
+    have_readers_lagged_ = false;
+    if (!engine_ || !unscored_.empty() || persistent_races_) do_what_is_due(operation);
+  }
   // Gives the plan its engine now or later, or else the reason why it never has one.
   void plan_persistent(const Subject& subject, OwnRequests::Persistent& plan);
 
   // After a choice of Carpool's path.
   const std::shared_ptr<Engine>& engine() const { return engine_; }
   // After a meeting, whether it was served or handed back.
-  void note_meeting(const Agenda& agenda, Signature signature);
+  void note_meeting(const Agenda& agenda, Signature signature) {
+    have_readers_lagged_ |= signature == kReadersLag;
+    if (!kIsOpenMpi && !is_refusal(signature)) mpi_call_count_.make_up_for(agenda, signature, comm_);
+  }
 
  private:
   using BySizeClass = std::vector<std::unique_ptr<Contest>>;
 
   void set_up();
+  void do_what_is_due(Operation operation);
   EngineOrReason set_up_for_persistent_request();
   Choice next_scored_later(const Subject& subject);
   Contest& contest_of(const Subject& subject);

@@ -46,7 +46,8 @@ Engine::Engine(Process& process, std::shared_ptr<Party> party, LastingComm comm,
       purpose_(purpose),
       earlier_meetings_(purpose == Purpose::communicator ? process.meetings()++ : SIZE_MAX),
       tags_(process.tags()),
-      is_automatic_(process.settings().policy == Policy::automatic) {}
+      is_automatic_(process.settings().policy == Policy::automatic),
+      is_verified_(process.settings().verify) {}
 
 Engine::~Engine() {
   if (purpose_ == Purpose::communicator) --process_.meetings();
@@ -117,14 +118,13 @@ inline std::optional<DeviceAccess> Engine::device_access(const Sides& sides, std
 }
 
 void Engine::open(std::optional<UserCall>& user, const Sides& sides, const Variant& variant, Form form) {
-  const Variant fitted = saw_gpu_runtime_ && !is_automatic_ ? fitted_to_gpus(variant) : variant;
-  user.emplace(sides, device_access(sides, fitted.node_limit, form), party_->private_comm(),
-               process_.settings().verify);
-  user->call().variant = fitted;
+  user.emplace(sides, device_access(sides, fitted(variant).node_limit, form), party_->private_comm(),
+               is_verified_);
+  user->call().variant = fitted(variant);
 }
 
 template <typename Start>
-void Engine::run(const Start& start) {
+[[gnu::always_inline]] inline void Engine::run(const Start& start) {
   backlog_->finish_all();
   if (is_abandoned()) throw MpiError(MPI_ERR_OTHER);
   try {
@@ -136,43 +136,44 @@ void Engine::run(const Start& start) {
 }
 
 int Engine::run_exchange(Operation operation, const Variant& variant) {
-  std::optional<UserCall> user;
-  open(user, sides_, variant, Form::blocking);
-  if (!user->is_empty_everywhere()) {
+  const Variant roads = fitted(variant);
+  UserCall user(sides_, device_access(sides_, roads.node_limit, Form::blocking), party_->private_comm(),
+                is_verified_);
+  user.call().variant = roads;
+  if (!user.is_empty_everywhere()) {
     run([&] {
       stall_report_->begin(operation);
-      run_to_end(fleet_->start_exchange(user->call()), waiting_room());
-      user->finish();
+      run_to_end(fleet_->start_exchange(user.call()), waiting_room());
+      user.finish();
     });
   }
-  result_ = user->take_result();
-  return conclude(operation, user->call());
+  if (is_verified_) result_ = user.take_result();
+  return conclude(operation, user.call());
 }
 
 void Engine::run_own_meeting(const Agenda& agenda, Call& call) {
   run([&] { run_to_end(fleet_->start_meeting(agenda, call), waiting_room()); });
 }
 
-Engine::MeetingEnd Engine::run_meeting(Operation operation, const Agenda& agenda) {
-  const auto end_of = [&](const Call& call) {
+Engine::MeetingEnd Engine::run_meeting(Operation operation, const Agenda& agenda, bool is_on_host) {
+  const auto hold = [&](Call& call, const auto& finish) {
+    run([&] {
+      stall_report_->begin(operation);
+      run_to_end(fleet_->start_meeting(agenda, call), waiting_room());
+      finish();
+    });
     return MeetingEnd{call.signature, is_refusal(call.signature) ? MPI_SUCCESS : conclude(operation, call)};
   };
-  result_.reset();
-  backlog_->finish_all();
-  stall_report_->begin(operation);
+  if (is_verified_) result_.reset();
   if (agenda.kind == Agenda::barrier || agenda.declines) {
     Call call(kNoBytes, kNoBytes);
-    run_own_meeting(agenda, call);
-    return end_of(call);
+    return hold(call, [] {});
   }
-  UserCall user(sides_, device_access(sides_, SIZE_MAX, Form::blocking), party_->private_comm(),
-                process_.settings().verify);
-  run([&] {
-    run_to_end(fleet_->start_meeting(agenda, user.call()), waiting_room());
-    user.finish();
-  });
-  result_ = user.take_result();
-  return end_of(user.call());
+  UserCall user(sides_, is_on_host ? std::nullopt : device_access(sides_, SIZE_MAX, Form::blocking),
+                party_->private_comm(), is_verified_);
+  const MeetingEnd end = hold(user.call(), [&] { user.finish(); });
+  if (is_verified_) result_ = user.take_result();
+  return end;
 }
 
 void Engine::reduce_over_ranks(std::span<std::int64_t> numbers, MPI_Op operation) {

@@ -46,7 +46,8 @@ class Engine : Pinned, public std::enable_shared_from_this<Engine> {
     Signature signature;
     int error;
   };
-  MeetingEnd run_meeting(Operation operation, const Agenda& agenda);
+  // `is_on_host` spares a second look at the buffers.
+  MeetingEnd run_meeting(Operation operation, const Agenda& agenda, bool is_on_host);
   // Under --verify, once the MPI has made the same call.
   void verify_blocking_call(Operation operation) {
     if (const std::unique_ptr<PackedCopy> ours = std::move(result_)) verify(operation, sides_, *ours);
@@ -80,6 +81,9 @@ class Engine : Pinned, public std::enable_shared_from_this<Engine> {
   Reason agree();
   bool may_see_devices(const Sides& sides) { return !sides.are_surely_on_host() && process_.gpus().look(); }
   bool is_on_device(const Sides& sides) const;
+  Variant fitted(const Variant& variant) const {
+    return saw_gpu_runtime_ && !is_automatic_ ? fitted_to_gpus(variant) : variant;
+  }
   Variant fitted_to_gpus(Variant variant) const;
   std::optional<DeviceAccess> device_access(const Sides& sides, std::size_t node_limit, Form form);
   template <typename Start>
@@ -93,6 +97,7 @@ class Engine : Pinned, public std::enable_shared_from_this<Engine> {
   std::size_t earlier_meetings_;
   Tags::Range tags_;
   bool is_automatic_;
+  bool is_verified_;
   bool saw_gpu_runtime_ = false;
   bool lacks_gpu_driver_ = false;
   Agreement agreement_;

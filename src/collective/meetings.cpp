@@ -16,7 +16,7 @@ Outcome passing_valid_reduction(Reason reason, Communicator& communicator) {
 
 }  // namespace
 
-Outcome hold_meeting(Operation operation, Agenda agenda, Choice choice, Communicator& communicator) {
+Outcome hold_meeting(Operation operation, Agenda agenda, const Choice& choice, Communicator& communicator) {
   Engine& engine = *communicator.engine();
   const Sides& sides = engine.sides();
   Reason own_reason = Reason::none;
@@ -30,12 +30,12 @@ Outcome hold_meeting(Operation operation, Agenda agenda, Choice choice, Communic
       own_reason = Reason::large_blocks;
     agenda.declines = own_reason != Reason::none && (!is_broadcast || agenda.root == communicator.rank());
   }
-  const auto [signature, error] = engine.run_meeting(operation, agenda);
+  const auto [signature, error] =
+      engine.run_meeting(operation, agenda, communicator.is_automatic() && own_reason == Reason::none);
   communicator.note_meeting(agenda, signature);
   if (!is_refusal(signature)) return served(choice, error, engine);
-  choice.reason_to_pass = own_reason != Reason::none ? own_reason : Reason::declined;
-  if (signature == kReadersLag) choice.reason_to_pass = Reason::late_readers;
-  return {choice};
+  if (own_reason == Reason::none) own_reason = Reason::declined;
+  return {{signature == kReadersLag ? Reason::late_readers : own_reason, {}, choice.timing}};
 }
 
 Outcome hold_barrier(Communicator& communicator) {

@@ -7,7 +7,7 @@
 namespace carpool {
 
 // After a choice of Carpool's path, with the call's sides listed. The ranks may yet hand it back together.
-Outcome hold_meeting(Operation operation, Agenda agenda, Choice choice, Communicator& communicator);
+Outcome hold_meeting(Operation operation, Agenda agenda, const Choice& choice, Communicator& communicator);
 
 Outcome hold_barrier(Communicator& communicator);
 Outcome hold_broadcast(Arguments<EqualBlocks> call, int root, Communicator& communicator);

@@ -20,8 +20,8 @@ inline Outcome served(const Choice& choice, int error, Engine& engine) {
 
 // `call` has `comm`, and `list_types` for the handles that must last as long as `hold`.
 template <typename Call, typename Attempt>
-Outcome try_to_serve(Process& process, Operation operation, const Call& call, HandlesInUse::Hold& hold,
-                     const Attempt& attempt) {
+[[gnu::always_inline]] inline Outcome try_to_serve(Process& process, Operation operation, const Call& call,
+                                                   HandlesInUse::Hold& hold, const Attempt& attempt) {
   if (process.settings().policy == Policy::never) return passing(Reason::policy);
   if (process.settings().skips(operation)) return passing(Reason::skipped);
   if (call.comm == mpi().comm_null || call.comm == MPI_Comm{}) return passing(Reason::invalid_argument);
@@ -55,7 +55,8 @@ class StateCheck {
 };
 
 template <typename Call, typename Attempt, typename PassThrough>
-int serve(Operation operation, const Call& call, const Attempt& attempt, const PassThrough& pass_through) {
+[[gnu::always_inline]] inline int serve(Operation operation, const Call& call, const Attempt& attempt,
+                                        const PassThrough& pass_through) {
   Process* process = Process::running();
   if (process == nullptr) return pass_through();
 

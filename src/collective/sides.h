@@ -24,13 +24,15 @@ struct Sides {
 class UserCall : Pinned {
  public:
   // With `is_verified` the result goes to a copy, and the user's memory is left to the MPI.
-  UserCall(const Sides& sides, const std::optional<DeviceAccess>& devices, MPI_Comm private_comm,
-           bool is_verified)
+  [[gnu::always_inline]] UserCall(const Sides& sides, const std::optional<DeviceAccess>& devices,
+                                  MPI_Comm private_comm, bool is_verified)
       : send_(sides.send, use_of_send(sides), devices ? &*devices : nullptr, private_comm),
         receive_(sides.receive, is_verified ? Use::copy : Use::write, devices ? &*devices : nullptr,
                  private_comm),
         call_(source(sides), receive_.in_bytes(), sides.are_equal),
         is_empty_everywhere_(sides.are_equal && call_.send.largest_block() == 0) {}
+
+  [[gnu::always_inline]] ~UserCall() = default;
 
   Call& call() { return call_; }
   void finish() {

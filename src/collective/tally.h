@@ -69,7 +69,7 @@ class Tally {
     count_up(counts_of(operation).calls_by_reason[static_cast<std::size_t>(reason)], 1);
   }
 
-  void accelerated(Operation operation, const Traffic& traffic) {
+  [[gnu::always_inline]] void accelerated(Operation operation, const Traffic& traffic) {
     Counts& counts = counts_of(operation);
     count_up(counts.calls_by_reason.front(), 1);
     for (std::size_t road = 0; road < traffic.bytes.size(); ++road)

@@ -10,7 +10,7 @@ void Relay::Frame::reserve(std::size_t bytes) {
   if (!headers_) headers_ = std::make_unique_for_overwrite<Header[]>(2 + bytes / sizeof(Header));
 }
 
-void Relay::Frame::write(Signature signature, std::span<const std::byte> bytes) {
+void Relay::Frame::write(Signature signature, std::span<const std::byte> bytes) const {
   header() = {signature, static_cast<std::uint32_t>(bytes.size())};
   std::copy(bytes.begin(), bytes.end(), payload().begin());
 }

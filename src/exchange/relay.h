@@ -48,7 +48,7 @@ class Relay {
 
     // Pages that no message reaches are never touched.
     void reserve(std::size_t bytes);
-    void write(Signature signature, std::span<const std::byte> bytes);
+    void write(Signature signature, std::span<const std::byte> bytes) const;
     Header& header() const { return headers_[0]; }
     std::span<std::byte> payload() const { return with(header().bytes).subspan(sizeof(Header)); }
     std::span<std::byte> with(std::size_t payload_bytes) const {

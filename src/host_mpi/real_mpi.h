@@ -59,7 +59,7 @@ void* real_function(const char* name);
 // What the program would have called without Carpool.
 void* foreign_function(const char* name);
 
-inline const Mpi& mpi() {
+[[gnu::always_inline]] inline const Mpi& mpi() {
   static const Mpi table = bind_mpi();
   return table;
 }
@@ -104,7 +104,7 @@ inline int raised(int error, MPI_Comm comm) {
 }
 
 // Without its fault tolerance, Open MPI 5 still lets a rank revoke a communicator for itself.
-inline bool is_revoked(MPI_Comm comm) {
+[[gnu::always_inline]] inline bool is_revoked(MPI_Comm comm) {
   int flag = 0;
   return kIsOpenMpi && mpi().Comm_is_revoked != nullptr && comm != mpi().comm_null &&
          mpi().Comm_is_revoked(comm, &flag) == MPI_SUCCESS && flag != 0;
