@@ -76,7 +76,9 @@ class Soak(JobCase):
         for policy in ("always", "auto"):
             with self.subTest(policy):
                 self.soak(ranks, 50_000, policy, nodes)
-                self.assertGreater(min(self.bytes_by("bundle"), self.bytes_by("direct")), 0)
+                self.assertGreater(self.bytes_by("bundle"), 0)
+                # Large blocks are rare, and a race may give all of them to the MPI.
+                self.assertTrue(self.bytes_by("direct") > 0 or policy == "auto")
 
     def test_the_gauges_see_planted_leaks(self) -> None:
         for name in ("SeePlantedLeaks", "SeeASteadyLeakInASoak"):
@@ -246,6 +248,7 @@ class UnequalSettings(JobCase):
         joint = re.findall(r"(?m)^\| `(CARPOOL_\w+)` \\\*", (ROOT / "docs" / "usage.md").read_text())
         self.assertIn("CARPOOL_STAGING", joint)
         words = {"CARPOOL_POLICY": "auto", "CARPOOL_REORDER_SUMS": "on", "CARPOOL_FORWARDING": "never"}
+        words |= {"CARPOOL_VERIFY": "on", "CARPOOL_SKIP": "bcast", "CARPOOL_NONBLOCKING": "always"}
         job = self.launch_unequal({name: words.get(name, "300000") for name in joint})
         self.assertCountEqual(re.findall(r"(\w+) differs between ranks", job.stderr), joint)
         self.assertEqual({accelerated for _, accelerated in self.counts().values()}, {0})

@@ -155,8 +155,8 @@ class Bench(JobCase):
                 ("alltoall", 32768, 8, 8),
                 ("alltoall", 65536, 8, 8),
                 ("alltoallv", 8, 8, 2),
-                ("alltoallv", 32768, 8, 8),
-                ("alltoallv", 65536, 8, 8),
+                ("alltoallv", 32768, 8, 10),  # Two bundles announce the blocks.
+                ("alltoallv", 65536, 8, 10),
             ],
         )
         for row in answer["results"]:
