@@ -54,20 +54,27 @@ void note_names(std::string_view strings, ProgramReach& reach) {
   }
 }
 
+// Byte by byte, and with no call of the C library: a sanitized program has forbidden zones between its
+// constants.
+[[gnu::no_sanitize_address]] void note_mpi_strings(const volatile char* next, const volatile char* end,
+                                                   ProgramReach& reach) {
+  constexpr std::size_t kLongestName = 64;
+  for (; end - next > 4; ++next) {
+    if (next[0] != 'M' || next[1] != 'P' || next[2] != 'I' || next[3] != '_') continue;
+    std::string name;
+    for (; next + 1 < end && *next != '\0' && name.size() < kLongestName; ++next) name.push_back(*next);
+    note_name(name, reach);
+  }
+}
+
 // dlsym finds what is loaded already, by a name that lies among the object's constants.
 void note_constants(const link_map& object, ProgramReach& reach) {
-  constexpr std::size_t kLongestName = 64;
   for_each_module([&](const dl_phdr_info& module) {
     if (module.dlpi_addr != object.l_addr) return true;
     for (const ElfW(Phdr) & part : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
       if (part.p_type != PT_LOAD || (part.p_flags & (PF_R | PF_W)) != PF_R) continue;
-      const std::string_view bytes(reinterpret_cast<const char*>(module.dlpi_addr + part.p_vaddr),
-                                   part.p_filesz);
-      for (std::size_t at = bytes.find("MPI_"); at != std::string_view::npos;
-           at = bytes.find("MPI_", at + 1)) {
-        const std::string_view name = bytes.substr(at, kLongestName);
-        note_name(name.substr(0, name.find('\0')), reach);
-      }
+      const auto* start = reinterpret_cast<const char*>(module.dlpi_addr + part.p_vaddr);
+      note_mpi_strings(start, start + part.p_filesz, reach);
     }
     return false;
   });

@@ -26,7 +26,10 @@ class Start(JobCase):
     def test_only_one_rank_may_have_a_gpu_runtime(self) -> None:
         with_driver = self.preloaded(LD_PRELOAD=f"{BUILD.library}:{BUILT / 'libamdhip64.so.1'}")
         succeeded(BUILD.launch_parts([(1, self.preloaded()), (1, with_driver)], {"UCX_MODULES": "^rocm"}))
-        self.assertEqual(self.counts(), {"alltoall": (10, 6), "alltoallv": (10, 6)})
+        # With no driver, only the C library's heap is known to be the host's, and a sanitizer has its own.
+        served = 0 if BUILD.cached("CARPOOL_SANITIZE") else 6
+        self.assertEqual(self.counts(), {"alltoall": (10, served), "alltoallv": (10, served)})
+        self.assertEqual(self.reasons("alltoall").get("gpu_buffer", 0), 6 - served)
 
     def test_settings_that_differ_are_named_and_turn_carpool_off(self) -> None:
         for name, value in (
