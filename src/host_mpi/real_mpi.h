@@ -19,7 +19,6 @@
   X(Type_set_attr) X(Type_size_x) X(Win_create_keyval) X(Win_free) X(Win_free_keyval) X(Win_get_attr) \
   X(Win_get_group) X(Win_set_attr) \
   X(Alltoallv) X(Comm_create_group) X(Comm_disconnect) X(Comm_get_name) X(Group_incl) X(Pack) X(Unpack) \
-  X(T_cvar_handle_alloc) X(T_cvar_handle_free) X(T_cvar_read) \
   CARPOOL_IF_LARGE_COUNTS(X(Irecv_c) X(Isend_c) X(Type_get_contents_c) X(Type_get_envelope_c)) \
   CARPOOL_IF_MPI_4(X(Comm_create_from_group) X(Group_from_session_pset) X(Session_finalize) X(Session_init))
 // clang-format on

@@ -199,6 +199,7 @@ static void fill_a_megabyte(int number) {
 }
 
 static void has_deep_handler(void) {
+  sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL); /* UCX and the sanitizers give it a small one. */
   sigaction(SIGUSR1, &(struct sigaction){.sa_handler = fill_a_megabyte, .sa_flags = SA_ONSTACK}, NULL);
   raise(SIGUSR1);
   compute_in_coroutine();

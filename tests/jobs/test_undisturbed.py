@@ -78,8 +78,6 @@ class Stacks(ObserverCase):
         self.assertIn("on its own stack: 1", self.assert_unchanged("large-signal-stack"))
 
     def test_a_handler_with_no_signal_stack_has_the_room_of_a_thread(self) -> None:
-        if BUILD.cached("CARPOOL_SANITIZE"):
-            self.skipTest("the sanitizer gives every thread a small signal stack")
         self.assert_unchanged("deep-handler")
 
     def test_large_thread_local_variables(self) -> None:
