@@ -5,23 +5,33 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-configure_file(base/build.cpp.in base/build.cpp)
+configure_file(common/build.cpp.in common/build.cpp)
 
-# Everything that needs no MPI. fmt is compiled in, so that a preload brings no library with it.
-add_library(carpool_core STATIC ${CMAKE_CURRENT_BINARY_DIR}/base/build.cpp)
-target_folders(carpool_core base route profile node exchange race stack ledger)
-target_include_directories(carpool_core PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
+# fmt is compiled in, so that a preload brings no library with it.
+add_library(carpool_common STATIC ${CMAKE_CURRENT_BINARY_DIR}/common/build.cpp)
+target_folders(carpool_common common common/sys common/plan common/profile_format)
+target_include_directories(carpool_common PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
 # A preloaded library has its thread-local storage from the start, and needs no call to find it.
-target_compile_options(carpool_core PUBLIC -ftls-model=initial-exec -fno-plt)
-target_include_directories(carpool_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_compile_options(carpool_common PUBLIC -ftls-model=initial-exec -fno-plt)
+target_include_directories(carpool_common SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 # Before glibc 2.34, the timers and dlsym are in libraries of their own.
-target_link_libraries(carpool_core PUBLIC fmt::fmt-header-only Threads::Threads rt ${CMAKE_DL_LIBS})
+target_link_libraries(carpool_common PUBLIC fmt::fmt-header-only Threads::Threads rt ${CMAKE_DL_LIBS})
+
+# The parts of the preloaded library that need no MPI, and so are the same for each.
+add_library(carpool_engine STATIC)
+target_folders(carpool_engine runtime/shm runtime/engine runtime/engine/progress runtime/engine/alltoall
+               runtime/engine/hierarchical runtime/engine/select)
+target_link_libraries(carpool_engine PUBLIC carpool_common PRIVATE nlohmann_json::nlohmann_json)
+
+add_library(carpool_profiler STATIC)
+target_folders(carpool_profiler runtime/profiler/unwind runtime/profiler/stores)
+target_link_libraries(carpool_profiler PUBLIC carpool_common)
 
 # The readers of benchmark output look at every line of a long log, and so are fully optimised.
-add_library(carpool_import STATIC)
-target_folders(carpool_import import)
-target_link_libraries(carpool_import PUBLIC carpool_core nlohmann_json::nlohmann_json)
-target_compile_options(carpool_import PRIVATE $<$<CONFIG:Release>:-O2>)
+add_library(carpool_readers STATIC)
+target_folders(carpool_readers tool/readers)
+target_link_libraries(carpool_readers PUBLIC carpool_common nlohmann_json::nlohmann_json)
+target_compile_options(carpool_readers PRIVATE $<$<CONFIG:Release>:-O2>)
 
 file(GLOB machine_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/machines/*.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${machine_files})
@@ -30,19 +40,20 @@ foreach(path IN LISTS machine_files)
   file(READ ${path} text)
   string(APPEND built_in_machines "\n    {\"${name}\", R\"json(${text})json\"},")
 endforeach()
-configure_file(model/built_in_machines.h.in model/built_in_machines.h @ONLY)
+configure_file(tool/model/built_in_machines.h.in tool/model/built_in_machines.h @ONLY)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tune/candidates.json)
-file(READ tune/candidates.json built_in_candidates)
-configure_file(tune/built_in_candidates.h.in tune/built_in_candidates.h @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tool/tune/candidates.json)
+file(READ tool/tune/candidates.json built_in_candidates)
+configure_file(tool/tune/built_in_candidates.h.in tool/tune/built_in_candidates.h @ONLY)
 
 # What reads a profile or benchmark output, and reports on it, and what tunes a command.
 add_library(carpool_analysis STATIC)
-target_folders(carpool_analysis symbols model diagnose explain tune render)
-target_link_libraries(carpool_analysis PUBLIC carpool_import PkgConfig::LIBDW)
+target_folders(carpool_analysis tool/findings tool/profile tool/symbols tool/model tool/report tool/explain tool/tune
+               tool/render)
+target_link_libraries(carpool_analysis PUBLIC carpool_readers PkgConfig::LIBDW)
 
 add_executable(carpool)
-target_folders(carpool cli)
+target_folders(carpool tool/cli)
 target_link_libraries(carpool PRIVATE carpool_analysis CLI11::CLI11)
 install(TARGETS carpool DESTINATION bin)
 
@@ -56,10 +67,12 @@ if(NOT CARPOOL_WITH_MPI)
 endif()
 
 add_library(carpool_library SHARED)
-target_folders(carpool_library host_mpi device buffer collective record interpose)
-set(export_list ${CMAKE_CURRENT_SOURCE_DIR}/interpose/exports.map)
+target_folders(carpool_library runtime/memory runtime/memory/gpu runtime/profiler runtime/mpi/host
+               runtime/mpi/datatypes runtime/mpi/state runtime/mpi/requests runtime/mpi/collectives
+               runtime/mpi/profile runtime/mpi/entry)
+set(export_list ${CMAKE_CURRENT_SOURCE_DIR}/runtime/mpi/entry/exports.map)
 set_target_properties(carpool_library PROPERTIES OUTPUT_NAME carpool LINK_DEPENDS ${export_list})
-target_link_libraries(carpool_library PRIVATE carpool_core mpi_header nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(carpool_library PRIVATE carpool_engine carpool_profiler mpi_header)
 # Binding a function at its first call takes some KiB of a stack that may be small.
 target_link_options(carpool_library PRIVATE LINKER:--version-script=${export_list} LINKER:-z,nodelete LINKER:-z,now)
 if(NOT CARPOOL_SANITIZE)
@@ -74,7 +87,7 @@ install(TARGETS carpool_library DESTINATION lib)
 add_executable(carpool-bench)
 target_folders(carpool-bench bench)
 set_target_properties(carpool-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/carpool)
-target_link_libraries(carpool-bench PRIVATE carpool_core mpi_library nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(carpool-bench PRIVATE carpool_common mpi_library nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # CMake by itself forgets the folder of an MPI that lies inside the checkout.
 foreach(library IN LISTS MPI_C_LIBRARIES)
   cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${library} is_inside)

@@ -19,17 +19,19 @@ if(NOT CARPOOL_TEST_MPI_ONLY)
   add_library(cluster STATIC support/cluster.cpp support/phantom.cpp)
   set_target_properties(cluster PROPERTIES UNITY_BUILD ${CARPOOL_ONE_UNIT})
   target_include_directories(cluster PUBLIC .)
-  target_link_libraries(cluster PUBLIC carpool_core)
-  add_unit_tests(unit cluster -O1 base route node exchange race ledger stack)
+  target_link_libraries(cluster PUBLIC carpool_engine)
+  add_unit_tests(unit "cluster;carpool_profiler" -O1 common common/sys common/plan runtime/shm runtime/engine
+                 runtime/engine/select runtime/profiler/stores runtime/profiler/unwind)
 
   add_library(model_job STATIC support/model_job.cpp)
   target_include_directories(model_job PUBLIC .)
-  target_link_libraries(model_job PUBLIC carpool_core)
+  target_link_libraries(model_job PUBLIC carpool_common)
   # ThreadSanitizer is spared ranks that take turns on one thread, and reports, whose threads share nothing.
   if(CARPOOL_SANITIZE STREQUAL thread)
     set_tests_properties(unit PROPERTIES ENVIRONMENT GTEST_FILTER=-*InAnyOrderOfProgress*)
   else()
-    add_unit_tests(report "carpool_analysis;model_job" -O0 profile symbols diagnose import model explain tune)
+    add_unit_tests(report "carpool_analysis;model_job" -O0 tool/profile tool/symbols tool/report tool/readers
+                   tool/model tool/explain tool/tune)
     target_compile_definitions(report_tests PRIVATE SOURCE_OF_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
   endif()
 
@@ -39,7 +41,7 @@ if(NOT CARPOOL_TEST_MPI_ONLY)
 endif()
 
 if(NOT CARPOOL_TEST_MPI_ONLY AND NOT CARPOOL_SANITIZE)
-  add_unit_tests(scale cluster -O1 scale)
+  add_unit_tests(scale cluster -O1 runtime/engine/scale)
   set_tests_properties(scale PROPERTIES COST 100)
 
   add_executable(make_profile support/make_profile.cpp)
@@ -65,14 +67,14 @@ add_subdirectory(jobs)
 add_library(rank_support OBJECT support/job.cpp support/trial.cpp)
 set_target_properties(rank_support PROPERTIES UNITY_BUILD ${CARPOOL_ONE_UNIT})
 target_include_directories(rank_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(rank_support PUBLIC carpool_core mpi_library GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(rank_support PUBLIC carpool_common mpi_library GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(rank_support PRIVATE -O1)
 # It is the preloaded library that the sanitizers are to watch. The tests' buffers keep their red zones.
 if(CARPOOL_SANITIZE)
   target_compile_options(rank_support PUBLIC -fno-sanitize=all)
 endif()
 
-add_test_program(rank -O1 buffer collective)
+add_test_program(rank -O1 runtime/mpi/datatypes runtime/mpi/collectives)
 target_sources(rank_tests PRIVATE support/yielding.cpp)
 target_link_libraries(rank_tests PRIVATE rank_support)
 
@@ -81,7 +83,7 @@ find_package(Python3 3.10 REQUIRED)
 set(suites ranks gpu hostile_host start recorder undisturbed unchanged trust)
 # The sanitizers hold freed memory back, which a soak would take for growth, and change every time.
 if(NOT CARPOOL_SANITIZE)
-  add_test_program(fault -O1 faults)
+  add_test_program(fault -O1 runtime/mpi/faults)
   target_link_libraries(fault_tests PRIVATE rank_support)
   list(APPEND suites interception tool causes tune faults)
   if(NOT CARPOOL_TEST_MPI_ONLY)

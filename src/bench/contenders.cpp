@@ -2,7 +2,7 @@
 
 #include "bench/baseline.h"
 
-namespace carpool {
+namespace carpool::bench {
 
 const Contender& the_mpi() {
 #define CARPOOL_FIND(name) \
@@ -19,4 +19,4 @@ const Contender& carpool_itself() {
   return contender;
 }
 
-}  // namespace carpool
+}  // namespace carpool::bench

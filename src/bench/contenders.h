@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host_mpi/standard.h"
+#include "runtime/mpi/standard.h"
 
 // clang-format off
 #define CARPOOL_TIMED_FUNCTIONS(X) \
@@ -9,7 +9,7 @@
   CARPOOL_IF_PERSISTENT(X(Alltoall_init) X(Alltoallv_init) X(Alltoallw_init))
 // clang-format on
 
-namespace carpool {
+namespace carpool::bench {
 
 struct Contender {
   const char* name;
@@ -23,4 +23,4 @@ struct Contender {
 const Contender& the_mpi();
 const Contender& carpool_itself();
 
-}  // namespace carpool
+}  // namespace carpool::bench

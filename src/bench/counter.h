@@ -5,9 +5,9 @@
 
 #include <string>
 
-#include "base/error.h"
+#include "common/error.h"
 
-namespace carpool {
+namespace carpool::bench {
 
 // One of libcarpool's counters on this rank.
 inline long long carpool_count(const char* name) {
@@ -30,4 +30,4 @@ class Counter {
   long long start_;
 };
 
-}  // namespace carpool
+}  // namespace carpool::bench

@@ -5,12 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/library_functions.h"
-#include "base/pinned.h"
+#include "common/sys/library_functions.h"
+#include "common/non_movable.h"
 
-namespace carpool {
+namespace carpool::bench {
 
-class CudaMemory : Pinned {
+class CudaMemory : NonMovable {
  public:
   enum Kind : std::uint8_t { device, managed, pinned };
 
@@ -75,4 +75,4 @@ class CudaMemory : Pinned {
   void* start_ = nullptr;
 };
 
-}  // namespace carpool
+}  // namespace carpool::bench

@@ -7,9 +7,9 @@
 #include <random>
 #include <tuple>
 
-#include "base/error.h"
+#include "common/error.h"
 
-namespace carpool {
+namespace carpool::bench {
 namespace {
 
 constexpr int kSkewedSets = 16;
@@ -177,4 +177,4 @@ double ExchangeWorkload::blocks_to_other_nodes() const {
   return blocks / count_sets();
 }
 
-}  // namespace carpool
+}  // namespace carpool::bench

@@ -7,7 +7,7 @@
 #include "bench/cuda_memory.h"
 #include "bench/workload.h"
 
-namespace carpool {
+namespace carpool::bench {
 
 // An all-to-all call of any form. The nonblocking and persistent ones are waited for at once.
 class ExchangeWorkload final : public Workload {
@@ -60,4 +60,4 @@ class ExchangeWorkload final : public Workload {
   std::map<std::pair<const Contender*, int>, MPI_Request> requests_;
 };
 
-}  // namespace carpool
+}  // namespace carpool::bench

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/settings.h"
-#include "base/units.h"
+#include "common/settings.h"
+#include "common/units.h"
 #include "bench/baseline.h"
 #include "bench/cuda_memory.h"
 
-namespace carpool {
+namespace carpool::bench {
 namespace {
 
 // Open MPI has this, and MPICH from 4.1.
@@ -47,4 +47,4 @@ void refuse_what_the_mpi_cannot_take(const BenchRequest& request) {
   }
 }
 
-}  // namespace carpool
+}  // namespace carpool::bench

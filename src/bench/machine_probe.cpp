@@ -7,15 +7,15 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "base/build.h"
-#include "base/error.h"
-#include "base/format.h"
-#include "base/machine.h"
-#include "base/output_file.h"
-#include "base/units.h"
+#include "common/build.h"
+#include "common/error.h"
+#include "common/format.h"
+#include "common/machine.h"
+#include "common/sys/output_file.h"
+#include "common/units.h"
 #include "bench/contenders.h"
 
-namespace carpool {
+namespace carpool::bench {
 namespace {
 
 class MachineProbe {
@@ -137,4 +137,4 @@ void measure_machine(const World& world, const std::string& path) {
   flush_standard_output();
 }
 
-}  // namespace carpool
+}  // namespace carpool::bench

@@ -4,9 +4,9 @@
 
 #include "bench/world.h"
 
-namespace carpool {
+namespace carpool::bench {
 
 // Collective. Times messages between the ranks of the first two nodes, and rank 0 writes the machine file.
 void measure_machine(const World& world, const std::string& path);
 
-}  // namespace carpool
+}  // namespace carpool::bench

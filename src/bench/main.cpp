@@ -3,14 +3,14 @@
 
 #include <optional>
 
-#include "base/bench_request.h"
-#include "base/error.h"
+#include "common/bench_request.h"
+#include "common/error.h"
 #include "bench/counter.h"
 #include "bench/gpu_run.h"
 #include "bench/machine_probe.h"
 #include "bench/results.h"
 
-namespace carpool {
+namespace carpool::bench {
 namespace {
 
 void run(const BenchRequest& request) {
@@ -35,7 +35,7 @@ void run(const BenchRequest& request) {
 }
 
 }  // namespace
-}  // namespace carpool
+}  // namespace carpool::bench
 
 int main(int argc, char** argv) {
   constexpr int kWords = 8;
@@ -47,9 +47,9 @@ int main(int argc, char** argv) {
   try {
     const carpool::BenchRequest request = carpool::parse_bench_request(
         {argv[1], argv[2], argv[3], argv[4], argv[5], argv[6], argv[7], argv[8]});
-    if (request.jobs.front().is_on_device) carpool::start_gpu();
+    if (request.jobs.front().is_on_device) carpool::bench::start_gpu();
     has_started = MPI_Init(nullptr, nullptr) == MPI_SUCCESS;
-    carpool::run(request);
+    carpool::bench::run(request);
   } catch (const std::exception& error) {
     carpool::warn(error.what());
     carpool::let_warning_arrive();

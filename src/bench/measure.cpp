@@ -4,10 +4,10 @@
 #include <array>
 #include <vector>
 
-#include "base/error.h"
+#include "common/error.h"
 #include "bench/counter.h"
 
-namespace carpool {
+namespace carpool::bench {
 namespace {
 
 // Long enough to span several of the scheduler's time slices.
@@ -121,4 +121,4 @@ Measurement measure(const World& world, Job job, Workload& workload, int repeats
           2 * accelerated.gain() > calls.gain()};
 }
 
-}  // namespace carpool
+}  // namespace carpool::bench

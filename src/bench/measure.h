@@ -3,7 +3,7 @@
 #include "bench/workload.h"
 #include "bench/world.h"
 
-namespace carpool {
+namespace carpool::bench {
 
 // The same on all ranks.
 struct Measurement {
@@ -24,4 +24,4 @@ struct Measurement {
 // Collective. The MPI and Carpool take turns.
 Measurement measure(const World& world, Job job, Workload& workload, int repeats);
 
-}  // namespace carpool
+}  // namespace carpool::bench

@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "base/error.h"
-#include "base/format.h"
+#include "common/error.h"
+#include "common/format.h"
 
-namespace carpool {
+namespace carpool::bench {
 
 MeetingWorkload::MeetingWorkload(const World& world, Job job, std::size_t size)
     : Workload(world),
@@ -57,4 +57,4 @@ void MeetingWorkload::verify(const Contender& contender, int /*set*/) const {
   }
 }
 
-}  // namespace carpool
+}  // namespace carpool::bench

@@ -4,7 +4,7 @@
 
 #include "bench/workload.h"
 
-namespace carpool {
+namespace carpool::bench {
 
 // A Barrier, an Allgather(v), a Bcast from each rank in turn, a sum of unsigned words, or a round of several.
 class MeetingWorkload final : public Workload {
@@ -32,4 +32,4 @@ class MeetingWorkload final : public Workload {
   std::vector<std::uint8_t> receive_;
 };
 
-}  // namespace carpool
+}  // namespace carpool::bench

@@ -3,13 +3,13 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "base/build.h"
-#include "base/format.h"
-#include "base/output_file.h"
-#include "base/settings.h"
-#include "base/units.h"
+#include "common/build.h"
+#include "common/format.h"
+#include "common/sys/output_file.h"
+#include "common/settings.h"
+#include "common/units.h"
 
-namespace carpool {
+namespace carpool::bench {
 namespace {
 
 constexpr std::string_view kColumns = "{:>7} {:<14} {:<8} {:>8} {:>10} {:>10} {:>8} {:>15} {:>9} {:>9}";
@@ -90,4 +90,4 @@ std::string Results::json(bool shared_cores) const {
   return all.dump(2);
 }
 
-}  // namespace carpool
+}  // namespace carpool::bench

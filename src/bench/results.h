@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "base/bench_request.h"
+#include "common/bench_request.h"
 #include "bench/measure.h"
 #include "bench/world.h"
 
-namespace carpool {
+namespace carpool::bench {
 
 struct Row {
   Job job;
@@ -36,4 +36,4 @@ class Results {
   std::vector<Row> rows_;
 };
 
-}  // namespace carpool
+}  // namespace carpool::bench

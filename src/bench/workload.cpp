@@ -5,13 +5,13 @@
 #include <cstring>
 #include <vector>
 
-#include "base/error.h"
-#include "base/format.h"
-#include "base/units.h"
+#include "common/error.h"
+#include "common/format.h"
+#include "common/units.h"
 #include "bench/exchange_workload.h"
 #include "bench/meeting_workload.h"
 
-namespace carpool {
+namespace carpool::bench {
 
 std::unique_ptr<Workload> Workload::make(const World& world, Job job, Pattern pattern, std::size_t size) {
   if (is_all_to_all(job.operation)) {
@@ -57,4 +57,4 @@ void Workload::verify_block(const Contender& contender, int sender, std::size_t 
   }
 }
 
-}  // namespace carpool
+}  // namespace carpool::bench

@@ -7,14 +7,14 @@
 #include <memory>
 #include <span>
 
-#include "base/bench_request.h"
-#include "base/pinned.h"
+#include "common/bench_request.h"
+#include "common/non_movable.h"
 #include "bench/contenders.h"
 #include "bench/world.h"
 
-namespace carpool {
+namespace carpool::bench {
 
-class Workload : Pinned {
+class Workload : NonMovable {
  public:
   virtual ~Workload() = default;
 
@@ -50,4 +50,4 @@ class Workload : Pinned {
   std::uint64_t calls_ = 0;
 };
 
-}  // namespace carpool
+}  // namespace carpool::bench

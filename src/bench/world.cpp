@@ -4,10 +4,10 @@
 
 #include <set>
 
-#include "base/settings.h"
+#include "common/settings.h"
 #include "bench/contenders.h"
 
-namespace carpool {
+namespace carpool::bench {
 
 // The benchmark's own collectives go straight to the MPI, and so stay out of Carpool's counts.
 World::World() {
@@ -45,4 +45,4 @@ double World::sum(double own) const {
   return own;
 }
 
-}  // namespace carpool
+}  // namespace carpool::bench

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-namespace carpool {
+namespace carpool::bench {
 
 struct World {
   World();
@@ -22,4 +22,4 @@ struct World {
   std::vector<int> node_of;  // A node goes by its first rank.
 };
 
-}  // namespace carpool
+}  // namespace carpool::bench

@@ -12,12 +12,14 @@
 #include <span>
 #include <thread>
 
-#include "base/units.h"
+#include "common/units.h"
 #include "bench/contenders.h"
 #include "bench/counter.h"
 #include "bench/world.h"
 
 namespace carpool {
+
+using namespace bench;
 namespace {
 
 using namespace std::chrono_literals;

@@ -106,7 +106,7 @@ class Command(ProfileCase):
         succeeded(run([MAKE_PROFILE, self.scratch / name, str(ranks), "40", "2"]))
 
     def test_stored_profiles_of_every_version_open_whole(self) -> None:
-        samples = sorted((ROOT / "tests" / "profile" / "samples").glob("*.gz"))
+        samples = sorted((ROOT / "tests" / "tool" / "profile" / "samples").glob("*.gz"))
         self.assertEqual([sample.stem for sample in samples], ["1-node.carpool", "1-pack.carpool"])
         for sample in samples:
             (self.scratch / sample.stem).write_bytes(gzip.decompress(sample.read_bytes()))

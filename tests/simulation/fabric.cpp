@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/format.h"
-#include "base/units.h"
-#include "route/pace.h"
+#include "common/format.h"
+#include "common/units.h"
+#include "common/plan/work_cost.h"
 
 namespace carpool::testing {
 namespace s4u = simgrid::s4u;

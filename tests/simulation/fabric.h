@@ -10,14 +10,16 @@
 #include <tuple>
 #include <vector>
 
-#include "base/machine.h"
-#include "base/pinned.h"
-#include "exchange/network.h"
+#include "common/machine.h"
+#include "common/non_movable.h"
+#include "runtime/engine/network.h"
 #include "support/payload.h"
 
 namespace carpool::testing {
 
-class Fabric : Pinned {
+using namespace runtime;
+
+class Fabric : NonMovable {
  public:
   class Port final : public Network {
    public:

@@ -6,17 +6,20 @@
 // two are the library's own code, and every byte is verified.
 #include <iostream>
 
-#include "base/error.h"
-#include "base/format.h"
-#include "exchange/fleet.h"
-#include "model/machine_file.h"
-#include "route/census.h"
-#include "route/pace.h"
+#include "common/error.h"
+#include "common/format.h"
+#include "runtime/engine/team.h"
+#include "tool/model/machine_file.h"
+#include "tool/model/traffic_model.h"
+#include "common/plan/work_cost.h"
 #include "simulation/fabric.h"
 #include "support/cluster.h"
 #include "support/phantom.h"
 
 namespace carpool::testing {
+
+using namespace runtime;
+using namespace tool;
 namespace {
 
 struct Job {

@@ -8,6 +8,8 @@
 
 namespace carpool::testing {
 
+using namespace runtime;
+
 NodeKeys nodes_of(const std::vector<int>& seats) {
   NodeKeys keys;
   for (std::size_t node = 0; node < seats.size(); ++node) keys.insert(keys.end(), seats[node], node);

@@ -5,9 +5,11 @@
 #include <variant>
 #include <vector>
 
-#include "exchange/set_up.h"
+#include "runtime/engine/set_up.h"
 
 namespace carpool::testing {
+
+using namespace runtime;
 
 using NodeKeys = std::vector<std::uint64_t>;
 

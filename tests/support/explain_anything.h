@@ -4,11 +4,13 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "model/machine_file.h"
-#include "render/formats.h"
+#include "tool/model/machine_file.h"
+#include "tool/render/formats.h"
 #include "support/pasted.h"
 
 namespace carpool::testing {
+
+using namespace tool;
 
 // False if the text is refused with a cause. Throws anything else, and if a figure is no number.
 inline bool explain_anything(const std::string& text) {

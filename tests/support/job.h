@@ -3,10 +3,12 @@
 
 #include "bench/baseline.h"
 #include "bench/counter.h"
-#include "host_mpi/standard.h"
+#include "runtime/mpi/standard.h"
 #include "support/payload.h"
 
 namespace carpool::testing {
+
+using namespace bench;
 
 int rank_in(MPI_Comm comm = MPI_COMM_WORLD);
 int size_of(MPI_Comm comm = MPI_COMM_WORLD);

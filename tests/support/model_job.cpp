@@ -4,15 +4,17 @@
 #include <fstream>
 #include <numeric>
 
-#include "base/format.h"
-#include "base/hash.h"
-#include "ledger/call_ledger.h"
-#include "ledger/instance_pool.h"
-#include "ledger/sample_pool.h"
-#include "ledger/step_tracks.h"
-#include "profile/node_file.h"
+#include "common/format.h"
+#include "common/hash.h"
+#include "runtime/profiler/stores/call_ledger.h"
+#include "runtime/profiler/stores/instance_pool.h"
+#include "runtime/profiler/stores/sample_pool.h"
+#include "runtime/profiler/stores/step_tracks.h"
+#include "common/profile_format/node_file.h"
 
 namespace carpool::testing {
+
+using namespace runtime;
 namespace {
 
 constexpr std::array kFunctionNames{"main", "solve", "refine_mesh", "map_tasks", "reduce"};

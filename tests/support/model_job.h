@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "profile/records.h"
+#include "common/profile_format/records.h"
 
 namespace carpool::testing {
 

@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "import/read.h"
+#include "tool/readers/read.h"
 
 namespace carpool::testing {
+
+using namespace tool;
 
 inline Reading read_pasted(const std::vector<std::string>& files, const Overrides& overrides = {}) {
   Reading reading;

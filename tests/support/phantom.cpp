@@ -4,6 +4,8 @@
 #include <cstring>
 
 namespace carpool::testing {
+
+using namespace runtime;
 namespace {
 
 std::size_t largest_of(std::span<const Block> blocks) {

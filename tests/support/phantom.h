@@ -6,13 +6,15 @@
 #include <span>
 #include <vector>
 
-#include "base/pinned.h"
-#include "exchange/call.h"
+#include "common/non_movable.h"
+#include "runtime/engine/collective_args.h"
 #include "support/payload.h"
 
 namespace carpool::testing {
 
-class Phantom : Pinned {
+using namespace runtime;
+
+class Phantom : NonMovable {
  public:
   // Only the sizes of the blocks count. `mirror`, unless it is zero, is the seats of a node that hears its
   // own bundles in place of the others'.

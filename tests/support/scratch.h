@@ -5,11 +5,11 @@
 #include <fstream>
 #include <string>
 
-#include "base/pinned.h"
+#include "common/non_movable.h"
 
 namespace carpool::testing {
 
-class ScratchDirectory : Pinned {
+class ScratchDirectory : NonMovable {
  public:
   ScratchDirectory() {
     std::string pattern = std::filesystem::temp_directory_path() / "carpool-test-XXXXXX";

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <iostream>
 
-#include "exchange/fleet.h"
+#include "runtime/engine/team.h"
 #include "support/cluster.h"
 #include "support/wire.h"
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <deque>
 
-#include "base/operation.h"
-#include "base/pinned.h"
+#include "common/operation.h"
+#include "common/non_movable.h"
 #include "support/array.h"
 
 namespace carpool::testing {
@@ -28,7 +28,7 @@ struct Trial {
 };
 
 // A trial in steps.
-class TrialCall : Pinned {
+class TrialCall : NonMovable {
  public:
   // Makes the call, which starts it unless it is persistent.
   explicit TrialCall(const Trial& trial);

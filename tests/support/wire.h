@@ -8,9 +8,11 @@
 #include <set>
 #include <tuple>
 
-#include "exchange/network.h"
+#include "runtime/engine/network.h"
 
 namespace carpool::testing {
+
+using namespace runtime;
 
 // Joins ranks in one process. It is as strict as an MPI may be: a send ends only when it has been received.
 class Wire {

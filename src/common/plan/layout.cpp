@@ -1,0 +1,25 @@
+#include "common/plan/layout.h"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+namespace carpool {
+
+Layout::Layout(std::span<const std::uint64_t> node_keys)
+    : node_of_(node_keys.size()), place_of_(node_keys.size()), rank_at_(node_keys.size()) {
+  std::unordered_map<std::uint64_t, int> node_of_key;
+  for (int rank = 0, node = 0; rank < ranks(); ++rank) {
+    if (rank == 0 || node_keys[rank] != node_keys[rank - 1])
+      node = node_of_key.try_emplace(node_keys[rank], nodes()).first->second;
+    if (node == nodes()) first_places_.push_back(0);
+    node_of_[rank] = node;
+    place_of_[rank] = first_places_[node + 1]++;
+  }
+  most_seats_ = *std::max_element(first_places_.begin(), first_places_.end());
+  std::partial_sum(first_places_.begin(), first_places_.end(), first_places_.begin());
+  for (int rank = 0; rank < ranks(); ++rank)
+    rank_at_[place_of_[rank] += first_places_[node_of_[rank]]] = rank;
+}
+
+}  // namespace carpool

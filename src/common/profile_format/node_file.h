@@ -1,0 +1,30 @@
+// A node's file, as one of its ranks writes it.
+#pragma once
+
+#include <filesystem>
+
+#include "common/sys/checked_descriptor.h"
+#include "common/profile_format/slot.h"
+
+namespace carpool {
+
+// All of these throw Error with the cause.
+class NodeFile {
+ public:
+  // By the node's first rank. It reserves the space, so that a full disk shows at once. Only the owner may
+  // read the file, and the directories that this makes.
+  static NodeFile create(const std::filesystem::path& path, int seats, SlotLabel label, const Roster& roster);
+
+  explicit NodeFile(const std::filesystem::path& path);
+
+  // Into the slot that the label's turn selects, so that the last one stays whole meanwhile.
+  void write(int seat, const SlotLabel& label, const RankRecord& record) const;
+
+ private:
+  NodeFile(const std::filesystem::path& path, int flags);
+  void write_at(std::size_t offset, std::string_view bytes) const;
+
+  CheckedDescriptor file_;
+};
+
+}  // namespace carpool

@@ -1,0 +1,194 @@
+#include "common/profile_format/slot.h"
+
+#include <cstddef>
+#include <cstdlib>
+#include <cstring>
+#include <type_traits>
+
+#include "common/error.h"
+#include "common/format.h"
+#include "common/hash.h"
+
+namespace carpool {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+static_assert(sizeof(SlotHeader) == 64 && sizeof(RankStatus) == 88 && sizeof(ThreadTotal) == 88 &&
+              sizeof(TcpLink) == 16 && sizeof(CallSite) == 72 && sizeof(CallTotal) == 32 &&
+              sizeof(PeriodTotal) == 16 && sizeof(StepTrack) == 24 && sizeof(Instance) == 40 &&
+              sizeof(StackFrame) == 16 && sizeof(StackSample) == 16);
+
+constexpr std::array<char, 8> kMagic{'C', 'A', 'R', 'P', 'O', 'O', 'L', '\n'};
+
+struct SectionHeader {
+  std::uint32_t tag;
+  std::uint32_t bytes;
+  std::uint64_t checksum;
+};
+
+// Every section has its header, also when nothing more fits.
+constexpr std::size_t kRoomForHeaders = 32 * sizeof(SectionHeader);
+
+// A section's tag is its place in these lists, from 1. The summaries come first, to outlast a cut.
+template <typename Record, typename Visit>
+void for_each_section(Record& r, const Visit& visit) {
+  const auto in_order = [&visit](auto&... sections) {
+    std::uint32_t tag = 0;
+    (visit(++tag, sections), ...);
+  };
+  if constexpr (std::is_same_v<const Record, const RankRecord>) {
+    in_order(r.status, r.facts, r.threads, r.processors, r.links, r.circles, r.modules, r.operations, r.sites,
+             r.totals, r.settings, r.windows, r.tracks, r.marks, r.instances, r.frames, r.latest_samples,
+             r.samples, r.periods);
+  } else if constexpr (std::is_same_v<const Record, const Roster>) {
+    in_order(r.hosts, r.node_of_rank);
+  } else {
+    in_order(r);
+  }
+}
+
+template <typename Row>
+std::string_view bytes_of(const Row* rows, std::size_t count = 1) {
+  static_assert(std::is_trivially_copyable_v<Row>);
+  return {reinterpret_cast<const char*>(rows), count * sizeof(Row)};
+}
+
+template <typename... Texts>
+void put_texts(std::string& out, const Texts&... texts) {
+  ((out += texts, out += '\0'), ...);
+}
+
+void put(std::string& out, const RankStatus& status) { out += bytes_of(&status); }
+template <typename Row>
+void put(std::string& out, const std::vector<Row>& rows) {
+  out += bytes_of(rows.data(), rows.size());
+}
+void put(std::string& out, const std::vector<std::string>& texts) {
+  for (const std::string& text : texts) put_texts(out, text);
+}
+void put(std::string& out, const Facts& facts) {
+  for (const auto& [name, value] : facts) put_texts(out, name, value);
+}
+void put(std::string& out, const std::vector<ProgramModule>& modules) {
+  for (const ProgramModule& module : modules) put_texts(out, module.path, module.identity);
+}
+void put(std::string& out, const NameBook& names) {
+  for (const auto& [address, places] : names) {
+    for (const SourcePlace& place : places)
+      put_texts(out, address.first, std::to_string(address.second), place.function, place.file,
+                std::to_string(place.line));
+  }
+}
+
+void take(std::string_view in, RankStatus& status) {
+  std::memcpy(&status, in.data(), std::min(in.size(), sizeof status));
+}
+template <typename Row>
+void take(std::string_view in, std::vector<Row>& rows) {
+  rows.resize(in.size() / sizeof(Row));
+  if (!rows.empty()) std::memcpy(rows.data(), in.data(), rows.size() * sizeof(Row));
+}
+
+// Calls `use` with each run of so many texts.
+template <std::size_t Count, typename Use>
+void take_texts(std::string_view in, const Use& use) {
+  const std::vector<std::string_view> texts = split(in, '\0');
+  for (std::size_t first = 0; first + Count < texts.size(); first += Count) use(&texts[first]);
+}
+void take(std::string_view in, std::vector<std::string>& texts) {
+  take_texts<1>(in, [&](const std::string_view* text) { texts.emplace_back(*text); });
+}
+void take(std::string_view in, Facts& facts) {
+  take_texts<2>(in, [&](const std::string_view* text) { facts.emplace(text[0], text[1]); });
+}
+void take(std::string_view in, std::vector<ProgramModule>& modules) {
+  take_texts<2>(in, [&](const std::string_view* text) {
+    modules.push_back({std::string(text[0]), std::string(text[1])});
+  });
+}
+void take(std::string_view in, NameBook& names) {
+  take_texts<5>(in, [&](const std::string_view* text) {
+    names[{std::string(text[0]), parse_count(text[1])}].push_back(
+        {std::string(text[2]), std::string(text[3]), static_cast<int>(parse_count(text[4]))});
+  });
+}
+
+// The label seeds it, so that what an earlier turn left in the slot never passes for this one's.
+std::uint64_t section_checksum(const SlotLabel& label, std::uint32_t tag, std::string_view content) {
+  return hash_bytes(content, hash_bytes(bytes_of(&label), tag));
+}
+
+std::uint64_t header_checksum(const SlotHeader& header) {
+  return hash_bytes(bytes_of(&header).substr(0, offsetof(SlotHeader, checksum)));
+}
+
+template <typename Record>
+std::string encode(const SlotLabel& label, const Record& record, std::size_t limit, bool is_packed) {
+  std::string out(sizeof(SlotHeader), '\0');
+  for_each_section(record, [&](std::uint32_t tag, const auto& section) {
+    const std::size_t start = out.size();
+    out.append(sizeof(SectionHeader), '\0');
+    put(out, section);
+    const bool fits = out.size() + kRoomForHeaders <= limit;
+    if (!fits) out.resize(start + sizeof(SectionHeader));
+    const std::string_view content = std::string_view(out).substr(start + sizeof(SectionHeader));
+    const std::uint64_t checksum = section_checksum(label, tag, content);
+    const SectionHeader header{tag, static_cast<std::uint32_t>(content.size()), fits ? checksum : ~checksum};
+    std::memcpy(&out[start], &header, sizeof header);
+  });
+  SlotHeader header{kMagic, kFormatVersion, is_packed ? 1U : 0U, out.size(), label, 0};
+  header.checksum = header_checksum(header);
+  std::memcpy(out.data(), &header, sizeof header);
+  return out;
+}
+
+template <typename Record>
+bool decode(std::string_view bytes, Record& record) {
+  const std::optional<SlotHeader> slot = decode_header(bytes);
+  if (!slot) return false;
+  bool is_whole = bytes.size() >= slot->bytes;
+  std::string_view rest = bytes.substr(0, slot->bytes).substr(sizeof(SlotHeader));
+  for (SectionHeader header{}; rest.size() >= sizeof header;) {
+    std::memcpy(&header, rest.data(), sizeof header);
+    const std::string_view content = rest.substr(sizeof header, header.bytes);
+    rest.remove_prefix(sizeof header + content.size());
+    if (header.checksum != section_checksum(slot->label, header.tag, content)) {
+      is_whole = false;
+      continue;
+    }
+    for_each_section(record, [&](std::uint32_t tag, auto& section) {
+      if (tag == header.tag) take(content, section);
+    });
+  }
+  return is_whole && rest.empty();
+}
+
+}  // namespace
+
+std::string encode_slot(const SlotLabel& label, const RankRecord& record, bool is_packed) {
+  return encode(label, record, kSlotBytes, is_packed);
+}
+std::string encode_slot(const SlotLabel& label, const Roster& roster, bool is_packed) {
+  return encode(label, roster, kRosterBytes, is_packed);
+}
+std::string encode_slot(const SlotLabel& label, const NameBook& names) {
+  return encode(label, names, UINT32_MAX, true);
+}
+
+std::optional<SlotHeader> decode_header(std::string_view bytes) {
+  SlotHeader header{};
+  if (bytes.size() < sizeof header) return std::nullopt;
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (header.magic != kMagic || header.checksum != header_checksum(header)) return std::nullopt;
+  if (header.version > kFormatVersion) {
+    throw Error(formatted("it has format version {}, and this Carpool reads up to {}; use a newer one",
+                          header.version, kFormatVersion));
+  }
+  return header.bytes >= sizeof header ? std::optional(header) : std::nullopt;
+}
+
+bool decode_slot(std::string_view bytes, RankRecord& record) { return decode(bytes, record); }
+bool decode_slot(std::string_view bytes, Roster& roster) { return decode(bytes, roster); }
+bool decode_slot(std::string_view bytes, NameBook& names) { return decode(bytes, names); }
+
+}  // namespace carpool

@@ -1,8 +1,0 @@
-#pragma once
-
-namespace carpool {
-
-// For a program whose MPI is not the one that Carpool was built for. Says so, once for the job.
-void stand_aside();
-
-}  // namespace carpool

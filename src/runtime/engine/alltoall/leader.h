@@ -1,0 +1,56 @@
+// The carrier's part in the bundles: once a trip's roll is full, it sends each fragment as it fills, and
+// receives the next as soon as the last has been read. Where sizes are by pair even an empty bundle is sent,
+// since only its sender can know that it is empty.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "runtime/engine/collective_args.h"
+#include "runtime/engine/network.h"
+#include "runtime/engine/node_group.h"
+#include "runtime/engine/schedule.h"
+
+namespace carpool::runtime {
+
+class Carrier {
+ public:
+  // A rank that carries on no lane is always done.
+  Carrier(Team& team, const Timetable& timetable, Network& network);
+
+  void start(Call& call, Timetable::Trips trips);
+  bool advance();  // True if anything moved.
+  bool is_done() const { return trips_left_ == 0; }
+
+ private:
+  struct Duty {
+    std::size_t lane = 0;
+    std::uint64_t serial = 0;
+    std::size_t trip = 0;
+    std::optional<Lane::Roll> roll{};
+    std::optional<Network::Ticket> sending{};
+    std::optional<Network::Ticket> receiving{};
+    bool sending_last = false;
+    bool all_sent = false;
+    bool all_received = false;
+    std::uint32_t fragments_received = 0;
+  };
+
+  int far_carrier(const Duty& duty) const;
+  bool advance(const Lane& lane, Duty& duty);
+  bool send(const Lane& lane, Duty& duty, const Lane::Roll& roll);
+  bool receive(const Lane& lane, Duty& duty, const Lane::Roll& roll);
+
+  Team& team_;
+  const Timetable& timetable_;
+  Network& network_;
+  std::vector<Duty> duties_;
+  std::vector<std::uint64_t> earlier_trips_;  // By lane.
+  Call* call_ = nullptr;
+  Timetable::Trips trips_;
+  std::size_t trips_left_ = 0;
+};
+
+}  // namespace carpool::runtime

@@ -1,0 +1,63 @@
+// Where one rank leaves bytes for all of its node to read, round after round.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "common/units.h"
+#include "runtime/engine/combiner.h"
+#include "common/plan/hierarchy_plan.h"
+
+namespace carpool::runtime {
+
+class Desk {
+  struct alignas(kCacheLine) Note {
+    std::atomic<std::uint64_t> round;
+    std::uint32_t bytes;
+    Signature signature;
+    std::array<std::byte, kEnclosedBytes> contents;
+  };
+  static_assert(sizeof(Note) == kCacheLine);
+
+  static constexpr std::uint64_t kNotes = 8;
+  static constexpr std::uint64_t kAreas = 2;
+
+ public:
+  // So much at the start must be zeros at first.
+  static constexpr std::size_t kFlagBytes = kNotes * sizeof(Note);
+  static constexpr std::size_t bytes_for(std::size_t area) { return kFlagBytes + kAreas * area; }
+
+  // How many rounds a writer may be ahead of its readers. One note is kept back, to say that they lag.
+  static constexpr std::uint64_t lead_for(std::size_t bytes, Signature signature) {
+    if (signature == kReadersLag) return kNotes;
+    return bytes <= kEnclosedBytes ? kNotes - 1 : kAreas;
+  }
+
+  Desk(std::byte* start, std::size_t area) : start_(start), area_(area) {}
+
+  std::span<std::byte> space(std::uint64_t round, std::size_t bytes) const {
+    if (bytes <= kEnclosedBytes) return {note(round).contents.data(), bytes};
+    return {start_ + kFlagBytes + round % kAreas * area_, bytes};
+  }
+
+  void post(std::uint64_t round, std::size_t bytes, Signature signature) const {
+    note(round).bytes = static_cast<std::uint32_t>(bytes);
+    note(round).signature = signature;
+    note(round).round.store(round, std::memory_order_release);
+  }
+
+  bool has(std::uint64_t round) const { return note(round).round.load(std::memory_order_acquire) == round; }
+  std::span<const std::byte> read(std::uint64_t round) const { return space(round, note(round).bytes); }
+  Signature signature(std::uint64_t round) const { return note(round).signature; }
+
+ private:
+  Note& note(std::uint64_t round) const { return reinterpret_cast<Note*>(start_)[round % kNotes]; }
+
+  std::byte* start_;
+  std::size_t area_;
+};
+
+}  // namespace carpool::runtime

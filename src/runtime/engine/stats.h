@@ -1,0 +1,100 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <tuple>
+
+#include "common/operation.h"
+#include "runtime/engine/threading.h"
+#include "common/reason.h"
+#include "runtime/engine/traffic.h"
+
+namespace carpool::runtime {
+
+// What became of this process's calls.
+class Tally {
+ public:
+  using Counter = std::atomic<std::uint64_t>;
+
+  struct Counts {
+    std::array<Counter, kReasonTexts.size()> calls_by_reason{};  // The accelerated ones have none.
+    std::array<Counter, kRoadNames.size()> bytes_by_road{};
+    Counter messages{};
+    Counter forwarded{};
+    std::atomic<std::int64_t> nanoseconds_saved{};
+
+    std::uint64_t accelerated() const { return calls_by_reason.front(); }
+    std::uint64_t calls() const;
+  };
+
+  // The operation, the ranks of the communicator, and the largest block of the size class if there is one.
+  using RaceName = std::tuple<Operation, int, std::size_t>;
+
+  struct Result {
+    bool has_carpool_won;
+    int carriers;  // Zero if the winner has no bundles, and the limit then means nothing.
+    std::size_t bundle_limit;
+    double mpi_seconds;
+    double carpool_seconds;
+  };
+
+  struct Verification {
+    Counter calls{};
+    Counter differing_calls{};
+  };
+
+  Verification& verification() { return verification_; }
+  Counter& device_transfers() { return device_transfers_; }
+  void raced() { count_up(raced_calls_, 1); }
+
+  void saved(Operation operation, double seconds) {
+    count_up(counts_of(operation).nanoseconds_saved, static_cast<std::int64_t>(seconds * 1e9));
+  }
+
+  void decided(const RaceName& race, const Result& result) {
+    const std::lock_guard lock(mutex_);
+    results_.insert_or_assign(race, result);
+  }
+
+  // The latest of each name. For the end, when no race runs.
+  const std::map<RaceName, Result>& results() const { return results_; }
+
+  void passed_through(Operation operation, Reason reason) {
+    count_up(counts_of(operation).calls_by_reason[static_cast<std::size_t>(reason)], 1);
+  }
+
+  [[gnu::always_inline]] void accelerated(Operation operation, const Traffic& traffic) {
+    Counts& counts = counts_of(operation);
+    count_up(counts.calls_by_reason.front(), 1);
+    for (std::size_t road = 0; road < traffic.bytes.size(); ++road)
+      count_up(counts.bytes_by_road[road], traffic.bytes[road]);
+    count_up(counts.messages, traffic.messages);
+    if (traffic.is_forwarded) count_up(counts.forwarded, 1);
+    if (traffic.detours != 0) detours_.fetch_or(traffic.detours, std::memory_order_relaxed);
+  }
+
+  const Counts& of(std::size_t operation) const { return counts_[operation]; }
+  bool has_seen(Detour detour) const { return (detours_ >> static_cast<unsigned>(detour) & 1U) != 0; }
+
+  // A total over all operations, by its name in docs/usage.md.
+  std::optional<std::uint64_t> total(std::string_view name) const;
+
+ private:
+  Counts& counts_of(Operation operation) { return counts_[static_cast<std::size_t>(operation)]; }
+
+  std::array<Counts, kOperationNames.size()> counts_{};
+  std::atomic<unsigned> detours_ = 0;
+  Verification verification_;
+  Counter raced_calls_{};
+  Counter device_transfers_{};
+  std::mutex mutex_;
+  std::map<RaceName, Result> results_;
+};
+
+}  // namespace carpool::runtime

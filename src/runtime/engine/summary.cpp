@@ -1,0 +1,173 @@
+#include "runtime/engine/summary.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "common/sys/checked_descriptor.h"
+#include "common/error.h"
+#include "common/format.h"
+#include "common/sys/output_file.h"
+#include "common/units.h"
+
+namespace carpool::runtime {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// In the order of Detour.
+constexpr std::array kDetourTexts{
+    ReasonText{"single_copy_off",
+               "single copy is switched off on some rank (CARPOOL_SINGLE_COPY), so its node "
+               "pipes large blocks through the arena"},
+    ReasonText{"single_copy_denied",
+               "process_vm_readv is denied on some rank, so its node pipes large blocks "
+               "through the arena"},
+    ReasonText{"no_bulk_space",
+               "/dev/shm was full, or other threads held the staging memory, so some blocks "
+               "took a slower road"},
+};
+
+Json operation_json(std::string_view name, const Tally::Counts& counts) {
+  Json operation{{"operation", name},
+                 {"calls", counts.calls()},
+                 {"accelerated", counts.accelerated()},
+                 {"forwarded", counts.forwarded.load()},
+                 {"bytes", Json::object()},
+                 {"messages_to_other_nodes", counts.messages.load()},
+                 {"seconds_saved", static_cast<double>(counts.nanoseconds_saved) * 1e-9},
+                 {"passed_through", Json::array()}};
+  for (std::size_t road = 0; road < kRoadNames.size(); ++road) {
+    operation["bytes"][std::string(kRoadNames[road])] = counts.bytes_by_road[road].load();
+  }
+  for (std::size_t reason = 1; reason < kReasonTexts.size(); ++reason) {
+    const std::uint64_t calls = counts.calls_by_reason[reason];
+    const ReasonText& text = kReasonTexts[reason];
+    if (calls > 0)
+      operation["passed_through"].push_back({{"reason", text.key}, {"calls", calls}, {"why", text.words}});
+  }
+  return operation;
+}
+
+Json race_json(const Tally::RaceName& name, const Tally::Result& result) {
+  const auto [operation, ranks, size] = name;
+  const bool has_bundles = result.carriers > 0;
+  return {{"operation", name_of(operation)},
+          {"ranks", ranks},
+          {"size", size > 0 ? Json(size) : Json()},
+          {"winner", result.has_carpool_won ? "carpool" : "mpi"},
+          {"bundle_limit", has_bundles ? Json(result.bundle_limit) : Json()},
+          {"carriers", has_bundles ? Json(result.carriers) : Json()},
+          {"mpi_seconds", result.mpi_seconds},
+          {"carpool_seconds", result.carpool_seconds}};
+}
+
+Json summary_json(const Tally& tally, const Settings& settings, Reason standing_aside) {
+  Json summary{{"policy", name_of(settings.policy)},
+               {"operations", Json::array()},
+               {"races", Json::array()},
+               {"detours", Json::array()}};
+  for (std::size_t operation = 0; operation < kOperationNames.size(); ++operation) {
+    const Tally::Counts& counts = tally.of(operation);
+    if (counts.calls() > 0)
+      summary["operations"].push_back(operation_json(kOperationNames[operation], counts));
+  }
+  double saved = 0;
+  for (const Json& operation : summary["operations"]) saved += operation["seconds_saved"].get<double>();
+  summary["seconds_saved"] = saved;
+  summary["device_transfers"] = *tally.total("device_transfers");
+  if (settings.verify)
+    summary["verification"] = {{"verified", *tally.total("verified")},
+                               {"differed", *tally.total("differed")}};
+  if (standing_aside != Reason::none)
+    summary["stood_aside"] = {{"reason", text_of(standing_aside).key},
+                              {"why", text_of(standing_aside).words}};
+  for (const auto& [name, result] : tally.results()) summary["races"].push_back(race_json(name, result));
+  for (std::size_t detour = 0; detour < kDetourTexts.size(); ++detour) {
+    if (!tally.has_seen(static_cast<Detour>(detour))) continue;
+    summary["detours"].push_back({{"reason", kDetourTexts[detour].key}, {"why", kDetourTexts[detour].words}});
+  }
+  return summary;
+}
+
+std::string words(const Json& value) { return value.get<std::string>(); }
+std::uint64_t number(const Json& value) { return value.get<std::uint64_t>(); }
+
+std::string winner_text(const Json& race) {
+  if (race["winner"] == "mpi") return "the MPI";
+  if (race["carriers"].is_null()) return "Carpool";
+  const std::uint64_t carriers = number(race["carriers"]);
+  return formatted("Carpool: bundles up to {}, {} carrier{}", format_bytes(number(race["bundle_limit"])),
+                   carriers, carriers == 1 ? "" : "s");
+}
+
+std::string races_text(const Json& summary) {
+  if (summary["races"].empty()) return "";
+  constexpr std::string_view kColumns = "  {:<15}{:>8}{:>13}{:>13}{:>13}  {}\n";
+  std::string text = formatted(kColumns, "race", "ranks", "blocks up to", "MPI", "Carpool", "winner");
+  for (const Json& race : summary["races"]) {
+    text += formatted(kColumns, words(race["operation"]), number(race["ranks"]),
+                      race["size"].is_null() ? "-" : format_bytes(number(race["size"])),
+                      format_seconds(race["mpi_seconds"]), format_seconds(race["carpool_seconds"]),
+                      winner_text(race));
+  }
+  const double saved = summary["seconds_saved"];
+  return text + formatted("  By these times, Carpool {} about {}.\n", saved < 0 ? "lost" : "saved",
+                          format_seconds(std::abs(saved)));
+}
+
+std::string summary_text(const Json& summary) {
+  std::string text = formatted("Carpool summary (policy {}, as rank 0 saw it)\n", words(summary["policy"]));
+  if (summary.contains("stood_aside"))
+    return text +
+           formatted("  Every call went to the MPI, because {}.\n", words(summary["stood_aside"]["why"]));
+  if (summary["operations"].empty()) return text + "  The program made no call that Carpool serves.\n";
+
+  text += formatted("  {:<15}{:>8}{:>13}", "operation", "calls", "accelerated");
+  for (const std::string_view road : kRoadNames) text += formatted("{:>13}", road);
+  std::string notes;
+  for (const Json& operation : summary["operations"]) {
+    const std::string name = words(operation["operation"]);
+    text += formatted("\n  {:<15}{:>8}{:>13}", name, number(operation["calls"]),
+                      number(operation["accelerated"]));
+    for (const Json& bytes : operation["bytes"]) text += formatted("{:>13}", format_bytes(number(bytes)));
+    for (const Json& passed : operation["passed_through"]) {
+      notes += formatted("  {}: {} went to the MPI, because {}.\n", name, number(passed["calls"]),
+                         words(passed["why"]));
+    }
+  }
+  for (const Json& detour : summary["detours"]) notes += formatted("  Note: {}.\n", words(detour["why"]));
+  if (const std::uint64_t transfers = number(summary["device_transfers"]); transfers > 0)
+    notes += formatted("  Transfers to and from GPU memory: {}.\n", transfers);
+  return text + "\n" + notes + races_text(summary);
+}
+
+bool write_file(const std::string& path, const std::string& text) {
+  try {
+    check_output_file(path, {"a summary of Carpool's",
+                             [](std::string_view start) { return start.starts_with("{\n  \"policy\""); }});
+  } catch (const Error& error) {
+    warn(formatted("cannot write the summary (CARPOOL_SUMMARY_JSON): {}", error.what()));
+    return false;
+  }
+  const CheckedDescriptor file(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  const bool is_written = file && write(file.get(), text.data(), text.size()) == std::ssize(text);
+  if (!is_written)
+    warn(formatted("cannot write the summary to {} (CARPOOL_SUMMARY_JSON): {}", path, describe_errno()));
+  return is_written;
+}
+
+}  // namespace
+
+void give_summary(const Tally& tally, const Settings& settings, Reason standing_aside) {
+  const Json summary = summary_json(tally, settings, standing_aside);
+  const bool file_failed =
+      !settings.summary_json.empty() && !write_file(settings.summary_json, summary.dump(2) + "\n");
+  // Standard output is the program's own.
+  if (settings.summary || file_failed) std::fputs(summary_text(summary).c_str(), stderr);
+}
+
+}  // namespace carpool::runtime

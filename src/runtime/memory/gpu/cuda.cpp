@@ -1,0 +1,167 @@
+// Copies run in the buffer's own context, on a stream that does not wait for the program's default stream.
+// Nothing here allocates or frees device memory, or loads a module, since those may wait for running kernels.
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "common/non_movable.h"
+#include "runtime/memory/gpu/cuda_api.h"
+#include "runtime/memory/gpu/driver.h"
+#include "runtime/memory/gpu/idle_queues.h"
+
+namespace carpool::runtime {
+namespace {
+
+class CudaDriver final : public GpuDriver {
+ public:
+  explicit CudaDriver(const cuda::Api& api) : api_(api) {}
+
+  DevicePlace locate(const void* address) override {
+    static constexpr std::array kAsked{cuda::context, cuda::memory_type, cuda::is_managed,
+                                       cuda::device_ordinal};
+    DevicePlace place{.driver = this};
+    unsigned type = 0;
+    unsigned is_managed = 0;
+    std::array<void*, kAsked.size()> answers{&place.context, &type, &is_managed, &place.device};
+    const int result = api_.PointerGetAttributes(kAsked.size(), kAsked.data(), answers.data(), address);
+    if (result != cuda::success)
+      return {.is_known = result == cuda::not_initialized || result == cuda::deinitialized ||
+                          result == cuda::stub_library || result == cuda::no_device};
+    // On some devices the host may not touch managed memory while any kernel runs.
+    if (is_managed != 0) place.kind = MemoryKind::managed;
+    if (is_managed == 0 && type != 0 && type != cuda::host) place.kind = MemoryKind::device;
+    return place;
+  }
+
+  // cudaMemcpy and cudaMemset may return before they have ended, unless the allocation is marked. The mark
+  // does nothing for those under way, and memory from cuMemCreate refuses it.
+  Allocation prepare(const DevicePlace& place, const void* address) override {
+    static constexpr std::array kAsked{cuda::range_start, cuda::range_size, cuda::sync_memops};
+    Allocation found = Allocation::unknown();
+    unsigned is_marked = 0;
+    std::array<void*, kAsked.size()> answers{&found.start, &found.bytes, &is_marked};
+    api_.PointerGetAttributes(kAsked.size(), kAsked.data(), answers.data(), address);
+    if (constexpr unsigned kOn = 1; is_marked == 0) {
+      const Visit visit(api_, context_of(place));
+      api_.PointerSetAttribute(&kOn, cuda::sync_memops, address);
+      check_driver(api_.StreamSynchronize(reinterpret_cast<void*>(cuda::kLegacyStream)),
+                   "cuStreamSynchronize");
+    }
+    return found;
+  }
+
+  void pin(const DevicePlace& place, std::span<std::byte> memory) override {
+    const Visit visit(api_, context_of(place));
+    api_.MemHostRegister(memory.data(), memory.size(), cuda::kPinnedForAllContexts);
+  }
+
+  void copy(const DevicePlace& place, Direction direction, std::span<const DeviceRuns> all) override {
+    void* context = context_of(place);
+    const Visit visit(api_, context);
+    // A new context may get the handle of one that was destroyed with its streams, but never its id.
+    unsigned long long id = 0;
+    check_driver(api_.CtxGetId(context, &id), "cuCtxGetId");
+    const auto make_stream = [this] {
+      void* stream = nullptr;
+      check_driver(api_.StreamCreate(&stream, cuda::kNonBlockingStream), "cuStreamCreate");
+      return stream;
+    };
+    streams_.with_one(id, make_stream, [&](void* stream) {
+      if (all.size() > 1 && (api_.MemcpyBatchAsync != nullptr || api_.MemcpyBatchAsyncOf12 != nullptr)) {
+        start_in_batches(direction, all, stream);
+      } else {
+        for (const DeviceRuns& runs : all) start(direction, runs, stream);
+      }
+      check_driver(api_.StreamSynchronize(stream), "cuStreamSynchronize");
+    });
+  }
+
+ private:
+  // Without the relaxed mode, our calls would spoil a graph that the program is capturing.
+  class Visit : NonMovable {
+   public:
+    Visit(const cuda::Api& api, void* context) : api_(api) {
+      check_driver(api.CtxPushCurrent(context), "cuCtxPushCurrent");
+      api.ThreadExchangeStreamCaptureMode(&mode_);
+    }
+    ~Visit() {
+      api_.ThreadExchangeStreamCaptureMode(&mode_);
+      void* ours = nullptr;
+      api_.CtxPopCurrent(&ours);
+    }
+
+   private:
+    const cuda::Api& api_;
+    int mode_ = cuda::kRelaxedCapture;
+  };
+
+  struct Batch {
+    std::vector<void*> to;
+    std::vector<void*> from;
+    std::vector<std::size_t> bytes;
+  };
+
+  // Memory from a pool, or that was mapped by hand, belongs to no context.
+  void* context_of(const DevicePlace& place) {
+    if (place.context != nullptr) return place.context;
+    const std::lock_guard lock(mutex_);
+    void*& primary = primary_contexts_[place.device];
+    if (int device = 0; primary == nullptr) {
+      check_driver(api_.DeviceGet(&device, place.device), "cuDeviceGet");
+      check_driver(api_.DevicePrimaryCtxRetain(&primary, device), "cuDevicePrimaryCtxRetain");
+    }
+    return primary;
+  }
+
+  void start(Direction direction, const DeviceRuns& runs, void* stream) const {
+    const DeviceRuns::Ends ends = runs.ends(direction);
+    if (runs.count == 1)
+      return check_driver(api_.MemcpyAsync(ends.to, ends.from, runs.bytes_each, stream), "cuMemcpyAsync");
+    const cuda::Copy2D copy{{.address = ends.from, .pitch = ends.from_stride},
+                            {.address = ends.to, .pitch = ends.to_stride},
+                            runs.bytes_each,
+                            runs.count};
+    check_driver(api_.Memcpy2DAsync(&copy, stream), "cuMemcpy2DAsync");
+  }
+
+  void start_in_batches(Direction direction, std::span<const DeviceRuns> all, void* stream) const {
+    constexpr std::size_t kLargestBatch = 16384;
+    Batch batch;
+    for (const DeviceRuns& runs : all) {
+      for (std::size_t run = 0; run < runs.count; ++run) {
+        if (batch.to.size() == kLargestBatch) start(std::exchange(batch, {}), stream);
+        batch.to.push_back(runs.ends(direction, run).to);
+        batch.from.push_back(runs.ends(direction, run).from);
+        batch.bytes.push_back(runs.bytes_each);
+      }
+    }
+    start(std::move(batch), stream);
+  }
+
+  void start(Batch batch, void* stream) const {
+    cuda::CopyAttributes attributes;
+    std::size_t first = 0;
+    std::size_t failed = 0;
+    const auto call = [&](auto function, auto... rest) {
+      return function(batch.to.data(), batch.from.data(), batch.bytes.data(), batch.to.size(), &attributes,
+                      &first, 1, rest...);
+    };
+    check_driver(api_.MemcpyBatchAsync != nullptr ? call(api_.MemcpyBatchAsync, stream)
+                                                  : call(api_.MemcpyBatchAsyncOf12, &failed, stream),
+                 "cuMemcpyBatchAsync");
+  }
+
+  cuda::Api api_;
+  IdleQueues streams_;
+  std::mutex mutex_;
+  std::map<int, void*> primary_contexts_;
+};
+
+}  // namespace
+
+std::unique_ptr<GpuDriver> open_cuda(void* library) {
+  const cuda::Api api{LibraryFunctions(library)};
+  return api.library.has_all() ? std::make_unique<CudaDriver>(api) : nullptr;
+}
+
+}  // namespace carpool::runtime

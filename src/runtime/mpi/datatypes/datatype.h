@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/memory/dataloop.h"
+#include "runtime/mpi/host/real_mpi.h"
+
+namespace carpool::runtime {
+
+// An MPI datatype in bytes.
+struct Datatype {
+  Shape element;                  // One unit, whose stride is the type's extent.
+  std::ptrdiff_t first_byte = 0;  // The true lower bound.
+  // The MPI lays it out in a way of its own, and so must pack it. Only the size and extent then hold.
+  bool is_opaque = false;
+
+  std::size_t size() const { return element.unit_bytes; }
+  std::ptrdiff_t extent() const { return element.stride; }
+  std::uintptr_t start_of_element() const { return static_cast<std::uintptr_t>(element.offset); }
+  // Whether so many bytes of elements have no gap.
+  bool is_gapless(std::size_t bytes) const {
+    return !element.parts && (bytes <= size() || extent() == static_cast<std::ptrdiff_t>(size()));
+  }
+};
+
+// Stands for the type of an empty block, which must not be queried. Exit handlers may still need it.
+inline const Datatype& kNoElements = *new Datatype;
+
+// These ask the MPI, and need no description.
+std::size_t size_of(MPI_Datatype type);
+bool starts_at_its_origin(MPI_Datatype type);
+
+// As the standard defines the type. It is opaque if its constructor is unknown, or its size another.
+Datatype describe(MPI_Datatype type);
+Datatype describe_as_opaque(MPI_Datatype type);
+
+}  // namespace carpool::runtime

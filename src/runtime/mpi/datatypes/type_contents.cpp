@@ -1,0 +1,70 @@
+#include "runtime/mpi/datatypes/type_contents.h"
+
+#include "common/hash.h"
+
+namespace carpool::runtime {
+namespace {
+
+#if MPI_VERSION >= 4
+using Length = MPI_Count;
+#else
+using Length = int;
+#endif
+
+struct Envelope {
+  Length integers = 0;
+  Length addresses = 0;
+  Length large_counts = 0;
+  Length types = 0;
+  int combiner = 0;
+};
+
+Envelope envelope_of(MPI_Datatype type) {
+  Envelope e;
+#if MPI_VERSION >= 4
+  check(mpi().Type_get_envelope_c(type, &e.integers, &e.addresses, &e.large_counts, &e.types, &e.combiner));
+#else
+  check(mpi().Type_get_envelope(type, &e.integers, &e.addresses, &e.types, &e.combiner));
+#endif
+  return e;
+}
+
+}  // namespace
+
+bool TypeRecipe::is_predefined(MPI_Datatype type) {
+  // MPI 4.1 added this to MPICH's ABI, so a library that is newer than our mpi.h may give it.
+  constexpr int kValueIndex = 20;
+  const int combiner = envelope_of(type).combiner;
+  return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
+         combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER ||
+         (!kIsOpenMpi && combiner == kValueIndex);
+}
+
+std::uint64_t TypeRecipe::digest() const {
+  std::uint64_t digest = hash_word(1, combiner_);
+  for (const std::span bytes : {std::as_bytes(std::span(integers_)), std::as_bytes(std::span(addresses_)),
+                                std::as_bytes(std::span(large_counts_))})
+    digest = hash_bytes({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, digest);
+  return digest;
+}
+
+TypeRecipe::TypeRecipe(MPI_Datatype type) {
+  const Envelope e = envelope_of(type);
+  combiner_ = e.combiner;
+  integers_.resize(e.integers);
+  addresses_.resize(e.addresses);
+  large_counts_.resize(e.large_counts);
+  types_.resize(e.types);
+#if MPI_VERSION >= 4
+  check(mpi().Type_get_contents_c(type, e.integers, e.addresses, e.large_counts, e.types, integers_.data(),
+                                  addresses_.data(), large_counts_.data(), types_.data()));
+#else
+  check(mpi().Type_get_contents(type, e.integers, e.addresses, e.types, integers_.data(), addresses_.data(),
+                                types_.data()));
+#endif
+  for (MPI_Datatype ingredient : types_) {
+    if (!is_predefined(ingredient)) derived_types_.emplace_back(ingredient);
+  }
+}
+
+}  // namespace carpool::runtime

@@ -1,0 +1,112 @@
+#include "runtime/mpi/entry/libc_exports.h"
+
+#include <dlfcn.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "common/settings.h"
+#include "runtime/profiler/endings.h"
+#include "runtime/profiler/unwind/signal_stacks.h"
+
+// clang-format off
+#define CARPOOL_SIGNAL_SETTERS(X) X(signal) X(bsd_signal) X(ssignal) X(sysv_signal) X(__sysv_signal) X(sigset)
+#define CARPOOL_LIBC_FUNCTIONS(X) \
+  CARPOOL_SIGNAL_SETTERS(X) X(sigaction) X(__sigaction) X(sigignore) X(siginterrupt) X(sigaltstack) X(pthread_create)
+// clang-format on
+
+namespace carpool::runtime {
+namespace {
+
+// Other libraries' constructors, and the sanitizers, may call these before ours has run.
+class NextDefinition {
+ public:
+  explicit constexpr NextDefinition(const char* name) : name_(name) {}
+
+  template <typename Function>
+  Function* as() {
+    if (address_.load(std::memory_order_relaxed) == nullptr) address_ = dlsym(RTLD_NEXT, name_);
+    return reinterpret_cast<Function*>(address_.load(std::memory_order_relaxed));
+  }
+
+ private:
+  const char* name_;
+  std::atomic<void*> address_ = nullptr;
+};
+
+#define CARPOOL_NEXT(name) constinit NextDefinition next_of_##name(#name);
+CARPOOL_LIBC_FUNCTIONS(CARPOOL_NEXT)
+#undef CARPOOL_NEXT
+
+thread_local constinit bool has_reached_sigaction = false;
+
+template <typename Result, typename... Arguments>
+Result change_action(NextDefinition& next, int signal, Arguments... arguments) {
+  const WatchLifted lifted(signal);
+  return next.as<Result(int, Arguments...)>()(signal, arguments...);
+}
+
+// A thread pool may start long before MPI_Init.
+void look_for_profile_once() {
+  static constinit std::atomic<bool> has_looked = false;
+  if (!has_looked.exchange(true) && is_profile_wanted()) enable_signal_stacks();
+}
+
+// Handlers call these functions, and must not need dlsym then.
+[[gnu::constructor]] void bind_libc() {
+#define CARPOOL_BIND(name) next_of_##name.as<void()>();
+  CARPOOL_LIBC_FUNCTIONS(CARPOOL_BIND)
+#undef CARPOOL_BIND
+  look_for_profile_once();
+}
+
+}  // namespace
+
+bool intercepts_libc() {
+  using Sigaction = int(int, const struct sigaction*, struct sigaction*);
+  struct sigaction action {};
+  has_reached_sigaction = false;
+  reinterpret_cast<Sigaction*>(dlsym(RTLD_DEFAULT, "sigaction"))(SIGTERM, nullptr, &action);
+  return has_reached_sigaction;
+}
+
+// The labels give the symbols their names, whatever the headers declare, deprecate or rename.
+#define CARPOOL_STAND_BEFORE(name, result, ...)                                    \
+  [[gnu::visibility("default")]] result interposed_##name(__VA_ARGS__) asm(#name); \
+  result interposed_##name(__VA_ARGS__)
+
+#define CARPOOL_SETTER(name)                                                   \
+  CARPOOL_STAND_BEFORE(name, sighandler_t, int number, sighandler_t handler) { \
+    return change_action<sighandler_t>(next_of_##name, number, handler);       \
+  }
+CARPOOL_SIGNAL_SETTERS(CARPOOL_SETTER)
+#undef CARPOOL_SETTER
+
+CARPOOL_STAND_BEFORE(sigaction, int, int number, const struct sigaction* action, struct sigaction* old) {
+  has_reached_sigaction = true;
+  return change_action<int>(next_of_sigaction, number, action, old);
+}
+
+CARPOOL_STAND_BEFORE(__sigaction, int, int number, const struct sigaction* action, struct sigaction* old) {
+  return change_action<int>(next_of___sigaction, number, action, old);
+}
+
+CARPOOL_STAND_BEFORE(sigignore, int, int number) { return change_action<int>(next_of_sigignore, number); }
+
+CARPOOL_STAND_BEFORE(siginterrupt, int, int number, int interrupts) {
+  return change_action<int>(next_of_siginterrupt, number, interrupts);
+}
+
+CARPOOL_STAND_BEFORE(sigaltstack, int, const stack_t* stack, stack_t* old) {
+  const SignalStackLifted lifted;
+  return next_of_sigaltstack.as<int(const stack_t*, stack_t*)>()(stack, old);
+}
+
+CARPOOL_STAND_BEFORE(pthread_create, int, pthread_t* thread, const pthread_attr_t* attributes,
+                     ThreadRoutine routine, void* argument) {
+  look_for_profile_once();
+  return create_thread_with_signal_stack(next_of_pthread_create.as<std::remove_pointer_t<ThreadCreator>>(),
+                                         thread, attributes, routine, argument);
+}
+
+}  // namespace carpool::runtime

@@ -1,0 +1,126 @@
+#include "runtime/mpi/host/mpi_network.h"
+
+#include <set>
+
+#include "runtime/mpi/host/handles.h"
+#include "runtime/mpi/host/progress_hook.h"
+
+namespace carpool::runtime {
+namespace {
+
+// A count can pass INT_MAX only if the user made a large-count call.
+#if MPI_VERSION >= 4
+using Count = MPI_Count;
+constexpr auto kIsend = &Mpi::Isend_c;
+constexpr auto kIrecv = &Mpi::Irecv_c;
+#else
+using Count = int;
+constexpr auto kIsend = &Mpi::Isend;
+constexpr auto kIrecv = &Mpi::Irecv;
+#endif
+
+MPI_Datatype type_of(const Message& message) {
+  return message.element_type != nullptr ? *static_cast<const MPI_Datatype*>(message.element_type)
+                                         : mpi().byte;
+}
+
+}  // namespace
+
+MpiNetwork::MpiNetwork(MPI_Comm private_comm, std::vector<Address> addresses, int own_rank)
+    : comm_(private_comm), addresses_(std::move(addresses)), own_(addresses_[own_rank]) {}
+
+Network::Ticket MpiNetwork::new_ticket(int peer) {
+  ++unfinished_;
+  if (free_tickets_.empty()) {
+    free_tickets_.push_back(static_cast<Ticket>(requests_.size()));
+    requests_.push_back(mpi().request_null);
+    peers_.resize(requests_.size());
+    ended_.resize(requests_.size());
+    statuses_.resize(requests_.size());
+  }
+  const Ticket ticket = free_tickets_.back();
+  free_tickets_.pop_back();
+  peers_[ticket] = peer;
+  return ticket;
+}
+
+std::vector<int> MpiNetwork::awaited_peers() const {
+  std::set<int> peers;
+  for (std::size_t ticket = 0; ticket < requests_.size(); ++ticket) {
+    if (requests_[ticket] != mpi().request_null) peers.insert(peers_[ticket]);
+  }
+  return {peers.begin(), peers.end()};
+}
+
+Network::Ticket MpiNetwork::send(int rank, Channel channel, const Message& message) {
+  const Ticket ticket = new_ticket(rank);
+  const Address& to = addresses_[rank];
+  check((mpi().*kIsend)(message.start, static_cast<Count>(message.count), type_of(message), to.rank,
+                        to.first_tag + static_cast<int>(channel), comm_, &requests_[ticket]));
+  return ticket;
+}
+
+Network::Ticket MpiNetwork::receive(int rank, Channel channel, const Message& message) {
+  const Ticket ticket = new_ticket(rank);
+  check((mpi().*kIrecv)(message.start, static_cast<Count>(message.count), type_of(message),
+                        addresses_[rank].rank, own_.first_tag + static_cast<int>(channel), comm_,
+                        &requests_[ticket]));
+  return ticket;
+}
+
+bool MpiNetwork::redeem(Ticket ticket) {
+  if (requests_[ticket] != mpi().request_null) return false;
+  free_tickets_.push_back(ticket);
+  return true;
+}
+
+bool MpiNetwork::reap_ended() {
+  const int before = unfinished_;
+  for (MPI_Request& request : requests_) {
+    if (request == mpi().request_null || !ProgressHook::has_ended(request)) continue;
+    int has_ended = 0;
+    note_truncation(mpi().Test(&request, &has_ended, MPI_STATUS_IGNORE));
+    --unfinished_;
+  }
+  return unfinished_ < before;
+}
+
+bool MpiNetwork::poll() {
+  if (ProgressHook::forbids_progress()) return reap_ended();
+  if (unfinished_ == 0) {
+    ask_for_nothing();
+    return false;
+  }
+  int count = 0;
+  const int result = mpi().Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
+                                    ended_.data(), statuses_.data());
+  if (result != MPI_SUCCESS) note_truncations(result, count);
+  unfinished_ -= count;
+  return count > 0;
+}
+
+// A probe that finds no message makes the MPI progress.
+void MpiNetwork::ask_for_nothing() const {
+  int found = 0;
+  check(mpi().Iprobe(MPI_ANY_SOURCE, own_.first_tag + kUnusedTag, comm_, &found, MPI_STATUS_IGNORE));
+}
+
+void MpiNetwork::note_truncations(int result, int ended) {
+  if (query<int>(mpi().Error_class, result) != MPI_ERR_IN_STATUS) throw MpiError(result);
+  for (int index = 0; index < ended; ++index) note_truncation(statuses_[index].MPI_ERROR);
+}
+
+// The exchange can finish after a truncation, so that the other ranks do not hang. Nothing else is survived.
+void MpiNetwork::note_truncation(int error) {
+  if (error == MPI_SUCCESS) return;
+  if (query<int>(mpi().Error_class, error) != MPI_ERR_TRUNCATE) throw MpiError(error);
+  truncated_ = true;
+}
+
+void MpiNetwork::copy(const Message& from, const Message& to) const {
+  const int tag = own_.first_tag + kCopyTag;
+  check(mpi().Sendrecv(from.start, static_cast<int>(from.count), type_of(from), own_.rank, tag, to.start,
+                       static_cast<int>(to.count), type_of(to), own_.rank, tag, comm_, MPI_STATUS_IGNORE));
+}
+
+}  // namespace carpool::runtime

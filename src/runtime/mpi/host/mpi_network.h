@@ -1,0 +1,64 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "runtime/engine/network.h"
+#include "runtime/mpi/host/real_mpi.h"
+
+namespace carpool::runtime {
+
+// Where a rank listens on the private communicator. Each picks its own tags, so they need no agreement.
+struct Address {
+  int rank;
+  int first_tag;
+};
+
+// The network of one of the user's communicators, on a range of tags of a private one.
+class MpiNetwork final : public Network {
+ public:
+  static constexpr int kTags = 5;
+
+  MpiNetwork(MPI_Comm private_comm, std::vector<Address> addresses, int own_rank);
+
+  Ticket send(int rank, Channel channel, const Message& message) override;
+  Ticket receive(int rank, Channel channel, const Message& message) override;
+  bool redeem(Ticket ticket) override;
+  bool has_transfers() const override { return unfinished_ > 0; }
+  bool poll() override;
+
+  // Moves the program's transfers on. Unlike the rest, any thread may call it at any time.
+  void ask_for_nothing() const;
+
+  // Has the MPI copy within this process, since it may know memory that we must not touch.
+  void copy(const Message& from, const Message& to) const;
+
+  int rank_in_party(int rank) const { return addresses_[rank].rank; }
+  // Those with whom a transfer has not ended.
+  std::vector<int> awaited_peers() const;
+
+  // Whether a message was longer than its buffer, since this was last asked.
+  bool take_truncation() { return std::exchange(truncated_, false); }
+
+ private:
+  static constexpr int kCopyTag = 3;
+  static constexpr int kUnusedTag = 4;
+
+  Ticket new_ticket(int peer);
+  bool reap_ended();
+  void note_truncations(int result, int ended);
+  void note_truncation(int error);
+
+  MPI_Comm comm_;
+  std::vector<Address> addresses_;
+  Address own_;
+  std::vector<MPI_Request> requests_;  // By ticket.
+  std::vector<int> peers_;
+  std::vector<Ticket> free_tickets_;
+  std::vector<int> ended_;
+  std::vector<MPI_Status> statuses_;
+  int unfinished_ = 0;
+  bool truncated_ = false;
+};
+
+}  // namespace carpool::runtime

@@ -1,0 +1,17 @@
+// Those of the MPI's own settings that bear on what Carpool may do.
+#pragma once
+
+namespace carpool::runtime {
+
+struct MpiSettings {
+  // Then a call must end when its communicator is revoked, or one of its ranks dies.
+  bool tolerates_faults = false;
+  // Then MPICH's Isend may run the progress hooks, and deadlock if it was called from one.
+  bool reenters_hooks = false;
+  // MPICH changes its order of adding at this call of a communicator. Zero for an MPI that does not count.
+  int counted_calls = 0;
+
+  static MpiSettings read();
+};
+
+}  // namespace carpool::runtime

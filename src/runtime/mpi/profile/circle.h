@@ -1,0 +1,79 @@
+// A circle is the ranks of a communicator or a window, with an id that all of them work out alike.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "common/non_movable.h"
+#include "runtime/mpi/host/handles.h"
+#include "runtime/profiler/timed_call.h"
+#include "common/plan/layout.h"
+
+namespace carpool::runtime {
+
+// A call on a bad handle would go to the error handler of MPI_COMM_WORLD, before the program's own call is
+// made. MPICH's handles are integers whose top six bits give their kind, as its own checks know.
+template <typename Handle>
+bool may_ask_about(Handle handle, Handle null) {
+  if constexpr (std::is_integral_v<Handle>) {
+    const auto kind_of = [](Handle bits) { return static_cast<std::uint32_t>(bits) >> 26U; };
+    return kind_of(handle) > 15 && kind_of(handle) % 16 == kind_of(null);
+  }
+  return handle != null && handle != Handle{};
+}
+
+// It keeps no handle of the user's, so it may outlast its communicator or window.
+class Circle : NonMovable, public std::enable_shared_from_this<Circle> {
+ public:
+  // `world` has all ranks, in the order of the layout.
+  static void open_all(MPI_Comm world, Layout layout);
+  // While the MPI still runs.
+  static void close_all();
+  static std::vector<std::uint64_t> live_ids();
+
+  // Null for a handle that the MPI is about to refuse. Only before the program's call, since another thread
+  // may free the handle during it.
+  static Circle* of_comm(MPI_Comm comm);
+  static Circle* of_window(MPI_Win window);
+
+  // For the result of a collective call, whose instance key is `origin`. Zero: it has none.
+  static void adopt_comm(MPI_Comm comm, std::uint64_t origin);
+  static void adopt_window(MPI_Win window, std::uint64_t origin);
+
+  // The copy that MPI_Comm_idup makes cannot be asked about until it is complete. So it gets its circle when
+  // the MPI copies the attributes, on this thread. Zero ends that.
+  static void expect_copy(std::uint64_t origin);
+
+  using Group = std::shared_ptr<OwnedGroup>;
+  Circle(Group peers, bool is_inter, bool has_world_order, std::uint64_t origin);
+  std::shared_ptr<Circle> copy(std::uint64_t origin) const;
+  ~Circle();
+
+  int size() const { return size_; }
+  bool is_inter() const { return is_inter_; }
+  int out_degree(MPI_Comm comm);
+
+  void describe_peer(int peer, CallDescription& call);
+
+  // Every member numbers its collective calls alike.
+  void describe_collective(CallDescription& call);
+
+ private:
+  std::int32_t world_rank_of(int peer);
+
+  Group peers_;
+  bool is_inter_ = false;
+  bool has_world_order_ = false;
+  int size_ = 0;
+  std::uint64_t id_ = 0;
+  std::uint64_t calls_ = 0;
+  std::optional<Locality> spread_;
+  std::optional<int> out_degree_;
+  std::once_flag has_translations_;
+  std::vector<std::atomic<std::uint64_t>> translations_;
+};
+
+}  // namespace carpool::runtime

@@ -1,0 +1,270 @@
+// Each of these reads one shape of argument list into a CallDescription. The numbers are positions in the
+// list. They read nothing that the standard lets a caller leave invalid, such as the send arguments in place.
+// They ask the MPI about the call's handles only before it, since another thread may free them meanwhile.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <tuple>
+
+#include "runtime/mpi/profile/circle.h"
+#include "runtime/mpi/profile/request_notes.h"
+
+namespace carpool::runtime::describers {
+
+using std::get;
+
+struct Plain {
+  static void before(CallDescription& /*call*/, auto& /*arguments*/) {}
+  // Only if the call has succeeded.
+  static void after(CallDescription& /*call*/, auto& /*arguments*/) {}
+};
+
+inline std::uint64_t bytes_in(MPI_Count count, MPI_Datatype type) {
+  if (count <= 0 || !may_ask_about(type, mpi().datatype_null)) return 0;
+  return static_cast<std::uint64_t>(count) *
+         static_cast<std::uint64_t>(query<MPI_Count>(mpi().Type_size_x, type));
+}
+
+struct Sized {
+  void after(CallDescription& call, auto& /*arguments*/) const { call.set_bytes(bytes); }
+
+  std::uint64_t bytes = 0;
+};
+
+template <int Count, int Type>
+struct Data : Sized {
+  void before(CallDescription& /*call*/, auto& a) { bytes = bytes_in(get<Count>(a), get<Type>(a)); }
+};
+
+template <int Type>
+struct Element : Sized {
+  void before(CallDescription& /*call*/, auto& a) { bytes = bytes_in(1, get<Type>(a)); }
+};
+
+template <int Rank, int Comm>
+struct Peer : Plain {
+  static void before(CallDescription& call, auto& a) {
+    if (Circle* circle = Circle::of_comm(get<Comm>(a))) circle->describe_peer(get<Rank>(a), call);
+  }
+};
+
+template <int Rank, int Window>
+struct Target : Plain {
+  static void before(CallDescription& call, auto& a) {
+    if (Circle* circle = Circle::of_window(get<Window>(a))) circle->describe_peer(get<Rank>(a), call);
+  }
+};
+
+template <typename... Parts>
+class All {
+ public:
+  void before(CallDescription& call, auto& a) { (get<Parts>(parts_).before(call, a), ...); }
+  void after(CallDescription& call, auto& a) { (get<Parts>(parts_).after(call, a), ...); }
+
+ private:
+  std::tuple<Parts...> parts_;
+};
+
+template <int Comm>
+using Payload = All<Data<1, 2>, Peer<3, Comm>>;
+template <int Rank, int Window>
+using Transfer = All<Data<1, 2>, Target<Rank, Window>>;
+
+// The buffer of a receive is often far larger than the message, and its source may be any.
+class Receipt {
+ public:
+  void before(CallDescription& call, auto& a) {
+    if (Circle* circle = Circle::of_comm(get<5>(a))) {
+      circle->describe_peer(get<3>(a), call);
+      if (get<3>(a) == MPI_ANY_SOURCE) senders_ = circle->shared_from_this();
+    }
+    if (get<6>(a) == MPI_STATUS_IGNORE) get<6>(a) = &status_;
+  }
+
+  void after(CallDescription& call, auto& a) const {
+    const MPI_Status* status = get<6>(a);
+    call.set_bytes(query<MPI_Count>(mpi().Get_elements_x, status, mpi().byte));
+    if (senders_) senders_->describe_peer(status->MPI_SOURCE, call);
+  }
+
+ private:
+  MPI_Status status_;
+  std::shared_ptr<Circle> senders_;
+};
+
+// The last argument is the new request.
+template <typename Inner>
+struct Starts : Inner {
+  template <typename Arguments>
+  void after(CallDescription& call, Arguments& a) {
+    Inner::after(call, a);
+    call.members = 0;
+    RequestNotes::note(*get<std::tuple_size_v<Arguments> - 1>(a), call);
+  }
+};
+
+// A persistent request moves nothing until it is started.
+template <typename Inner>
+struct Prepares : Starts<Inner> {
+  void after(CallDescription& call, auto& a) {
+    Starts<Inner>::after(call, a);
+    call.bytes = 0;
+  }
+};
+
+struct OneRequest : Plain {
+  static void before(CallDescription& call, auto& a) {
+    if (get<0>(a) != nullptr) RequestNotes::add_to(call, *get<0>(a));
+  }
+};
+
+struct Requests : Plain {
+  static void before(CallDescription& call, auto& a) {
+    // So that polling a long list stays cheap.
+    constexpr int kMostLookedAt = 32;
+    if (get<1>(a) == nullptr) return;
+    for (MPI_Request request : std::span(get<1>(a), std::clamp(get<0>(a), 0, kMostLookedAt)))
+      RequestNotes::add_to(call, request);
+  }
+};
+
+template <int Found, typename Inner = Plain>
+struct Polls : Inner {
+  static bool has_nothing_to_find(const auto& /*arguments*/) { return false; }
+  static bool found_nothing(const auto& a) { return *get<Found>(a) == 0 || *get<Found>(a) == MPI_UNDEFINED; }
+};
+
+// A null request tests as complete, which is no progress.
+struct TestsOne : Polls<1, OneRequest> {
+  static bool has_nothing_to_find(const auto& a) {
+    return get<0>(a) != nullptr && *get<0>(a) == mpi().request_null;
+  }
+};
+
+struct TestsAny : Polls<3, Requests> {
+  static bool found_nothing(const auto& a) { return *get<3>(a) == 0 || *get<2>(a) == MPI_UNDEFINED; }
+};
+
+// A collective's size is that of one block, or the mean of those that are not empty.
+struct Blocks {
+  std::optional<std::uint64_t> bytes;
+  bool needs_all_members = false;
+};
+
+template <bool NeedsAllMembers>
+struct NoBlocks {
+  static Blocks of(Circle& /*circle*/, MPI_Comm /*comm*/, auto& /*arguments*/) {
+    return {0, NeedsAllMembers};
+  }
+};
+
+template <int Count, int Type, bool FromAll = false>
+struct Equal {
+  static Blocks of(Circle& /*circle*/, MPI_Comm /*comm*/, auto& a) {
+    const std::uint64_t bytes = bytes_in(get<Count>(a), get<Type>(a));
+    return {bytes, FromAll && bytes > 0};
+  }
+};
+
+// For Gather and Scatter, in which only the root's own block is described on every rank.
+template <int Buffer, int Count, int Type>
+struct OwnBlock {
+  static Blocks of(Circle& circle, MPI_Comm comm, auto& a) {
+    return get<Buffer>(a) == MPI_IN_PLACE ? Blocks{} : Equal<Count, Type>::of(circle, comm, a);
+  }
+};
+
+enum class Among : std::uint8_t { all_senders, all_members, neighbours };
+
+template <int Counts, int Types, Among Whom>
+struct Listed {
+  static Blocks of(Circle& circle, MPI_Comm comm, auto& a) {
+    const int peers = Whom == Among::neighbours ? circle.out_degree(comm) : circle.size();
+    if (get<Counts>(a) == nullptr) return {};
+    std::uint64_t bytes = 0;
+    std::uint64_t blocks = 0;
+    if constexpr (std::is_convertible_v<decltype(get<Types>(a)), MPI_Datatype>) {
+      MPI_Count elements = 0;
+      for (const auto count : std::span(get<Counts>(a), peers)) {
+        elements += count;
+        blocks += count > 0 ? 1 : 0;
+      }
+      bytes = bytes_in(elements, get<Types>(a));
+    } else {
+      for (int peer = 0; peer < peers && get<Types>(a) != nullptr; ++peer) {
+        const std::uint64_t block = bytes_in(get<Counts>(a)[peer], get<Types>(a)[peer]);
+        bytes += block;
+        blocks += block > 0 ? 1 : 0;
+      }
+    }
+    return {bytes / std::max<std::uint64_t>(blocks, 1),
+            Whom == Among::all_senders && bytes > 0 && blocks == static_cast<std::uint64_t>(peers)};
+  }
+};
+
+template <int Comm, typename Sizes>
+class Collective {
+ public:
+  void before(CallDescription& call, auto& a) {
+    Circle* circle = Circle::of_comm(get<Comm>(a));
+    if (circle == nullptr) return;
+    circle->describe_collective(call);
+    // Between two groups, which arguments count depends on the side.
+    if (circle->is_inter()) return;
+    blocks_ = Sizes::of(*circle, get<Comm>(a), a);
+    members_ = circle->size();
+  }
+
+  void after(CallDescription& call, auto& /*arguments*/) const {
+    if (blocks_.bytes) call.set_bytes(*blocks_.bytes);
+    if (blocks_.needs_all_members && members_ > 1) call.members = members_;
+  }
+
+ private:
+  Blocks blocks_;
+  int members_ = 0;
+};
+
+struct StartsCopy : Starts<Collective<0, NoBlocks<true>>>, NonMovable {
+  StartsCopy() = default;
+  ~StartsCopy() { Circle::expect_copy(0); }
+
+  void before(CallDescription& call, auto& a) {
+    Collective::before(call, a);
+    Circle::expect_copy(call.instance_key);
+  }
+};
+
+// Both MPIs agree on the new object's context among all members, so none leaves early.
+template <int Comm, int Result>
+struct MakesComm : Collective<Comm, NoBlocks<true>> {
+  void after(CallDescription& call, auto& a) const {
+    Collective<Comm, NoBlocks<true>>::after(call, a);
+    Circle::adopt_comm(*get<Result>(a), call.instance_key);
+  }
+};
+
+template <int Comm, int Result>
+struct MakesWindow : Collective<Comm, NoBlocks<true>> {
+  void after(CallDescription& call, auto& a) const {
+    Collective<Comm, NoBlocks<true>>::after(call, a);
+    Circle::adopt_window(*get<Result>(a), call.instance_key);
+  }
+};
+
+struct Fence : Plain {
+  static void before(CallDescription& call, auto& a) {
+    if (Circle* circle = Circle::of_window(get<1>(a))) circle->describe_collective(call);
+  }
+};
+
+// MPI_Pcontrol is one marker with any level above 0, such as the step, and another with the rest.
+struct Level : Plain {
+  static void before(CallDescription& call, auto& a) {
+    call.site_key = hash_word(2, get<0>(a) <= 0 ? 0 : 1) | 1U;
+  }
+};
+
+}  // namespace carpool::runtime::describers

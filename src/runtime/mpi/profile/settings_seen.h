@@ -1,0 +1,19 @@
+// The settings of Carpool, the MPI, UCX and libfabric in a rank's environment, as common/known_settings.h lets
+// them be shown. No other variable is ever recorded.
+#pragma once
+
+#include <string>
+
+#include "common/profile_format/records.h"
+
+namespace carpool::runtime {
+
+Facts settings_in_environment();
+
+// The names, with blanks between, of those that a launcher above this process has and `seen` lacks.
+std::string settings_left_behind(const Facts& seen);
+
+// Likewise, of those that the running MPI would know if they were spelt right, and does not.
+std::string settings_unknown_to_mpi(const Facts& seen);
+
+}  // namespace carpool::runtime

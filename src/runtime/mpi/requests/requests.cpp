@@ -1,0 +1,138 @@
+#include "runtime/mpi/requests/requests.h"
+
+#include "runtime/mpi/host/library.h"
+
+namespace carpool::runtime {
+namespace {
+
+// The Fortran bindings of Open MPI 5 take an unfinished request of these calls for one of its own
+// collectives, and write past the end of a generalized one (ompi/mpi/fortran/mpif-h/ialltoallw_f.c).
+bool needs_idle_handle(Operation operation) {
+  static const bool is_open_mpi_5 =
+      kIsOpenMpi && MpiLibrary::find()->function("PMPI_Session_init") != nullptr;
+  return is_open_mpi_5 && has_sizes_by_pair(operation);
+}
+
+}  // namespace
+
+MPI_Request OwnRequests::start(std::shared_ptr<PendingCall> call, const Variant& variant,
+                               MPI_Comm private_comm, const PendingCall::StartTwin& start_twin) {
+  MPI_Request handle = mpi().request_null;
+  if (needs_idle_handle(call->operation()))
+    handle = query<MPI_Request>(mpi().Recv_init, nullptr, 0, mpi().byte, MPI_PROC_NULL, 0, private_comm);
+  const MPI_Request stand_in = call->start(variant, start_twin);
+  if (handle == mpi().request_null) handle = stand_in;
+  running_.with([&](auto& all) { all.insert_or_assign(handle, Running{stand_in, std::move(call)}); });
+  return handle;
+}
+
+void OwnRequests::add(MPI_Request handle, Persistent request) {
+  persistent_.with([&](auto& all) { all.insert_or_assign(handle, std::move(request)); });
+}
+
+std::optional<MPI_Request> OwnRequests::start(MPI_Request handle) {
+  // Only the thread that has the handle can remove the entry, and others do not move it.
+  const Persistent* request = persistent_.with([handle](auto& all) {
+    const auto found = all.find(handle);
+    return found != all.end() ? &found->second : nullptr;
+  });
+  if (request == nullptr || (request->call && is_revoked(request->call->comm()))) return handle;
+  // The MPI refuses a second start of this, as it would of its own.
+  const auto stand_in = !has_running() ? std::nullopt : running_.with([&](auto& all) {
+    const auto found = all.find(handle);
+    const bool is_running = found != all.end() && found->second.call == request->call;
+    return is_running ? std::optional(found->second.stand_in) : std::nullopt;
+  });
+  if (stand_in) return stand_in;
+
+  const Choice choice =
+      request->races ? request->races->next_start(request->entry) : Choice{request->lasting_reason};
+  if (choice.reason_to_pass != Reason::none) {
+    request->tally->passed_through(request->operation, choice.reason_to_pass);
+    return handle;
+  }
+  const auto start_twin = [handle] {
+    MPI_Request twin = handle;
+    check(mpi().Start(&twin));
+    return twin;
+  };
+  Running running{request->call->start(choice.variant, start_twin), request->call};
+  running_.with([&](auto& all) { all.insert_or_assign(handle, std::move(running)); });
+  return std::nullopt;
+}
+
+void OwnRequests::forget(MPI_Request handle) {
+  if (std::optional<Running> running = running_.take(handle); running && running->stand_in != handle)
+    mpi().Request_free(&running->stand_in);
+  if (const std::optional<Persistent> request = persistent_.take(handle); request && request->races)
+    request->races->withdraw(request->entry);
+}
+
+MPI_Comm OwnRequests::comm_of(std::span<const MPI_Request> handles) {
+  MPI_Comm comm = mpi().comm_null;
+  const auto search = [&](auto& all) {
+    for (MPI_Request handle : handles) {
+      const auto found = all.find(handle);
+      if (found != all.end() && found->second.call) comm = found->second.call->comm();
+    }
+  };
+  running_.with(search);
+  persistent_.with(search);
+  return comm != mpi().comm_null ? comm : mpi().comm_self;
+}
+
+void OwnRequests::clear() {
+  const auto take_all = [](auto& all) { return std::exchange(all, {}); };
+  running_.with(take_all);
+  persistent_.with(take_all);
+}
+
+StandIns::StandIns(OwnRequests& requests, std::span<MPI_Request> array)
+    : requests_(requests), first_(array.data()) {
+  requests.running_.with([&](auto& all) {
+    for (MPI_Request& place : array) {
+      const auto found = all.find(place);
+      is_mixed_ |= found == all.end() && place != mpi().request_null;
+      if (found != all.end()) swaps_.push_back({&place, place, found->second});
+    }
+  });
+  for (const Swap& swap : swaps_) *swap.place = swap.running.stand_in;
+}
+
+void StandIns::wait_unless_mixed() const {
+  for (const Swap& swap : swaps_) {
+    if (!is_mixed_ && !swap.running.call->has_ended()) swap.running.call->wait();
+  }
+}
+
+std::vector<StandIns::Failure> StandIns::take_failures() const {
+  std::vector<Failure> failures;
+  for (const Swap& swap : swaps_) {
+    PendingCall& call = *swap.running.call;
+    if (*swap.place != mpi().request_null || call.comm() == mpi().comm_null) continue;
+    if (const int error = call.take_error(); error != MPI_SUCCESS)
+      failures.push_back({static_cast<int>(swap.place - first_), error, call.comm()});
+  }
+  return failures;
+}
+
+StandIns::~StandIns() {
+  for (Swap& swap : swaps_) {
+    if (*swap.place != mpi().request_null) {
+      *swap.place = swap.handle;
+      continue;
+    }
+    // Another thread may have got the same handle already, for a new call.
+    requests_.running_.with([&swap](auto& all) {
+      const auto found = all.find(swap.handle);
+      if (found != all.end() && found->second.call == swap.running.call) all.erase(found);
+    });
+    if (swap.running.is_persistent()) {
+      *swap.place = swap.handle;
+    } else if (swap.handle != swap.running.stand_in) {
+      mpi().Request_free(&swap.handle);
+    }
+  }
+}
+
+}  // namespace carpool::runtime

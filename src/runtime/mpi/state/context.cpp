@@ -1,0 +1,182 @@
+#include "runtime/mpi/state/context.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <chrono>
+#include <limits>
+#include <numeric>
+#include <thread>
+#include <vector>
+
+#include "common/build.h"
+#include "common/format.h"
+#include "common/hash.h"
+#include "runtime/mpi/host/library.h"
+#include "runtime/mpi/host/mpi_settings.h"
+#include "runtime/mpi/host/program_reach.h"
+#include "runtime/mpi/host/progress_hook.h"
+
+namespace carpool::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kWarnOfStallAfter = 10s;
+constexpr auto kPollWithoutNaps = 1ms;
+
+// The start uses nonblocking collectives, which a rank without Carpool cannot match by mistake with a
+// blocking one of its own.
+void wait_for_all_ranks(MPI_Request request, MPI_Comm root, std::chrono::seconds limit) {
+  const auto start = std::chrono::steady_clock::now();
+  bool has_warned = false;
+  for (int done = 0; check(mpi().Test(&request, &done, MPI_STATUS_IGNORE)), done == 0;) {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (!has_warned && waited > std::min(kWarnOfStallAfter, limit)) {
+      has_warned = true;
+      warn(formatted(
+          "rank {} is waiting for ranks that have not loaded Carpool. Put 'carpool run' before "
+          "each program of the launch, or forward LD_PRELOAD to all (Open MPI: mpiexec -x LD_PRELOAD). "
+          "The job ends after {} s (CARPOOL_START_TIMEOUT).",
+          query<int>(mpi().Comm_rank, root), limit.count()));
+    }
+    if (waited > limit) {
+      let_warning_arrive();
+      mpi().Abort(root, kUsageStatus);
+    }
+    if (waited > kPollWithoutNaps) std::this_thread::sleep_for(50us);
+  }
+}
+
+// The least and the greatest of each entry over all ranks, in one reduction.
+class Ballot {
+ public:
+  std::size_t add(std::uint64_t value) {
+    const auto entry = static_cast<std::int64_t>(value % (std::uint64_t{1} << 62U));
+    values_.at(2 * entries_) = entry;
+    values_.at(2 * entries_ + 1) = -entry;
+    return entries_++;
+  }
+
+  void count(MPI_Comm comm, std::chrono::seconds limit) {
+    const auto request = query<MPI_Request>(mpi().Iallreduce, MPI_IN_PLACE, values_.data(),
+                                          static_cast<int>(values_.size()), mpi().int64, mpi().max, comm);
+    wait_for_all_ranks(request, comm, limit);
+  }
+
+  std::int64_t greatest(std::size_t entry) const { return values_.at(2 * entry); }
+  std::int64_t least(std::size_t entry) const { return -values_.at(2 * entry + 1); }
+  bool is_unanimous(std::size_t entry) const { return greatest(entry) == least(entry); }
+
+ private:
+  std::array<std::int64_t, 64>
+      values_{};  // Of one length in every version, so that versions can be compared.
+  std::size_t entries_ = 0;
+};
+
+// Carpool moves bytes, where the MPI would convert between nodes that differ in these.
+std::uint64_t data_representation() {
+  std::uint64_t digest = std::endian::native == std::endian::little ? 1 : 2;
+  for (const std::size_t size : {sizeof(long), sizeof(long double), sizeof(wchar_t), sizeof(bool),
+                                 sizeof(MPI_Aint), std::size_t{std::numeric_limits<long double>::digits}})
+    digest = hash_word(digest, size);
+  return digest;
+}
+
+struct Obstacles {
+  Reason against_all_calls = Reason::none;
+  Reason against_pending_calls = Reason::none;
+};
+
+Obstacles own_obstacles(const Settings& settings, const MpiSettings& of_mpi) {
+  static const ProgramReach reach = ProgramReach::find();
+  Obstacles obstacles;
+  // Ranks may mix the two forms of a call, and a build for MPI 3.1 sees only one.
+  if (MPI_VERSION < 4 && reach.has_large_counts && MpiLibrary::find()->function("PMPI_Alltoall_c") != nullptr)
+    obstacles.against_all_calls = Reason::other_mpi;
+  if (of_mpi.tolerates_faults) obstacles.against_all_calls = Reason::fault_tolerance;
+  if (reach.has_hookless_calls && settings.policy == Policy::automatic && !settings.trusts_progress)
+    obstacles.against_pending_calls = Reason::blocking_calls;
+  if (!ProgressHook::exists() || of_mpi.reenters_hooks) obstacles.against_pending_calls = Reason::no_hook;
+  return obstacles;
+}
+
+}  // namespace
+
+Party::Party(MPI_Comm root, const SettingsReading& reading, bool is_crowded)
+    : rank_(query<int>(mpi().Comm_rank, root)) {
+  // The root is new, so it has no attributes whose callbacks this could fire.
+  MPI_Comm copy{};
+  wait_for_all_ranks(query<MPI_Request>(mpi().Comm_idup, root, &copy), root, reading.settings.start_timeout);
+  comm_ = OwnedComm(copy);
+  group_ = OwnedGroup(query<MPI_Group>(mpi().Comm_group, root));
+  vote(reading, is_crowded);
+  check(mpi().Comm_set_errhandler(copy, mpi().errors_return));
+}
+
+void Party::vote(const SettingsReading& reading, bool is_crowded) {
+  constexpr int kNobody = INT32_MAX;
+  static const MpiSettings of_mpi = MpiSettings::read();
+  Ballot ballot;
+  std::vector<std::pair<std::string_view, std::size_t>> joint{
+      {"the version of Carpool", ballot.add(std::hash<std::string_view>{}(kVersion))}};
+  const std::size_t first_with_errors = ballot.add(reading.errors.empty() ? kNobody : rank_);
+  const std::size_t crowding = ballot.add(is_crowded ? 1 : 0);
+  const std::size_t recording = ballot.add(reading.settings.profile.empty() ? 0 : 1);
+  const std::size_t representation = ballot.add(data_representation());
+  const Obstacles own =
+      reading.settings.policy != Policy::never ? own_obstacles(reading.settings, of_mpi) : Obstacles{};
+  const std::size_t against_all = ballot.add(static_cast<std::uint64_t>(own.against_all_calls));
+  const std::size_t against_pending = ballot.add(static_cast<std::uint64_t>(own.against_pending_calls));
+  const std::size_t counted = ballot.add(of_mpi.counted_calls);
+  for (const Setting& setting : setting_table()) {
+    if (setting.joint_value != nullptr)
+      joint.emplace_back(setting.variable, ballot.add(setting.joint_value(reading.settings)));
+  }
+  ballot.count(private_comm(), reading.settings.start_timeout);
+
+  was_declined_ = ballot.greatest(crowding) != 0;
+  all_record_ = ballot.least(recording) != 0 && ballot.is_unanimous(joint.front().second) &&
+                ballot.is_unanimous(representation);
+  against_all_calls_ = ballot.is_unanimous(representation) ? static_cast<Reason>(ballot.greatest(against_all))
+                                                           : Reason::unlike_nodes;
+  against_pending_calls_ = static_cast<Reason>(ballot.greatest(against_pending));
+  counted_calls_ = static_cast<int>(ballot.greatest(counted));
+  if (!ballot.is_unanimous(recording) && rank_ == 0) {
+    warn(
+        "only some ranks have CARPOOL_PROFILE, so none is recorded. Start all with 'carpool run --profile "
+        "DIR'.");
+  }
+  constexpr std::string_view kConsequence = "every call goes to the MPI";
+  if (ballot.least(first_with_errors) != kNobody) {
+    against_all_calls_ = Reason::settings;
+    if (ballot.least(first_with_errors) != rank_) return;
+    for (const std::string& error : reading.errors)
+      warn(formatted("{} (on rank {}); {}", error, rank_, kConsequence));
+    return;
+  }
+  for (const auto& [name, entry] : joint) {
+    if (ballot.is_unanimous(entry)) continue;
+    against_all_calls_ = Reason::settings;
+    if (rank_ == 0) warn(formatted("{} differs between ranks; {}", name, kConsequence));
+  }
+}
+
+bool Party::includes_all_of(MPI_Comm comm) const {
+  const OwnedGroup group(query<MPI_Group>(mpi().Comm_group, comm));
+  if (group.get() == group_.get()) return true;  // Open MPI translates each rank by a linear search.
+  std::vector<int> ranks(query<int>(mpi().Comm_size, comm));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<int> here(ranks.size());
+  check(mpi().Group_translate_ranks(group.get(), static_cast<int>(ranks.size()), ranks.data(), group_.get(),
+                                    here.data()));
+  return std::find(here.begin(), here.end(), MPI_UNDEFINED) == here.end();
+}
+
+void Party::disband() {
+  is_disbanded_ = true;
+  comm_ = {};
+  group_ = {};
+}
+
+}  // namespace carpool::runtime

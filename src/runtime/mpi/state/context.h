@@ -1,0 +1,46 @@
+// A party is the processes that started Carpool together: those of MPI_COMM_WORLD, or of a communicator made
+// from a session's group. They have compared settings, and all their communicators share one private one.
+#pragma once
+
+#include "common/non_movable.h"
+#include "common/settings.h"
+#include "runtime/mpi/host/handles.h"
+#include "common/reason.h"
+
+namespace carpool::runtime {
+
+class Party : NonMovable {
+ public:
+  // Collective. Ends the job if some process of `root` never joins. `is_crowded` declines the party.
+  Party(MPI_Comm root, const SettingsReading& reading, bool is_crowded);
+
+  // These five are the same on all members.
+  Reason reason_against_all_calls() const { return against_all_calls_; }
+  Reason reason_against_pending_calls() const { return against_pending_calls_; }
+  int counted_calls() const { return counted_calls_; }
+  bool was_declined() const { return was_declined_; }
+  bool all_record() const { return all_record_; }
+
+  MPI_Comm private_comm() const { return comm_.get(); }
+  int rank() const { return rank_; }
+  bool includes_all_of(MPI_Comm comm) const;
+
+  // Frees the MPI objects while the MPI still runs.
+  void disband();
+  bool is_disbanded() const { return is_disbanded_; }
+
+ private:
+  void vote(const SettingsReading& reading, bool is_crowded);
+
+  OwnedComm comm_;
+  OwnedGroup group_;
+  int rank_;
+  Reason against_all_calls_ = Reason::none;
+  Reason against_pending_calls_ = Reason::none;
+  int counted_calls_ = 0;
+  bool was_declined_ = false;
+  bool all_record_ = false;
+  bool is_disbanded_ = false;
+};
+
+}  // namespace carpool::runtime

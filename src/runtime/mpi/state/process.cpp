@@ -1,0 +1,80 @@
+#include "runtime/mpi/state/process.h"
+
+#include <pthread.h>
+
+#include <filesystem>
+
+#include "runtime/mpi/state/comm_slot.h"
+#include "runtime/engine/summary.h"
+#include "runtime/mpi/host/progress_hook.h"
+#include "common/sys/identity.h"
+
+namespace carpool::runtime {
+
+Process::Process(int world_rank, int world_size, bool was_spawned)
+    : reading_(read_settings_from_environment()),
+      world_rank_(world_rank),
+      world_size_(world_size),
+      speaks_for_job_(world_rank == 0 && !was_spawned),
+      premises_(reading_.settings, segments_) {
+  stand_down_in_children();
+  if (!speaks_for_job_) return;
+  for (const std::string& warning : reading_.warnings) warn(warning);
+  // The program may change its directory before the end.
+  std::string& path = reading_.settings.summary_json;
+  std::error_code no_directory;
+  if (!path.empty()) path = std::filesystem::current_path(no_directory) / path;
+}
+
+void Process::stand_down_in_children() {
+  static Segments& segments = segments_;
+  pthread_atfork(nullptr, nullptr, [] {
+    was_forked = true;
+    running_process = nullptr;
+    ProgressHook::silence();
+    segments.let_go_in_child();
+  });
+}
+
+Process& Process::open(int world_rank, int world_size, bool was_spawned) {
+  static Process& process = *new Process(world_rank, world_size, was_spawned);
+  const std::lock_guard lock(process.mutex_);
+  if (process.openings_++ == 0) {
+    process.parties_ = std::make_unique<Parties>(process.reading_);
+    process.datatypes_ = std::make_unique<Datatypes>();
+    process.communicator_key_ = CommSlot::make_key();
+    if (process.settings().policy != Policy::never)
+      ProgressHook::install({Backlog::is_any_busy, Backlog::advance_every_one});
+    running_process = &process;
+  }
+  return process;
+}
+
+void Process::close() {
+  const std::lock_guard lock(mutex_);
+  if (--openings_ > 0) return;
+  // The program may have freed a request without waiting, and other ranks still need this one.
+  Backlog::finish_every_one();
+  running_process = nullptr;
+  ProgressHook::remove();
+  requests_.clear();
+  parties_.reset();
+  CommSlot::forget_lookups();
+  communicator_key_ = {};
+  datatypes_.reset();
+  if (speaks_for_job_) give_summary(tally_, settings());
+}
+
+bool Process::is_about_to_close() {
+  const std::lock_guard lock(mutex_);
+  return openings_ == 1;
+}
+
+std::uint64_t Process::node_key() const { return carpool::node_key(settings().pretend_node_of(world_rank_)); }
+
+std::optional<std::uint64_t> Process::count(std::string_view name) {
+  if (name == "shared_cores") return premises_.cores().shared() ? 1 : 0;
+  return tally_.total(name);
+}
+
+}  // namespace carpool::runtime

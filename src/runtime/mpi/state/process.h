@@ -1,0 +1,94 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string_view>
+
+#include "common/settings.h"
+#include "runtime/mpi/datatypes/datatypes.h"
+#include "runtime/mpi/state/handles_in_use.h"
+#include "runtime/mpi/state/contexts.h"
+#include "runtime/mpi/requests/requests.h"
+#include "runtime/mpi/state/tags.h"
+#include "runtime/engine/stats.h"
+#include "runtime/memory/gpu/runtimes.h"
+#include "runtime/memory/gpu/window_pool.h"
+#include "runtime/engine/set_up.h"
+#include "runtime/engine/progress/waiting.h"
+#include "runtime/mpi/host/argument_checks.h"
+
+namespace carpool::runtime {
+
+// Carpool's state in one process. It comes into being with the MPI, and is never destroyed, because the MPI
+// may run callbacks and other threads until the very end.
+class Process : NonMovable {
+ public:
+  // Null unless the MPI is running.
+  static Process* running() { return running_process.load(std::memory_order_acquire); }
+
+  // For MPI_Init and each session: after the MPI has started it, and before the MPI ends it.
+  static Process& open(int world_rank, int world_size, bool was_spawned);
+  void close();
+  bool is_about_to_close();
+
+  // Then Carpool is not running, and its state points into an arena that is not mapped.
+  static bool is_forked_child() { return was_forked; }
+
+  const Settings& settings() const { return reading_.settings; }
+  int world_rank() const { return world_rank_; }
+  int world_size() const { return world_size_; }
+  std::uint64_t node_key() const;
+  Premises& premises() { return premises_; }
+  Tags& tags() { return tags_; }
+  GpuRuntimes& gpus() { return gpus_; }
+  WindowPool& windows() { return windows_; }
+  Tally& tally() { return tally_; }
+  OwnRequests& requests() { return requests_; }
+  HandlesInUse& handles_in_use() { return handles_in_use_; }
+  ArgumentChecks& argument_checks() { return argument_checks_; }
+  Parties& parties() { return *parties_; }
+  Datatypes& datatypes() { return *datatypes_; }
+  int communicator_key() const { return communicator_key_.get(); }
+
+  WaitingRoom waiting_room() { return {premises_.cores(), reasons_to_poll_}; }
+  void count_reasons_to_poll(int change) { reasons_to_poll_ += change; }
+  // How many communicators have space for meetings.
+  std::atomic<std::size_t>& meetings() { return meetings_; }
+
+  // What MPIX_Carpool_count gives.
+  std::optional<std::uint64_t> count(std::string_view name);
+
+ private:
+  Process(int world_rank, int world_size, bool was_spawned);
+
+  void stand_down_in_children();
+
+  static inline std::atomic<Process*> running_process = nullptr;
+  static inline bool was_forked = false;
+
+  SettingsReading reading_;
+  int world_rank_;
+  int world_size_;
+  bool speaks_for_job_;
+  Segments segments_;
+  Premises premises_;
+  GpuRuntimes gpus_{reading_.settings.gpus};
+  WindowPool windows_{Staging{reading_.settings.staging_bytes}.device_window()};
+  Tags tags_;
+  Tally tally_;
+  std::atomic<int> reasons_to_poll_ = 0;
+  std::atomic<std::size_t> meetings_ = 0;
+  OwnRequests requests_;
+  HandlesInUse handles_in_use_;
+  ArgumentChecks argument_checks_;
+
+  std::mutex mutex_;
+  int openings_ = 0;
+  std::unique_ptr<Parties> parties_;
+  std::unique_ptr<Datatypes> datatypes_;
+  OwnedCommKey communicator_key_;
+};
+
+}  // namespace carpool::runtime

@@ -1,0 +1,26 @@
+// Says when a served call has stood still for long: which call, on which communicator, and for whom it waits.
+// One rank speaks for its node, once a call.
+#pragma once
+
+#include <chrono>
+
+#include "common/operation.h"
+#include "runtime/engine/progress/waiting.h"
+
+namespace carpool::runtime {
+
+class Engine;
+
+class StallReport final : public StallListener {
+ public:
+  explicit StallReport(Engine& engine) : engine_(engine) {}
+
+  void begin(Operation operation) { operation_ = operation; }
+  void note_stuck_for(std::chrono::nanoseconds time) override;
+
+ private:
+  Engine& engine_;
+  Operation operation_{};
+};
+
+}  // namespace carpool::runtime

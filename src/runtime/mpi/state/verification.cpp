@@ -1,0 +1,36 @@
+#include "runtime/mpi/state/verification.h"
+
+#include <array>
+
+#include "runtime/mpi/state/comm_name.h"
+
+namespace carpool::runtime {
+
+void note_verified_call(Process& process, Operation operation, MPI_Comm comm,
+                        const std::optional<PackedCopy::Difference>& difference) {
+  constexpr std::uint64_t kMostMessages = 10;
+  Tally::Verification& counts = process.tally().verification();
+  ++counts.calls;
+  if (!difference || ++counts.differing_calls > kMostMessages) return;
+  const bool has_one_block = operation == Operation::bcast || operation == Operation::allreduce;
+  warn(formatted(
+      "--verify: on rank {}, {} byte{} of {} on {} differed from the MPI's, first at byte {}{}. The program "
+      "got the MPI's.",
+      process.world_rank(), difference->bytes, difference->bytes == 1 ? "" : "s", name_of(operation),
+      name_of_comm(comm), difference->offset,
+      has_one_block ? "" : formatted(" of the block from its rank {}", difference->peer)));
+}
+
+void conclude_verification(Process& process, const Party& party) {
+  if (!process.settings().verify || party.reason_against_all_calls() != Reason::none) return;
+  Tally::Verification& counts = process.tally().verification();
+  std::array<std::uint64_t, 2> sums{counts.calls, counts.differing_calls};
+  check(mpi().Allreduce(MPI_IN_PLACE, sums.data(), 2, mpi().int64, mpi().sum, party.private_comm()));
+  if (party.rank() != 0) return;
+  counts.calls = sums[0];
+  counts.differing_calls = sums[1];
+  warn(formatted("--verify compared {} results with the MPI's, over all ranks, and {} differed.", sums[0],
+                 sums[1] == 0 ? "none" : std::to_string(sums[1])));
+}
+
+}  // namespace carpool::runtime

@@ -1,0 +1,123 @@
+#include "runtime/profiler/own_threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <cfenv>
+#include <csignal>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "common/sys/this_thread.h"
+#include "common/units.h"
+#include "common/sys/loaded_modules.h"
+
+namespace carpool::runtime {
+namespace {
+
+struct OwnThread {
+  const char* name;
+  std::function<void()> work;
+};
+
+void* enter_own_thread(void* starting) {
+  const std::unique_ptr<OwnThread> thread(static_cast<OwnThread*>(starting));
+  pthread_setname_np(pthread_self(), thread->name);
+  // The program may trap floating-point exceptions.
+  std::fesetenv(FE_DFL_ENV);
+  thread->work();
+  return nullptr;
+}
+
+// glibc takes a thread's thread-local variables out of its stack, and the program may have many megabytes.
+std::size_t own_stack_bytes() {
+  std::size_t bytes = kMiB;
+  for_each_module([&bytes](const dl_phdr_info& module) {
+    for (const auto& segment : std::span(module.dlpi_phdr, module.dlpi_phnum))
+      bytes += segment.p_type == PT_TLS ? segment.p_memsz + segment.p_align : 0;
+    return true;
+  });
+  return bytes;
+}
+
+void wait_on_semaphore(sem_t& semaphore) {
+  while (sem_wait(&semaphore) != 0) {
+  }
+}
+
+}  // namespace
+
+void start_own_thread(const char* name, std::function<void()> work) {
+  auto starting = std::make_unique<OwnThread>(OwnThread{name, std::move(work)});
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, own_stack_bytes());
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  // The thread inherits the mask.
+  sigset_t all;
+  sigset_t old;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &old);
+  pthread_t thread{};
+  OwnThread* argument = starting.release();
+  const int error = pthread_create(&thread, &attributes, enter_own_thread, argument);
+  pthread_sigmask(SIG_SETMASK, &old, nullptr);
+  pthread_attr_destroy(&attributes);
+  if (error == 0) return;
+  starting.reset(argument);
+  throw std::system_error(error, std::generic_category());
+}
+
+void leave_descriptor_table() {
+  // From Linux 5.9. Containers that refuse unshare allow this.
+  constexpr long kCloseRange = 436;
+  constexpr unsigned kUnshareFirst = 2;
+  if (syscall(kCloseRange, 0, ~0U, kUnshareFirst) == 0 || unshare(CLONE_FILES) != 0) return;
+  std::vector<std::uint64_t> copies;
+  std::error_code cause;
+  for (std::filesystem::directory_iterator entry("/proc/thread-self/fd", cause), end; entry != end;
+       entry.increment(cause))
+    copies.push_back(parse_count(entry->path().filename().native()));
+  for (const std::uint64_t descriptor : copies) syscall(SYS_close, descriptor);
+}
+
+DescriptorProxy::DescriptorProxy() {
+  sem_init(&asked_, 0, 0);
+  sem_init(&answered_, 0, 0);
+  start_own_thread("carpool-proxy", [this] { serve(); });
+  wait_on_semaphore(answered_);
+}
+
+void DescriptorProxy::serve() {
+  thread_ = own_thread_id();
+  sem_post(&answered_);
+  for (bool is_last = false; !is_last; sem_post(&answered_)) {
+    wait_on_semaphore(asked_);
+    is_last = work_ == nullptr;
+    try {
+      if (!is_last) (*work_)();
+    } catch (const std::exception&) {
+      failure_ = std::current_exception();
+    }
+  }
+}
+
+void DescriptorProxy::run(const std::function<void()>& work) {
+  work_ = &work;
+  sem_post(&asked_);
+  wait_on_semaphore(answered_);
+  work_ = nullptr;
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void DescriptorProxy::stop() {
+  if (std::exchange(thread_, 0) == 0) return;
+  sem_post(&asked_);
+  wait_on_semaphore(answered_);
+}
+
+}  // namespace carpool::runtime

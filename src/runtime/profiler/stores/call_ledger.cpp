@@ -1,0 +1,155 @@
+#include "runtime/profiler/stores/call_ledger.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "common/hash.h"
+
+namespace carpool::runtime {
+namespace {
+
+constexpr std::size_t kMostPeriods = 128;
+// More than there can be totals, so that halving always makes room.
+constexpr std::size_t kMostClosedPeriodTotals = 3584;
+
+// Enough to get past a Fortran binding.
+constexpr std::size_t kDepthWhenCrowded = 3;
+
+void merge_equal_periods(std::vector<PeriodTotal>& rows) {
+  const auto key = [](const PeriodTotal& row) { return std::tuple(row.period, row.total); };
+  std::sort(rows.begin(), rows.end(), [&](const auto& a, const auto& b) { return key(a) < key(b); });
+  std::vector<PeriodTotal> merged;
+  for (const PeriodTotal& row : rows) {
+    if (merged.empty() || key(merged.back()) != key(row)) {
+      merged.push_back(row);
+    } else {
+      merged.back().calls += row.calls;
+      merged.back().seconds += row.seconds;
+    }
+  }
+  rows = std::move(merged);
+}
+
+}  // namespace
+
+std::uint16_t CallLedger::site_of(std::uint64_t key, CallPath path) {
+  for (const std::size_t depth : {kSiteDepth, kDepthWhenCrowded, std::size_t{0}}) {
+    if (depth < kSiteDepth) {
+      std::fill(path.stack.begin() + depth, path.stack.end(), 0);
+      key = hash_word(0, path.operation);
+      for (const std::uintptr_t pc : std::span(path.stack).first(depth)) key = hash_word(key, pc);
+    }
+    if (const auto found = site_by_key_.find(key); found != site_by_key_.end()) return found->second;
+    if (depth == 0 || paths_.size() < (depth == kSiteDepth ? kMostDetailedSites * 3 / 4 : kMostDetailedSites))
+      break;
+  }
+  paths_.push_back(path);
+  accounts_of_site_.emplace_back();
+  return site_by_key_[key] = static_cast<std::uint16_t>(paths_.size() - 1);
+}
+
+void CallLedger::forget_keys() {
+  std::erase_if(site_by_key_, [this](const auto& entry) { return paths_[entry.second].stack.front() != 0; });
+}
+
+CallLedger::Account& CallLedger::account_of(const FinishedCall& call) {
+  std::vector<std::uint16_t>& own = accounts_of_site_[call.site];
+  for (const std::uint16_t index : own) {
+    const CallTotal& total = accounts_[index].total;
+    if (total.size_class == call.size_class && total.locality == call.locality && total.memory == call.memory)
+      return accounts_[index];
+  }
+  if (accounts_.size() >= kMostDetailedTotals && !own.empty()) {
+    Account& mixed = accounts_[own.back()];
+    mixed.total.size_class = kNoSize;
+    mixed.total.locality = Locality::none;
+    return mixed;
+  }
+  own.push_back(static_cast<std::uint16_t>(accounts_.size()));
+  return accounts_.emplace_back(
+      Account{{0, 0, 0, call.site, call.size_class, call.locality, call.memory, 0, 0}, 0, 0});
+}
+
+void CallLedger::book(const FinishedCall& call) {
+  if (call.ended >= (period_ + 1) * period_seconds_) open_period_at(call.ended);
+  Account& account = account_of(call);
+  const double seconds = call.ended - call.began;
+  account.total.calls += call.calls;
+  account.total.bytes += call.bytes;
+  account.total.seconds += seconds;
+  if (call.memory != MemoryKind::host)
+    account.total.members = static_cast<std::uint16_t>(std::min<std::uint32_t>(call.members, UINT16_MAX));
+  account.period_calls += call.calls;
+  account.period_seconds += seconds;
+
+  windows_.cover(call.began, call.ended);
+  if (call.size_class == kFruitlessPoll) return;
+  ++windows_.calls_in_last;
+  last_progress_ = std::max(last_progress_, call.ended);
+}
+
+void CallLedger::add_open_period_to(std::vector<PeriodTotal>& periods) const {
+  for (const Account& account : accounts_) {
+    if (account.period_calls == 0) continue;
+    periods.push_back({account.period_calls, static_cast<float>(account.period_seconds),
+                       static_cast<std::uint16_t>(&account - accounts_.data()), period_});
+  }
+}
+
+void CallLedger::open_period_at(double time) {
+  add_open_period_to(closed_periods_);
+  for (Account& account : accounts_) account = {account.total, 0, 0};
+  while (time >= kMostPeriods * period_seconds_ || closed_periods_.size() > kMostClosedPeriodTotals)
+    halve_periods();
+  period_ = static_cast<std::uint16_t>(time / period_seconds_);
+}
+
+void CallLedger::halve_periods() {
+  period_seconds_ *= 2;
+  for (PeriodTotal& row : closed_periods_) row.period /= 2;
+  merge_equal_periods(closed_periods_);
+}
+
+// Time in which several threads are in MPI counts once.
+void CallLedger::Windows::cover(double began, double ended) {
+  began = std::max(began, covered_until);
+  covered_until = std::max(ended, covered_until);
+  while (ended >= last_ends_at) {
+    seconds_in_last += std::max(0.0, last_ends_at - began);
+    began = std::max(began, last_ends_at);
+    close_last();
+  }
+  if (began < ended) seconds_in_last += ended - began;
+}
+
+void CallLedger::Windows::close_last() {
+  rows.push_back({static_cast<float>(std::exchange(seconds_in_last, 0)),
+                  static_cast<float>(std::exchange(calls_in_last, 0))});
+  if (rows.size() == kMostWindows) {
+    for (std::size_t index = 0; index < kMostWindows / 2; ++index) {
+      const TimeWindow& first = rows[2 * index];
+      const TimeWindow& second = rows[2 * index + 1];
+      rows[index] = {first.mpi_seconds + second.mpi_seconds, first.completed_calls + second.completed_calls};
+    }
+    rows.resize(kMostWindows / 2);
+    seconds *= 2;
+  }
+  last_ends_at = static_cast<double>(rows.size() + 1) * seconds;
+}
+
+void CallLedger::copy_to(RankRecord& record, double unfinished_since) const {
+  for (const Account& account : accounts_) record.totals.push_back(account.total);
+  record.periods = closed_periods_;
+  add_open_period_to(record.periods);
+  record.status.period_seconds = period_seconds_;
+  record.status.last_progress = last_progress_;
+
+  Windows windows = windows_;
+  windows.cover(unfinished_since, record.status.elapsed);
+  windows.close_last();
+  record.windows = std::move(windows.rows);
+  record.status.window_seconds = windows.seconds;
+}
+
+}  // namespace carpool::runtime

@@ -1,0 +1,40 @@
+// How to get from a stack frame to its caller's, read from a module's .eh_frame.
+//
+// libgcc's unwinder follows whatever the tables say, so a hand-written kernel with a wrong one crashes it. It
+// also locks once a JIT has registered code. A rule can be cached, and applied with every read checked.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace carpool::runtime {
+
+struct FrameRule {
+  // The frame's base is the caller's stack pointer.
+  enum class Base : std::uint8_t { unknown, from_sp, from_fp, stored_at_fp };
+  enum class Saved : std::uint8_t { in_register, at_base, at_fp, lost };
+
+  std::int32_t base_offset = 0;
+  std::int32_t return_offset = 0;
+  std::int32_t fp_offset = 0;
+  Base base = Base::unknown;
+  Saved return_address = Saved::in_register;
+  Saved fp = Saved::in_register;
+  std::uint32_t into_function = 0;
+};
+
+// `table` is the .eh_frame_hdr of the loaded module that holds `pc`, or null. Safe in a signal handler.
+FrameRule rule_in_table(const void* table, std::uintptr_t pc);
+
+// Takes the loader's lock.
+FrameRule rule_at(std::uintptr_t pc);
+
+// Before 2.35, glibc gives a signal handler no safe way to find a module. So one call notes those that are
+// loaded, and the other finds rules only in them.
+void note_loaded_modules();
+FrameRule rule_in_noted_module(std::uintptr_t pc);
+
+// By the best way that glibc has.
+FrameRule rule_in_handler(std::uintptr_t pc);
+
+}  // namespace carpool::runtime

@@ -1,0 +1,43 @@
+#include "runtime/profiler/unwind/run_clock.h"
+
+#include <chrono>
+#include <thread>
+
+#include "common/sys/small_file.h"
+
+namespace carpool::runtime {
+
+double seconds_on(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
+}
+
+// Of a few tries, the one that was least disturbed.
+ClockReading ClockReading::now() {
+  ClockReading best{};
+  std::int64_t shortest = INT64_MAX;
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    const std::int64_t before = RunClock::ticks();
+    const double seconds = seconds_on(CLOCK_MONOTONIC);
+    const std::int64_t taken = RunClock::ticks() - before;
+    if (taken >= shortest) continue;
+    shortest = taken;
+    best = {before + taken / 2, seconds};
+  }
+  return best;
+}
+
+void RunClock::start(const ClockReading& earlier) {
+  constexpr double kLongEnough = 0.005;
+  // The kernel keeps its own time by the counter only if that is steady, and the same on all processors.
+  const bool is_trusted =
+      read_small_file("/sys/devices/system/clocksource/clocksource0/current_clocksource") == "tsc\n";
+  std::this_thread::sleep_for(
+      std::chrono::duration<double>(earlier.seconds + kLongEnough - seconds_on(CLOCK_MONOTONIC)));
+  origin = ClockReading::now();
+  if (is_trusted && origin.ticks > earlier.ticks)
+    seconds_a_tick = (origin.seconds - earlier.seconds) / static_cast<double>(origin.ticks - earlier.ticks);
+}
+
+}  // namespace carpool::runtime

@@ -1,0 +1,221 @@
+#include "runtime/profiler/unwind/sampler.h"
+
+#include <dlfcn.h>
+#include <sys/utsname.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <vector>
+
+#include "common/format.h"
+#include "common/sys/small_file.h"
+#include "common/sys/this_thread.h"
+#include "common/units.h"
+#include "common/sys/single_copy.h"
+#include "runtime/profiler/unwind/kernel_signals.h"
+#include "runtime/profiler/unwind/signal_stacks.h"
+
+namespace carpool::runtime {
+namespace {
+
+// The kernel checks CPU timers on its tick, which is commonly 4 ms.
+constexpr long kSamplePeriodNanoseconds = 4'000'000;
+
+// Handlers on any threads fill the trays, and one reader empties them.
+struct Tray {
+  enum State : std::uint8_t { empty, filling, full };
+  std::atomic<State> state = empty;
+  RawSample sample;
+};
+
+// Enough for 128 busy threads between two visits of the reader. The first free one is taken, so that few
+// are ever touched.
+constexpr std::size_t kTrays = 2048;
+Tray* trays = nullptr;
+std::atomic<std::size_t> trays_used = 0;
+thread_local constinit double cpu_seconds_sampled = 0;
+
+// glibc's, which still gets what glibc sends.
+std::atomic<SignalHandler> reserved_signals_handler = nullptr;
+
+// In place of a timer's counted seconds. Its signals are only counted.
+constexpr double kProbing = -1;
+std::atomic<int> probe_signals = 0;
+
+Tray* take_tray() {
+  for (std::size_t index = 0; trays != nullptr && index < kTrays; ++index) {
+    Tray::State expected = Tray::empty;
+    if (trays[index].state.load(std::memory_order_relaxed) != expected ||
+        !trays[index].state.compare_exchange_strong(expected, Tray::filling, std::memory_order_acquire))
+      continue;
+    for (std::size_t used = trays_used;
+         used <= index && !trays_used.compare_exchange_weak(used, index + 1);) {
+    }
+    return &trays[index];
+  }
+  return nullptr;
+}
+
+Registers registers_in([[maybe_unused]] const ucontext_t* context) {
+#if defined(__aarch64__)
+  const mcontext_t& machine = context->uc_mcontext;
+  return {machine.pc, machine.sp, machine.regs[29], machine.regs[30]};
+#elif defined(__x86_64__)
+  const auto value = [&](int name) { return static_cast<std::uintptr_t>(context->uc_mcontext.gregs[name]); };
+  return {value(REG_RIP), value(REG_RSP), value(REG_RBP)};
+#else
+  return {};
+#endif
+}
+
+// Six independent sums keep the core's units full, so a busy hyperthread beside it shows. It takes about 0.4
+// us.
+__attribute__((no_sanitize("address", "thread"))) std::uint16_t time_fixed_loop() {
+  constexpr std::uint64_t kTurns = 512;
+  double shortest = 1;
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    std::uint64_t a = 0, b = 0, c = 0, d = 0, e = 0, f = 0;  // NOLINT(readability-isolate-declaration)
+    const double start = RunClock::now();
+    for (std::uint64_t turn = 0; turn < kTurns; ++turn) {
+      a += turn, b ^= turn, c += turn, d ^= turn, e += turn, f ^= turn;
+      asm volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f));
+    }
+    shortest = std::min(shortest, RunClock::now() - start);
+  }
+  return static_cast<std::uint16_t>(std::clamp(shortest * 1e9, 1.0, double{UINT16_MAX}));
+}
+
+void on_sample_signal(int signal, siginfo_t* info, void* context) {
+  if (info->si_code != SI_TIMER) return reserved_signals_handler.load()(signal, info, context);
+  const auto counted_at_start = std::bit_cast<double>(info->si_value.sival_ptr);
+  if (counted_at_start == kProbing) {
+    ++probe_signals;
+    return;
+  }
+  const int old_errno = errno;
+  const double counted = std::max(cpu_seconds_sampled, counted_at_start);
+  cpu_seconds_sampled = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+  sample_this_thread(context, Activity::computing, cpu_seconds_sampled - counted);
+  errno = old_errno;
+}
+
+// From this version on, x86-64 and Arm64 both have CONFIG_POSIX_CPU_TIMERS_TASK_WORK.
+bool surely_defers_cpu_timers() {
+  constexpr std::pair kFirstVersion{6L, 1L};
+  utsname system{};
+  uname(&system);
+  char* rest = nullptr;
+  const long major = std::strtol(&system.release[0], &rest, 10);
+  return std::pair(major, std::strtol(rest + 1, nullptr, 10)) >= kFirstVersion;
+}
+
+}  // namespace
+
+// The kernel's encoding, which pthread_getcpuclockid uses too.
+clockid_t cpu_clock_of(pid_t thread) {
+  return static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3U | 6U);
+}
+
+bool install_sample_handler() {
+  const std::optional<KernelAction> ours = KernelAction::running(on_sample_signal);
+  // ThreadSanitizer's runtime must not be entered from a handler that it does not know.
+  if (!ours || dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr) return false;
+  if (trays != nullptr) return true;
+  // Zero bytes are empty trays, and calloc leaves their pages untouched.
+  trays = static_cast<Tray*>(std::calloc(kTrays, sizeof(Tray)));
+  if (trays == nullptr) return false;
+  reserved_signals_handler = KernelAction::of(kReservedSignal).handler;
+  ours->install(kReservedSignal);
+  return true;
+}
+
+// A read of /dev/zero stops at the first page after a signal has been sent.
+bool timer_cuts_calls_short(clockid_t clock) {
+  constexpr int kSignalsToSee = 4;
+  constexpr double kMostSeconds = 0.25;
+  const CheckedDescriptor zeros("/dev/zero", O_RDONLY);
+  std::vector<char> bytes(kMiB);
+  probe_signals = 0;
+  const SampleTimer timer(own_thread_id(), kProbing, clock);
+  const double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + kMostSeconds;
+  while (probe_signals < kSignalsToSee) {
+    if (zeros.read(bytes) != std::ssize(bytes) || seconds_on(CLOCK_THREAD_CPUTIME_ID) > until) return true;
+  }
+  return false;
+}
+
+bool samples_cut_calls_short() {
+  return !surely_defers_cpu_timers() && timer_cuts_calls_short(CLOCK_THREAD_CPUTIME_ID);
+}
+
+bool blocks_sample_signal(std::uint64_t blocked_signals) {
+  return (blocked_signals >> (kReservedSignal - 1) & 1U) != 0;
+}
+
+void sample_this_thread(const void* context, Activity activity, double seconds) {
+  Tray* tray = take_tray();
+  if (tray == nullptr) return;
+  RawSample& sample = tray->sample;
+  const bool is_in_call = call_in_progress.is_active.load(std::memory_order_acquire);
+  sample.thread = own_thread_id();
+  sample.time = RunClock::now();
+  sample.seconds = seconds;
+  sample.activity = is_in_call && activity == Activity::computing ? Activity::in_mpi : activity;
+  sample.operation = is_in_call ? call_in_progress.operation : 0;
+  sample.loop_nanoseconds = time_fixed_loop();
+  sample.stack.depth = 0;
+  walk_stack(is_in_call ? call_in_progress.caller : registers_in(static_cast<const ucontext_t*>(context)),
+             rule_in_handler, OwnStack(), sample.stack);
+  tray->state.store(Tray::full, std::memory_order_release);
+}
+
+void drain_samples(const std::function<void(const RawSample&)>& use) {
+  for (Tray& tray : std::span(trays, trays_used.load())) {
+    if (tray.state.load(std::memory_order_acquire) != Tray::full) continue;
+    use(tray.sample);
+    tray.state.store(Tray::empty, std::memory_order_release);
+  }
+}
+
+std::optional<RawStack> stack_of_sleeper(pid_t thread) {
+  // "running", or the system call with its arguments, and then the stack pointer and the next instruction.
+  const std::string path = formatted("/proc/self/task/{}/syscall", thread);
+  const std::string state = read_small_file(path);
+  const std::vector<std::string_view> words = split(state, ' ');
+  if (words.size() < 3) return std::nullopt;
+  const auto number = [](std::string_view hex) { return std::strtoull(hex.data(), nullptr, 16); };
+  const Registers registers{number(words.back()) - 1, number(words.end()[-2])};
+
+  // The thread may wake or end meanwhile, so the kernel does the reading.
+  const auto read = [self = getpid()](std::uintptr_t address) -> std::optional<std::uintptr_t> {
+    std::uintptr_t word = 0;
+    if (!read_from_process(self, address, std::as_writable_bytes(std::span(&word, 1)))) return std::nullopt;
+    return word;
+  };
+  RawStack stack;
+  walk_stack(registers, rule_at, read, stack);
+  return read_small_file(path) == state ? std::optional(stack) : std::nullopt;
+}
+
+SampleTimer::SampleTimer(pid_t thread, double counted_seconds, clockid_t clock) : thread_(thread) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = kReservedSignal;
+  event.sigev_value.sival_ptr = std::bit_cast<void*>(counted_seconds);
+  event._sigev_un._tid = thread;
+  if (timer_t timer{}; timer_create(clock, &event, &timer) == 0) timer_ = timer;
+  is_running_ = timer_ && attach_timer(thread, *timer_, kSamplePeriodNanoseconds);
+}
+
+SampleTimer::~SampleTimer() {
+  if (!timer_) return;
+  detach_timer(thread_, *timer_);
+  timer_delete(*timer_);
+}
+
+}  // namespace carpool::runtime

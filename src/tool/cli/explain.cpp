@@ -1,0 +1,124 @@
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <memory>
+
+#include "common/format.h"
+#include "common/sys/output_file.h"
+#include "common/quoting.h"
+#include "tool/cli/commands.h"
+#include "tool/cli/output_formats.h"
+#include "tool/readers/operations.h"
+#include "tool/readers/read.h"
+#include "tool/model/machine_file.h"
+#include "tool/render/formats.h"
+
+namespace carpool::tool {
+namespace {
+
+struct ExplainRequest {
+  std::vector<std::string> paths;
+  std::string operation;
+  std::string unit;
+  std::string nodes;
+  std::string ppn;
+  std::string machine;
+  std::string html;
+  bool wants_json = false;
+};
+
+Overrides overrides_of(const ExplainRequest& request) {
+  const auto count = [](const char* option, const std::string& text) {
+    return text.empty() ? 0 : with_context(option, [&] { return parse_count_within(text, 1, JobSize::kMost); });
+  };
+  Overrides overrides{collective_named_in(request.operation), count("--nodes", request.nodes),
+                      count("--ppn", request.ppn)};
+  if (overrides.nodes * overrides.ppn > JobSize::kMost)
+    throw Error(formatted("--nodes and --ppn make over {} ranks", JobSize::kMost));
+  if (overrides.operation.empty()) overrides.operation = lower_case(request.operation);
+  if (!request.operation.empty() && !flow_of(overrides.operation))
+    throw Error(formatted("--operation: '{}' is no MPI collective, nor latency, pingpong, bw or bibw",
+                          request.operation));
+  return overrides;
+}
+
+std::optional<MeasureUnit> unit_of(const ExplainRequest& request) {
+  const std::optional<MeasureUnit> unit = unit_named(request.unit);
+  if (request.unit.empty() || (unit && unit->dimension != Dimension::bytes)) return unit;
+  throw Error(formatted("--unit: '{}' is no unit of time or bandwidth, such as us, ms, s, MB/s or GiB/s",
+                        request.unit));
+}
+
+void read_path(const std::string& path, std::optional<MeasureUnit> unit, Reading& reading) {
+  if (path == "-") return read_results(std::cin, "standard input", unit, reading);
+  std::error_code is_a_stream;
+  if (std::filesystem::is_directory(path, is_a_stream))
+    throw Error("it is a directory; 'carpool report' reads profiles");
+  if (const std::uintmax_t bytes = std::filesystem::file_size(path, is_a_stream); !is_a_stream)
+    refuse_text_of(bytes);
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw Error(describe_errno());
+  read_results(file, path, unit, reading);
+}
+
+void run_explain(const ExplainRequest& request) {
+  const Overrides overrides = overrides_of(request);
+  const std::optional<MeasureUnit> unit = unit_of(request);
+  std::optional<Machine> machine;
+  if (!request.machine.empty()) machine = with_context("--machine", [&] { return find_machine(request.machine); });
+  refuse_to_overwrite(request.machine, request.html);
+  Reading reading;
+  for (const std::string& path : request.paths.empty() ? Words{"-"} : request.paths) {
+    refuse_to_overwrite(path, request.html);
+    const auto cause = [&](const Error& error) {
+      return printable(formatted("{}: {}", path == "-" ? "standard input" : path, error.what()));
+    };
+    try {
+      read_path(path, unit, reading);
+    } catch (const AmbiguousText& doubt) {
+      throw AmbiguousText(cause(doubt) + ". A CSV like this one is read:\nsize,time (us)\n1024,12.5");
+    } catch (const Error& error) {
+      throw Error(cause(error));
+    }
+  }
+  settle_tables(reading, overrides);
+  const Explanation explanation(std::move(reading), std::move(machine));
+  if (!request.html.empty())
+    write_output_file(request.html, kPageOutput, [&](std::ostream& out) { out << as_html(explanation); });
+  fmt::print("{}", request.wants_json ? as_json(explanation) : as_text(explanation));
+}
+
+}  // namespace
+
+void add_machine_option(CLI::App& command, std::string& machine) {
+  command.add_option("--machine", machine, built_in_machine_names() + ", or a machine file")
+      ->type_name("NAME|FILE");
+}
+
+void add_explain_command(CLI::App& app) {
+  const auto request = std::make_shared<ExplainRequest>();
+  CLI::App* explain =
+      app.add_subcommand("explain", "Say whether the figures in benchmark output are good or bad");
+  explain
+      ->add_option("FILE", request->paths,
+                   "Output of OSU, IMB, NPB, IOR, nccl-tests or bench, or a table; - is standard input")
+      ->type_name("");
+  explain->add_option("--operation", request->operation, "That of tables which name none, such as alltoall")
+      ->type_name("OP");
+  explain->add_option("--unit", request->unit, "That of columns which name none")->type_name("us");
+  explain->add_option("--nodes", request->nodes, "In place of what the text says")->type_name("N");
+  explain->add_option("--ppn", request->ppn, "Ranks a node, likewise")->type_name("Q");
+  add_machine_option(*explain, request->machine);
+  explain->add_flag("--json", request->wants_json, "Print JSON in place of the text");
+  explain->add_option("--html", request->html, "Also write one self-contained page")->type_name("FILE");
+  explain->callback([request] {
+    if (request->paths.empty() && isatty(STDIN_FILENO) != 0)
+      throw Error("explain needs a file, or - to paste into");
+    run_explain(*request);
+  });
+}
+
+}  // namespace carpool::tool

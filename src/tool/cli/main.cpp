@@ -1,0 +1,57 @@
+
+#include <CLI/CLI.hpp>
+
+#include "common/build.h"
+#include "common/error.h"
+#include "common/format.h"
+#include "common/sys/output_file.h"
+#include "common/quoting.h"
+#include "tool/cli/commands.h"
+#include "tool/cli/launch.h"
+#include "tool/readers/harvest.h"
+
+namespace carpool::tool {
+namespace {
+
+int run_command_line(int argc, char** argv) {
+  CLI::App app("Carpool makes an MPI program's exchanges faster and says why it is slow, with no rebuild.",
+               "carpool");
+  app.set_version_flag("--version", formatted("carpool {}", kVersion));
+  app.require_subcommand(0, 1);
+  Words words(argv + 1, argv + argc);
+  add_run_command(app, words);
+  add_bench_command(app);
+  add_report_command(app);
+  add_explain_command(app);
+  add_plan_command(app);
+  add_tune_command(app, words);
+  add_info_command(app);
+  try {
+    app.parse(Words(words.rbegin(), words.rend()));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  }
+  if (app.get_subcommands().empty()) throw Error("no command was given; 'carpool --help' lists them");
+  return 0;
+}
+
+}  // namespace
+}  // namespace carpool::tool
+
+int main(int argc, char** argv) {
+  try {
+    const int status = carpool::tool::run_command_line(argc, argv);
+    carpool::flush_standard_output();
+    return status;
+  } catch (const carpool::tool::LaunchError& error) {
+    carpool::warn(carpool::printable(error.what()));
+    return error.status();
+  } catch (const carpool::tool::AmbiguousText& doubt) {
+    // The one message of several lines. `explain` has made its cause printable.
+    carpool::warn(doubt.what());
+    return carpool::kUsageStatus;
+  } catch (const std::exception& error) {
+    carpool::warn(carpool::printable(error.what()));
+    return carpool::kUsageStatus;
+  }
+}

@@ -1,0 +1,103 @@
+
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+
+#include "common/error.h"
+#include "common/format.h"
+#include "common/sys/output_file.h"
+#include "tool/cli/commands.h"
+#include "tool/cli/output_formats.h"
+#include "tool/cli/progress.h"
+#include "tool/report/diagnosis.h"
+#include "tool/render/formats.h"
+#include "tool/symbols/pack.h"
+
+namespace carpool::tool {
+namespace {
+
+struct ReportRequest {
+  std::vector<std::string> paths;
+  std::vector<std::string> binaries;
+  bool wants_json = false;
+  std::string html;
+  std::string pack;
+  std::string folded;
+  std::string extra_p;
+};
+
+void check_outputs(const ReportRequest& request, const LaunchChoice& choice) {
+  std::vector<std::filesystem::path> inputs(request.binaries.begin(), request.binaries.end());
+  for (const Launch& launch : choice.launches)
+    inputs.insert(inputs.end(), launch.files().begin(), launch.files().end());
+  for (const auto& [output, format] : {std::pair(request.html, kPageOutput),
+                                       {request.pack, kPackOutput},
+                                       {request.folded, kFoldedOutput},
+                                       {request.extra_p, kExtraPOutput}}) {
+    if (output.empty()) continue;
+    for (const std::filesystem::path& input : inputs) refuse_to_overwrite(input, output);
+    check_output_file(output, format);
+  }
+}
+
+void run_report(const ReportRequest& request) {
+  // Or libdw would send the build id of every file without debug information to those servers.
+  unsetenv("DEBUGINFOD_URLS");
+  const LaunchChoice choice = choose_launches({request.paths.begin(), request.paths.end()});
+  check_outputs(request, choice);
+  Symbols symbols({request.binaries.begin(), request.binaries.end()});
+
+  std::size_t ranks = 0;
+  for (const Launch& launch : choice.launches) ranks += launch.ranks_present().size();
+  ProgressLine progress("reading ranks", ranks);
+  Report report = diagnose(choice.launches, symbols, [&](std::size_t done) { progress.show(done); });
+  report.notes.insert(report.notes.begin(), choice.notes.begin(), choice.notes.end());
+
+  const auto write = [&](const std::string& path, const OutputFormat& format,
+                         std::string (*render)(const Report&)) {
+    if (!path.empty()) write_output_file(path, format, [&](std::ostream& out) { out << render(report); });
+  };
+  write(request.html, kPageOutput, as_html);
+  write(request.folded, kFoldedOutput, as_folded_stacks);
+  write(request.extra_p, kExtraPOutput, as_extra_p);
+  if (!request.pack.empty()) {
+    write_output_file(request.pack, kPackOutput,
+                      [&](std::ostream& out) { write_pack(out, choice.launches, symbols); });
+    warn(
+        "the pack holds host names, paths, function names and the MPI's settings, but no arguments or data. "
+        "Only you can read it until you send it");
+  }
+  fmt::print("{}", request.wants_json ? as_json(report) : as_text(report));
+}
+
+}  // namespace
+
+void add_report_command(CLI::App& app) {
+  const auto request = std::make_shared<ReportRequest>();
+  CLI::App* report =
+      app.add_subcommand("report", "Say why a recorded job is slow, or how several runs differ");
+  report
+      ->add_option("DIR", request->paths,
+                   "A directory from 'run --profile', or a pack. Name several to compare or merge them")
+      ->required()
+      ->type_name("");
+  report
+      ->add_option("--binary", request->binaries,
+                   "An executable or library that has moved or has debug information, or a directory of them")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+  report->add_flag("--json", request->wants_json, "Print JSON in place of the text");
+  report->add_option("--html", request->html, "Also write one self-contained page")->type_name("FILE");
+  report
+      ->add_option("--pack", request->pack,
+                   "Also write the profile as one file with its names, to be read anywhere")
+      ->type_name("FILE");
+  report->add_option("--folded", request->folded, "Also write the sampled stacks, for flame graph tools")
+      ->type_name("FILE");
+  report->add_option("--extrap", request->extra_p, "Also write the main costs as Extra-P's JSON Lines")
+      ->type_name("FILE");
+  report->callback([request] { run_report(*request); });
+}
+
+}  // namespace carpool::tool

@@ -1,0 +1,52 @@
+#include "tool/cli/setting_options.h"
+
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "common/error.h"
+#include "common/format.h"
+#include "common/settings.h"
+
+namespace carpool::tool {
+namespace {
+
+// Some file systems show every file as executable, so its start must say so too.
+bool is_a_program(const std::string& path) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent) || access(path.c_str(), X_OK) != 0) return false;
+  std::string start(4, '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return start == "\177ELF" || start.starts_with("#!");
+}
+
+}  // namespace
+
+void add_setting_option(CLI::App& command, const std::string& option, const char* variable,
+                        const std::string& value_name) {
+  const Setting& setting = setting_named(variable);
+  const auto store = [option, value_name, &setting](const std::string& text) {
+    if (text.starts_with("--"))
+      throw Error(formatted("{} needs a value, and got the option {}", option, text));
+    if ((value_name == "DIR" || value_name == "FILE") && is_a_program(text)) {
+      throw Error(formatted("{0} needs a {1} before the program, and got the program {2}: {0} {1} {2}",
+                            option, value_name, text));
+    }
+    Settings trial;
+    with_context(formatted("{} ({})", option, setting.variable), [&] { setting.store(trial, text); });
+    setenv(setting.variable, text.c_str(), 1);
+  };
+  command.add_option_function<std::string>(option, store, std::string(setting.help))
+      ->type_name(value_name)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+void add_setting_flag(CLI::App& command, const std::string& flag, const char* variable) {
+  command.add_flag_callback(
+      flag, [variable] { setenv(variable, "on", 1); }, std::string(setting_named(variable).help));
+}
+
+}  // namespace carpool::tool

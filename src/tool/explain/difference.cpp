@@ -1,0 +1,243 @@
+// Each curve is held against the fastest of its kind, and the gap is split into a fixed cost and a cost for
+// each byte.
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "common/format.h"
+#include "common/units.h"
+#include "tool/findings/words.h"
+#include "tool/explain/questions.h"
+
+namespace carpool::tool {
+namespace {
+
+constexpr double kLeastRatio = 1.1;
+constexpr double kNoisesInADifference = 3;
+// Repeats differ by a tenth or more without any cause.
+constexpr double kLeastRatioOfRepeats = 1.5;
+constexpr double kClearLoss = 1.25;
+constexpr double kSteadyWithin = 1.2;
+constexpr std::size_t kShortestSteadyStretch = 4;
+
+struct PointPair {
+  const CurvePoint* slower;
+  const CurvePoint* faster;
+
+  double ratio() const { return slower->seconds / faster->seconds; }
+  double gap() const { return slower->seconds - faster->seconds; }
+};
+
+class Comparison {
+ public:
+  Comparison(const Curve& slower, const Curve& faster) : slower_(slower), faster_(faster) {
+    for (const CurvePoint& point : slower.points) {
+      if (const CurvePoint* other = faster.at(point.place)) pairs_.push_back({&point, other});
+    }
+  }
+
+  bool is_empty() const { return pairs_.empty(); }
+
+  double mean_ratio() const {
+    double sum = 0;
+    for (const PointPair& pair : pairs_) sum += std::log(pair.ratio());
+    return is_empty() ? 1 : std::exp(sum / static_cast<double>(pairs_.size()));
+  }
+
+  // The widest gap of those that last for two points or more, or of all if they differ on the whole.
+  const PointPair* widest() const {
+    const auto stands_out = [this](const PointPair& pair, double points = 1) {
+      const double noise = std::hypot(std::max(slower_.noise, pair.slower->spread),
+                                      std::max(faster_.noise, pair.faster->spread));
+      return std::log(points > 1 ? mean_ratio() : pair.ratio()) >
+             std::max(std::log(kLeastRatio), kNoisesInADifference * noise / std::sqrt(points));
+    };
+    const bool differ_on_the_whole =
+        !is_empty() && stands_out(pairs_[pairs_.size() / 2], static_cast<double>(pairs_.size())) &&
+        median_ratio() > kLeastRatio;
+    const PointPair* widest = nullptr;
+    for (std::size_t at = 0; at < pairs_.size(); ++at) {
+      const bool lasts = pairs_.size() <= 2 || (at > 0 && stands_out(pairs_[at - 1])) ||
+                         (at + 1 < pairs_.size() && stands_out(pairs_[at + 1]));
+      const bool counts = differ_on_the_whole || (lasts && stands_out(pairs_[at]));
+      if (counts && (widest == nullptr || pairs_[at].ratio() > widest->ratio())) widest = &pairs_[at];
+    }
+    return widest;
+  }
+
+  Finding finding(const PointPair& widest) const {
+    Finding finding{.kind = FindingKind::difference,
+                    .cost = std::max(kLeastRatio, mean_ratio()),
+                    .operation = slower_.table->operation,
+                    .ratio = widest.ratio()};
+    if (slower_.has_sizes()) finding.size = widest.slower->place;
+    finding.runs = slower_.tables;
+    finding.runs.insert(finding.runs.end(), faster_.tables.begin(), faster_.tables.end());
+    finding.summary = formatted("{} is {}{} times slower than {}: {} against {}{}.",
+                                capitalised(slower_.name), pairs_.size() > 1 ? "up to " : "",
+                                say_factor(widest.ratio()), faster_.name, slower_.say_value(*widest.slower),
+                                faster_.say_value(*widest.faster), slower_.say_at(*widest.slower));
+    if (pairs_.size() > 1) {
+      finding.evidence.push_back(formatted("The ratio is {}{} and {}{}.", say_factor(pairs_.front().ratio()),
+                                           slower_.say_at(*pairs_.front().slower),
+                                           say_factor(pairs_.back().ratio()),
+                                           slower_.say_at(*pairs_.back().slower)));
+    }
+    finding.remedy =
+        "Find what differs between the two runs. 'carpool run --profile' on both, and 'carpool report', "
+        "split the gap by call.";
+    if (!slower_.has_sizes()) return finding;
+    for (const PointPair& pair : pairs_) finding.ratios.emplace_back(pair.slower->place, pair.ratio());
+    if (!slower_.table->is_bandwidth) add_steady_gaps(finding);
+    name_the_cause(finding);
+    return finding;
+  }
+
+ private:
+  double median_ratio() const {
+    std::vector<double> ratios(pairs_.size());
+    std::transform(pairs_.begin(), pairs_.end(), ratios.begin(), std::mem_fn(&PointPair::ratio));
+    return median_in(std::move(ratios));
+  }
+
+  double peers() const {
+    const std::uint64_t ranks = std::max(slower_.table->job.ranks, faster_.table->job.ranks);
+    return flow_of(slower_.table->operation) == Flow::to_each && ranks > 1 ? static_cast<double>(ranks - 1)
+                                                                           : 0;
+  }
+
+  std::string say_gap(double gap) const {
+    return say_seconds(gap) +
+           (peers() > 0 ? formatted(", or {} a peer", say_seconds(gap / peers())) : " a call");
+  }
+
+  void add_steady_gaps(Finding& finding) const {
+    if (pairs_.size() == 1) finding.evidence.push_back(formatted("The gap is {}.", say_gap(pairs_[0].gap())));
+    for (std::size_t first = 0; first < pairs_.size() && finding.evidence.size() < 4;) {
+      std::vector<double> gaps;
+      for (std::size_t at = first; at < pairs_.size() && pairs_[at].ratio() > kLeastRatio; ++at) {
+        const auto is_near = [&](double gap) {
+          return std::abs(std::log(gap / pairs_[at].gap())) < std::log(kSteadyWithin);
+        };
+        if (gaps.size() > 64 || !std::all_of(gaps.begin(), gaps.end(), is_near)) break;
+        gaps.push_back(pairs_[at].gap());
+      }
+      if (gaps.size() < kShortestSteadyStretch) {
+        ++first;
+        continue;
+      }
+      finding.evidence.push_back(
+          formatted("From {} to {} the gap is a steady {}.", format_bytes(pairs_[first].slower->place),
+                    format_bytes(pairs_[first + gaps.size() - 1].slower->place), say_gap(median_in(gaps))));
+      first += gaps.size();
+    }
+  }
+
+  // How much dearer the fixed part and a byte have become. Zero where the sizes do not show it.
+  std::array<double, 2> losses() const {
+    const std::span smallest = std::span(pairs_).first(std::min<std::size_t>(3, (pairs_.size() + 1) / 2));
+    const PointPair& small = *std::min_element(
+        smallest.begin(), smallest.end(),
+        [](const auto& one, const auto& other) { return one.slower->seconds < other.slower->seconds; });
+    const PointPair& large = pairs_.back();
+    const bool starts_flat = small.slower->place <= 4 * kKiB;
+    const bool ends_steep = large.faster->seconds > 3 * small.faster->seconds ||
+                            large.slower->seconds > 3 * small.slower->seconds;
+    if (!starts_flat) return {0, pairs_.size() > 1 || large.slower->place >= kMiB ? large.ratio() : 0};
+    const double bytes_of_faster =
+        std::max(large.faster->seconds - small.faster->seconds, large.faster->seconds / 10);
+    return {small.ratio(),
+            ends_steep ? (large.slower->seconds - small.slower->seconds) / bytes_of_faster : 0};
+  }
+
+  void name_the_cause(Finding& finding) const {
+    const auto [fixed, bytes] = losses();
+    const bool is_device_against_host = slower_.table->uses_device && !faster_.table->uses_device;
+    // A copy for each message also costs some bandwidth, but far less than it adds to the fixed cost.
+    const bool is_fixed = fixed > kClearLoss && bytes < std::max(kClearLoss, fixed / 3);
+    if (is_fixed) {
+      finding.pattern = "fixed-cost";
+      finding.evidence.emplace_back(pairs_.size() == 1
+                                        ? "One size cannot show it, but blocks so small suggest a fixed cost."
+                                        : "That is a fixed cost, more than a loss of bandwidth.");
+      finding.remedy = is_device_against_host ? "The MPI probably makes a device copy for each message. Copy "
+                                                "the whole buffer to the host once, and exchange that."
+                       : peers() > 0
+                           ? "Look for work that is done for each message, such as a copy to or from a GPU. "
+                             "Fewer messages would pay it less often."
+                           : "Look for a longer path between the ranks, or for ranks that share cores.";
+    } else if (bytes > kClearLoss && fixed > kClearLoss) {
+      finding.pattern = "both";
+      finding.evidence.emplace_back("Both latency and bandwidth are lost.");
+      finding.remedy = "Suspect the transport: check that the slower run uses the fast network, and not TCP.";
+    } else if (bytes > kClearLoss) {
+      finding.pattern = "bandwidth";
+      finding.evidence.emplace_back("That is a loss of bandwidth, and no fixed cost.");
+      finding.remedy =
+          "Compare the links and the number of network cards in use, and the algorithm for large blocks.";
+    }
+  }
+
+  const Curve& slower_;
+  const Curve& faster_;
+  std::vector<PointPair> pairs_;
+};
+
+bool are_comparable(const Curve& one, const Curve& other) {
+  const auto [ranks, other_ranks] = std::pair(one.table->job.ranks, other.table->job.ranks);
+  return are_alike(*one.table, *other.table) && (ranks == other_ranks || ranks == 0 || other_ranks == 0) &&
+         std::any_of(one.points.begin(), one.points.end(),
+                     [&](const CurvePoint& point) { return other.at(point.place) != nullptr; });
+}
+
+const Curve& extreme_of(std::span<const Curve* const> curves, bool is_slowest) {
+  return **std::min_element(curves.begin(), curves.end(), [&](const Curve* one, const Curve* other) {
+    const double ratio = Comparison(*one, *other).mean_ratio();
+    return is_slowest ? ratio > 1 : ratio < 1;
+  });
+}
+
+void add_difference(const Curve& slower, const Curve& faster, Findings& findings) {
+  const Comparison comparison(slower, faster);
+  if (const PointPair* widest = comparison.widest()) findings.push_back(comparison.finding(*widest));
+}
+
+void compare_repeats(const Curve& curve, const Reading& reading, Findings& findings) {
+  std::deque<Curve> repeats;
+  std::vector<const Curve*> all;
+  for (const std::size_t table : curve.tables) {
+    if (!repeats.emplace_back(curve_of(reading, table)).points.empty()) all.push_back(&repeats.back());
+  }
+  const auto& [slowest, fastest] = std::tie(extreme_of(all, true), extreme_of(all, false));
+  if (Comparison(slowest, fastest).mean_ratio() < kLeastRatioOfRepeats) return;
+  const std::size_t before = findings.size();
+  add_difference(slowest, fastest, findings);
+  if (findings.size() > before)
+    findings.back().evidence.push_back(
+        formatted("These are the extremes of {} runs that look like repeats.", all.size()));
+}
+
+}  // namespace
+
+Findings find_differences(std::span<const Curve> curves, const Reading& reading) {
+  Findings findings;
+  std::vector<std::vector<const Curve*>> kinds;
+  for (const Curve& curve : curves) {
+    const auto kind = std::find_if(kinds.begin(), kinds.end(),
+                                   [&](const auto& all) { return are_comparable(curve, *all[0]); });
+    (kind != kinds.end() ? *kind : kinds.emplace_back()).push_back(&curve);
+    if (curve.tables.size() > 1) compare_repeats(curve, reading, findings);
+  }
+  for (const std::vector<const Curve*>& kind : kinds) {
+    const Curve& fastest = extreme_of(kind, false);
+    for (const Curve* curve : kind) {
+      if (curve == &fastest) continue;
+      add_difference(*curve, fastest, findings);
+      // Two curves may cross.
+      if (kind.size() == 2) add_difference(fastest, *curve, findings);
+    }
+  }
+  return findings;
+}
+
+}  // namespace carpool::tool

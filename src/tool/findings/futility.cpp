@@ -1,0 +1,101 @@
+#include "tool/findings/futility.h"
+
+#include <algorithm>
+
+#include "common/format.h"
+#include "common/quoting.h"
+#include "common/units.h"
+#include "tool/findings/words.h"
+
+namespace carpool::tool {
+namespace {
+
+struct Futility {
+  std::string reason;
+  std::string remedy;
+
+  auto operator<=>(const Futility&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+};
+
+std::optional<Futility> futility_under_open_mpi(const Surroundings& here, const std::string& name) {
+  const std::string& layer = here.layer;
+  if (starts_with_any(name, {"MPICH_", "MPIR_CVAR_", "I_MPI_", "MV2_", "MVP_"}))
+    return Futility{"the program runs on Open MPI, which does not read it",
+                    "Remove it, or use Open MPI's own OMPI_MCA_ setting."};
+  if (name.starts_with("FI_") && !here.has_library("libfabric"))
+    return Futility{"the MPI does not use libfabric", "Remove it."};
+  const bool is_of_ob1 =
+      name.starts_with("OMPI_MCA_pml_ob1") || (name.starts_with("OMPI_MCA_btl") && !here.uses_windows);
+  if (is_of_ob1 && !layer.empty() && layer != "ob1") {
+    return Futility{
+        formatted("messages go through pml {}, which does not use Open MPI's own transports", layer),
+        layer == "ucx" ? "Choose UCX's transports with UCX_TLS, or add --mca pml ob1."
+                       : "Add --mca pml ob1, or remove it."};
+  }
+  const bool may_use_ucx =
+      layer == "ucx" ||
+      (here.has_library("ucx") && (here.uses_windows || here.value_of("OMPI_MCA_coll_ucc_enable") == "1"));
+  if (starts_with_any(name, {"UCX_", "OMPI_MCA_pml_ucx"}) && !layer.empty() && !may_use_ucx)
+    return Futility{formatted("messages go through pml {}, not through UCX", layer),
+                    "Add --mca pml ucx, or remove it."};
+  const std::string rules = lower_case(here.value_of("OMPI_MCA_coll_tuned_use_dynamic_rules"));
+  const bool needs_rules =
+      name.starts_with("OMPI_MCA_coll_tuned_") && contains_any(name, {"_algorithm", "rules_filename"});
+  if (needs_rules && (rules.empty() || rules == "0" || rules == "false"))
+    return Futility{"Open MPI reads it only with dynamic rules", "Add --mca coll_tuned_use_dynamic_rules 1."};
+  return std::nullopt;
+}
+
+std::optional<Futility> futility_of(const Surroundings& here, const std::string& name) {
+  if (const auto names = split(here.unknown_names, ' ');
+      std::find(names.begin(), names.end(), name) != names.end()) {
+    return Futility{formatted("{} has no such setting", here.mpi),
+                    here.is_open_mpi ? "Check its spelling against 'ompi_info --all'."
+                                     : "Check its spelling, and the version of MPICH that brought it."};
+  }
+  if (is_housekeeping(name, here.value_of(name))) return std::nullopt;
+  if (here.is_open_mpi) return futility_under_open_mpi(here, name);
+  if (name.starts_with("OMPI_MCA_"))
+    return Futility{formatted("only Open MPI reads it, and the program runs on {}", here.mpi), "Remove it."};
+  // MPICH and its relatives may have libfabric or UCX compiled in, so a missing library proves nothing.
+  return std::nullopt;
+}
+
+}  // namespace
+
+// Slurm sets those of Hydra's and Open MPI's bootstrap in every job, and Intel's launcher the rest on each
+// host.
+bool is_set_by_launchers(std::string_view name) {
+  return name == "I_MPI_PIN_DOM" ||
+         starts_with_any(name, {"I_MPI_HYDRA_", "I_MPI_PMI", "OMPI_MCA_plm", "OMPI_MCA_ras", "I_MPI_INFO_",
+                                "I_MPI_INTERNAL_", "I_MPI_RETURN_", "I_MPI_BIND_", "I_MPI_PIN_MAP",
+                                "I_MPI_PIN_INFO", "I_MPI_PIN_UNIT", "I_MPI_PIN_AFFINITY_LIST",
+                                "I_MPI_OFFLOAD_INFO_", "I_MPI_HAS_NUMA_CPU", "I_MPI_PROXY_"});
+}
+
+bool is_housekeeping(std::string_view name, std::string_view value) {
+  return is_set_by_launchers(name) || value.starts_with('/') || value.starts_with('^') ||
+         contains_any(
+             name, {"_LOG",      "WARN",  "VERBOSE", "verbose",      "warn",        "DEBUG",         "_DIR",
+                    "_ROOT",     "_HOME", "_PATH",   "VERSION",      "_ERROR",      "MEMTYPE_CACHE", "VFS",
+                    "PROC_LINK", "rmaps", "hwloc",   "cuda_support", "_if_include", "_if_exclude"}) ||
+         starts_with_any(name, {"MPICH_CC", "MPICH_CXX", "MPICH_F", "I_MPI_CC", "I_MPI_CXX", "I_MPI_F77",
+                                "I_MPI_F90", "I_MPI_FC"});
+}
+
+Findings futile_settings_in(const Surroundings& here) {
+  std::map<Futility, std::vector<std::string>> futile;
+  for (const auto& [name, value] : here.settings) {
+    if (const auto futility = futility_of(here, name)) futile[*futility].push_back(say_setting(name, value));
+  }
+  Findings findings;
+  for (const auto& [futility, settings] : futile) {
+    findings.push_back({.kind = FindingKind::setting,
+                        .summary = formatted("{} {} no effect: {}.", say_list(settings),
+                                             settings.size() == 1 ? "has" : "have", futility.reason),
+                        .remedy = futility.remedy});
+  }
+  return findings;
+}
+
+}  // namespace carpool::tool

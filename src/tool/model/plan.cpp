@@ -1,0 +1,57 @@
+#include "tool/model/plan.h"
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "common/format.h"
+#include "common/plan/work_cost.h"
+
+namespace carpool::tool {
+namespace {
+
+// What Carpool's bundles cost beyond ideal ones: a lane takes one fragment at a time, and a rank looks at
+// every block and every trip.
+double seconds_of_our_own(const NodeCounts& counts, const Exchanging& exchanging, const Machine& machine) {
+  const double turns = std::max(static_cast<double>(counts.turns), 1.0) - (counts.is_forwarded ? 0 : 1);
+  const double depot =
+      counts.is_forwarded ? (kForwardedHandling - 1) * handling_seconds(exchanging.block_bytes) : 0;
+  return turns * machine.latency_seconds + static_cast<double>(counts.trips) * kRollSeconds +
+         exchanging.ranks() * (handling_seconds(0) + depot);
+}
+
+}  // namespace
+
+Plan make_plan(const PlanRequest& request, const Settings& settings) {
+  const auto& [operation, nodes, ppn, block_bytes, machine] = request;
+  if (ppn > Census::kMostRanksOfNode || nodes * ppn > Census::kMostRanks)
+    throw Error(formatted("a plan has at most {} ranks, and {} a node", Census::kMostRanks,
+                          Census::kMostRanksOfNode));
+  const Exchanging exchanging{*flow_of(name_of(operation)), static_cast<double>(nodes),
+                              static_cast<double>(ppn),
+                              operation == Operation::barrier ? 0 : static_cast<double>(block_bytes)};
+  const Load direct = direct_load(exchanging);
+  Plan plan{request};
+  if (nodes > 1) plan.direct = {static_cast<std::uint64_t>(direct.messages), direct.bytes};
+  plan.staging_limit = ppn * settings.staging_bytes;
+  plan.passes_through =
+      (operation == Operation::bcast || operation == Operation::allreduce) && block_bytes > kLargestMeeting;
+  plan.carpool =
+      plan.passes_through
+          ? plan.direct
+          : Census(static_cast<int>(nodes), static_cast<int>(ppn), settings).count(operation, block_bytes);
+  if (!machine) return plan;
+
+  plan.estimate = estimate(exchanging, *machine);
+  plan.direct_seconds = plan.carpool_seconds = seconds_for(direct, exchanging, *machine);
+  if (plan.carpool.is_bundled ||
+      (nodes == 1 && !plan.passes_through && block_bytes <= settings.arena_limit)) {
+    const Load load =
+        bundled_load(exchanging, static_cast<double>(plan.carpool.messages), plan.carpool.bytes);
+    plan.carpool_seconds = seconds_for(load, exchanging, *machine);
+    if (is_all_to_all(operation))
+      plan.carpool_seconds += seconds_of_our_own(plan.carpool, exchanging, *machine);
+  }
+  return plan;
+}
+
+}  // namespace carpool::tool

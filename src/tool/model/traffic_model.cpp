@@ -1,0 +1,114 @@
+#include "tool/model/traffic_model.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace carpool::tool {
+namespace {
+
+std::vector<std::uint64_t> keys_in_blocks(int nodes, int seats) {
+  std::vector<std::uint64_t> keys(static_cast<std::size_t>(nodes) * seats);
+  for (std::size_t rank = 0; rank < keys.size(); ++rank) keys[rank] = rank / seats;
+  return keys;
+}
+
+}  // namespace
+
+Census::Census(int nodes, int seats, const Settings& settings) : layout_(keys_in_blocks(nodes, seats)) {
+  const Staging staging{settings.staging_bytes};
+  bundles_ = plan_bundles(layout_, std::vector(layout_.ranks(), staging.first_room()), staging,
+                          settings.bundle_limit);
+  meetings_ = plan_meetings(layout_, staging, staging.first_room(), 0);
+  slot_limit_ = largest_forwarded_slot(layout_, bundles_, staging, settings.forwarding);
+}
+
+NodeCounts Census::count(Operation operation, std::size_t block_bytes) const {
+  if (layout_.nodes() == 1 ||
+      (block_bytes == 0 && operation != Operation::barrier && !has_sizes_by_pair(operation)))
+    return {};
+  if (is_all_to_all(operation)) return count_exchange(operation, block_bytes);
+  // Node 0 is the root of a broadcast. Node 1 speaks for it too, where the nodes are no power of two.
+  const NodeCounts first = count_meeting(operation, block_bytes, 0);
+  const NodeCounts second = count_meeting(operation, block_bytes, 1);
+  return second.messages > first.messages ? second : first;
+}
+
+NodeCounts Census::count_exchange(Operation operation, std::size_t block_bytes) const {
+  const bool are_equal = !has_sizes_by_pair(operation);
+  const std::size_t slot = slot_for(block_bytes, are_equal);
+  const bool votes = !are_equal && slot_for(1, false) <= slot_limit_;
+  const Districts districts(layout_);
+  NodeCounts busiest;
+  // A district's first nodes have the agents with most to do, and one of the two speaks in a meeting.
+  for (int index = 0; index < (slot_limit_ > 0 ? 2 * districts.count() : 1); ++index) {
+    const int node = districts.first_node(index / 2) + index % 2;
+    NodeCounts counts =
+        slot <= slot_limit_ ? count_forwarded(slot, node) : count_trips(layout_.nodes(), block_bytes);
+    // Blocks that travel directly are announced in bundles.
+    if (!are_equal && !counts.is_bundled) counts.messages += count_announcements();
+    const NodeCounts vote = votes ? count_meeting(Operation::allreduce, 1, node) : NodeCounts{};
+    counts.messages += vote.messages;
+    counts.bytes += vote.bytes;
+    if (counts.messages > busiest.messages) busiest = counts;
+  }
+  return busiest;
+}
+
+std::uint64_t Census::count_announcements() const {
+  const auto seats = static_cast<std::uint64_t>(layout_.most_seats());
+  const std::size_t rows =
+      bundles_.row_space() / row_bytes(layout_.most_seats(), seats * kAnnouncementBytes, false);
+  return static_cast<std::uint64_t>(layout_.nodes() - 1) * (round_up(seats, rows) / rows);
+}
+
+NodeCounts Census::count_trips(int nodes, std::size_t block_bytes) const {
+  const auto seats = static_cast<std::uint64_t>(layout_.most_seats());
+  const auto trips = static_cast<std::uint64_t>(nodes - 1);
+  const auto lanes = static_cast<std::uint64_t>(lanes_of(layout_, 0));
+  NodeCounts counts{trips * seats * seats};
+  counts.bytes = static_cast<double>(counts.messages) * static_cast<double>(block_bytes);
+  counts.staging_bytes = 2 * bundles_.fragment_bytes * lanes;
+  counts.is_bundled = block_bytes <= bundles_.block_limit;
+  if (!counts.is_bundled) return counts;
+  const std::size_t rows_of_fragment =
+      bundles_.row_space() / row_bytes(layout_.most_seats(), seats * block_bytes, true);
+  const std::uint64_t fragments = round_up(seats, rows_of_fragment) / rows_of_fragment;
+  counts.messages = trips * fragments;
+  counts.trips = trips;
+  counts.turns = round_up(trips, lanes) / lanes * fragments;
+  return counts;
+}
+
+NodeCounts Census::count_forwarded(std::size_t slot, int node) const {
+  const Districts districts(layout_);
+  const int home = districts.of_node(node);
+  const NodeRange nodes = districts.around(node);
+  NodeCounts counts = count_trips(nodes.end - nodes.first, slot * districts.rounds_of(home));
+  counts.is_forwarded = true;
+  for (const int agent : layout_.members(node)) {
+    const int messages = districts.receivers_abroad(agent);
+    counts.messages += messages;
+    counts.bytes += static_cast<double>(slot) * messages * districts.size(home);
+  }
+  return counts;
+}
+
+NodeCounts Census::count_meeting(Operation operation, std::size_t block_bytes, int node) const {
+  const bool gathers = operation == Operation::allgather || operation == Operation::allgatherv;
+  const std::size_t piece = gathers
+                                ? meetings_.gather_piece(layout_, block_bytes, block_bytes * layout_.ranks())
+                                : meetings_.note_bytes();
+  const std::size_t rounds = std::max<std::size_t>(1, round_up(block_bytes, piece) / piece);
+  NodeCounts counts{.staging_bytes = 2 * (meetings_.note_area * layout_.most_seats() + meetings_.board_area),
+                    .is_bundled = true};
+  for (const RelayStep& step : relay_steps(node, layout_.nodes())) {
+    if (operation == Operation::bcast ? !carries_broadcast(step.sent, step.partner, 0) : step.sent.is_empty())
+      continue;
+    const int blocks = gathers ? (step.sent.end - step.sent.first) * layout_.most_seats() : 1;
+    counts.messages += rounds;
+    if (operation != Operation::barrier) counts.bytes += blocks * static_cast<double>(block_bytes);
+  }
+  return counts;
+}
+
+}  // namespace carpool::tool

@@ -1,0 +1,282 @@
+#include "tool/profile/launch.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <deque>
+#include <future>
+#include <set>
+
+#include "common/error.h"
+#include "common/sys/file_descriptor.h"
+#include "common/format.h"
+#include "common/known_settings.h"
+#include "common/quoting.h"
+#include "tool/profile/mending.h"
+
+namespace carpool::tool {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A bound on what a header may ask for, far above any real job.
+constexpr std::uint32_t kMostRanks = 1U << 24U;
+
+class ProfileFile {
+ public:
+  explicit ProfileFile(const fs::path& path) : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (!file_) throw Error(formatted("cannot read {}: {}", path.string(), describe_errno()));
+    // Reading ahead would only fetch the other slot, and empty space.
+    posix_fadvise(file_.get(), 0, 0, POSIX_FADV_RANDOM);
+    size_ = static_cast<std::uint64_t>(std::max<off_t>(0, lseek(file_.get(), 0, SEEK_END)));
+  }
+
+  std::uint64_t size() const { return size_; }
+
+  // Shorter where the file is cut.
+  std::string read(std::uint64_t offset, std::uint64_t bytes) const {
+    std::string content(std::min(bytes, size_ - std::min(size_, offset)), '\0');
+    const ssize_t got = pread(file_.get(), content.data(), content.size(), static_cast<off_t>(offset));
+    content.resize(static_cast<std::size_t>(std::max<ssize_t>(0, got)));
+    return content;
+  }
+
+ private:
+  FileDescriptor file_;
+  std::uint64_t size_ = 0;
+};
+
+struct FileIndex {
+  std::vector<SlotPlace> slots;
+  std::set<std::uint64_t> unreadable_offsets;
+};
+
+// With `first_only`, a node's file is read only until it has shown its launch.
+FileIndex index_of(const fs::path& path, bool first_only) {
+  const ProfileFile file(path);
+  FileIndex index;
+  for (std::uint64_t offset = 0; offset < file.size();) {
+    const std::string bytes = file.read(offset, sizeof(SlotHeader));
+    const std::optional<SlotHeader> header = with_context(path.string(), [&] { return decode_header(bytes); });
+    const bool is_sound = header && header->label.ranks <= kMostRanks &&
+                          header->label.rank < static_cast<std::int64_t>(header->label.ranks);
+    if (is_sound) {
+      index.slots.push_back({0, offset, *header});
+    } else if (bytes.find_first_not_of('\0') != std::string::npos) {
+      index.unreadable_offsets.insert(offset);
+    }
+    if (is_sound && header->is_packed != 0) {
+      offset += std::min(header->bytes, file.size());
+    } else if (is_sound && first_only) {
+      break;
+    } else if (!index.slots.empty() && index.slots.back().header.is_packed != 0) {
+      // Damage in a pack: the next header can be anywhere.
+      const std::string ahead = file.read(offset + 1, 2 * kSlotBytes);
+      offset += 1 + std::min(ahead.find("CARPOOL\n"), ahead.size());
+    } else {
+      offset += offset == 0 ? kRosterBytes : kSlotBytes;
+    }
+  }
+  return index;
+}
+
+std::vector<fs::path> profile_files(const fs::path& path) {
+  std::error_code cause;
+  if (!fs::is_directory(path, cause)) return {path};
+  // Deep enough for a directory of copies from node-local disks.
+  constexpr int kDeepest = 3;
+  std::vector<fs::path> files;
+  const auto options =
+      fs::directory_options::skip_permission_denied | fs::directory_options::follow_directory_symlink;
+  for (fs::recursive_directory_iterator entry(path, options), end; entry != end; ++entry) {
+    if (entry.depth() == kDeepest) entry.disable_recursion_pending();
+    if (entry->path().extension() == kProfileExtension && entry->is_regular_file(cause))
+      files.push_back(entry->path());
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+// Sound checksums may stand around nonsense, such as an offset that is no number.
+template <typename Content>
+bool is_sound_slot(std::string_view bytes, Content& content) {
+  try {
+    return decode_slot(bytes, content);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// A pack ends with the names, so that is where any cut shows.
+bool has_sound_names(const fs::path& path, const FileIndex& index) {
+  return std::any_of(index.slots.begin(), index.slots.end(), [&](const SlotPlace& slot) {
+    NameBook names;
+    return slot.header.label.rank == kNamesSlot &&
+           is_sound_slot(ProfileFile(path).read(slot.offset, slot.header.bytes), names);
+  });
+}
+
+// Earlier versions stored the value of any variable with an MPI's prefix. Names end up in remedies.
+void withhold_unknown_values(Facts& settings) {
+  std::erase_if(settings, [](const auto& setting) { return !is_variable_name(setting.first); });
+  for (auto& [name, value] : settings) value = std::string(shown_value(name, value));
+}
+
+struct Sighting {
+  SlotLabel label;
+  std::set<fs::path> files;
+};
+
+// The launches under one path, in the order in which they were met.
+std::vector<std::uint64_t> sight(const fs::path& path, std::map<std::uint64_t, Sighting>& all,
+                                 std::vector<std::string>& notes) {
+  std::vector<std::uint64_t> launches;
+  for (const fs::path& file : profile_files(path)) {
+    const FileIndex index = index_of(file, true);
+    if (index.slots.empty()) notes.push_back(formatted("{} holds nothing readable.", file.string()));
+    for (const SlotPlace& slot : index.slots) {
+      const SlotLabel& label = slot.header.label;
+      all.try_emplace(label.launch, Sighting{label, {}}).first->second.files.insert(file.lexically_normal());
+      if (std::find(launches.begin(), launches.end(), label.launch) == launches.end())
+        launches.push_back(label.launch);
+    }
+  }
+  if (launches.empty()) {
+    throw Error(formatted("{} holds no readable profile; record one with 'carpool run --profile DIR'",
+                          path.string()));
+  }
+  return launches;
+}
+
+}  // namespace
+
+void Launch::add_file(const fs::path& path) {
+  const FileIndex index = index_of(path, false);
+  for (SlotPlace slot : index.slots) {
+    const SlotLabel& label = slot.header.label;
+    if (label.launch != label_.launch || label.ranks != label_.ranks) continue;
+    slot.file = files_.size();
+    std::vector<SlotPlace>& places = slots_[label.rank];
+    places.insert(std::find_if(places.begin(), places.end(),
+                               [&](const SlotPlace& other) { return other.header.label.turn < label.turn; }),
+                  slot);
+    const std::uint64_t twin = label.turn % 2 == 0 ? slot.offset + kSlotBytes : slot.offset - kSlotBytes;
+    if (label.rank >= 0 && index.unreadable_offsets.contains(twin)) after_unreadable_.push_back(label.rank);
+    if (label.rank >= 0 && slot.header.is_packed == 0 && label.turn % 2 == 0 && twin >= fs::file_size(path))
+      after_unreadable_.push_back(label.rank);
+  }
+  const bool is_pack = !index.slots.empty() && index.slots.front().header.is_packed != 0;
+  if (is_pack && !has_sound_names(path, index)) has_cut_pack_ = true;
+  files_.push_back(path);
+}
+
+std::vector<int> Launch::ranks_present() const {
+  std::vector<int> ranks;
+  for (auto slot = slots_.lower_bound(0); slot != slots_.end(); ++slot) ranks.push_back(slot->first);
+  return ranks;
+}
+
+std::string Launch::bytes_at(const SlotPlace& place) const {
+  return ProfileFile(files_[place.file]).read(place.offset, place.header.bytes);
+}
+
+Soundness Launch::read(int rank, RankRecord& record) const {
+  record = {};
+  const auto found = slots_.find(rank);
+  if (found == slots_.end()) return Soundness::missing;
+  const std::vector<SlotPlace>& places = found->second;
+  Soundness soundness = Soundness::whole;
+  if (!decode_slot(bytes_at(places.front()), record)) {
+    soundness = Soundness::in_part;
+    // A last record's totals say more than a whole one from earlier, which knows nothing of the end.
+    const bool is_worth_keeping = record.status.ending != Ending::none_yet && !record.totals.empty();
+    for (auto place = places.begin() + 1; place != places.end(); ++place) {
+      const bool is_a_copy = place->header.label.turn == places.front().header.label.turn;
+      if (RankRecord other; (is_a_copy || !is_worth_keeping) && decode_slot(bytes_at(*place), other)) {
+        record = std::move(other);
+        soundness = is_a_copy ? Soundness::whole : Soundness::earlier_turn;
+        break;
+      }
+    }
+  } else if (record.status.ending == Ending::none_yet &&
+             std::find(after_unreadable_.begin(), after_unreadable_.end(), rank) != after_unreadable_.end()) {
+    soundness = Soundness::earlier_turn;
+  }
+  if ((!mend(record) || record.facts.contains(kDamageFact)) && soundness == Soundness::whole)
+    soundness = Soundness::in_part;
+  withhold_unknown_values(record.settings);
+  return record.status.elapsed > 0 ? soundness : Soundness::missing;
+}
+
+void Launch::for_each_rank(const UseRecord& use) const {
+  constexpr std::size_t kRanksInBatch = 16;
+  constexpr std::size_t kBatchesAhead = 4;
+  using Batch = std::vector<std::tuple<int, Soundness, RankRecord>>;
+  const auto read_batch = [this](std::span<const int> ranks) {
+    Batch batch;
+    for (const int rank : ranks) {
+      auto& [number, soundness, record] = batch.emplace_back(rank, Soundness::missing, RankRecord{});
+      soundness = read(number, record);
+    }
+    return batch;
+  };
+  const std::vector<int> ranks = ranks_present();
+  std::deque<std::future<Batch>> batches;
+  for (std::span<const int> unread = ranks; !unread.empty() || !batches.empty(); batches.pop_front()) {
+    while (!unread.empty() && batches.size() < kBatchesAhead) {
+      const std::size_t count = std::min(unread.size(), kRanksInBatch);
+      batches.push_back(std::async(read_batch, unread.first(count)));
+      unread = unread.subspan(count);
+    }
+    for (auto& [rank, soundness, record] : batches.front().get()) {
+      if (soundness != Soundness::missing) use(rank, soundness, record);
+    }
+  }
+}
+
+template <typename Content>
+std::optional<Content> Launch::read_shared(std::int32_t slot) const {
+  const auto found = slots_.find(slot);
+  if (found == slots_.end()) return std::nullopt;
+  for (const SlotPlace& place : found->second) {
+    if (Content content; is_sound_slot(bytes_at(place), content)) return content;
+  }
+  return std::nullopt;
+}
+
+Roster Launch::roster() const {
+  if (std::optional<Roster> whole = read_shared<Roster>(kRosterSlot)) return *whole;
+  // That of a very large job has room for the hosts alone.
+  Roster part;
+  if (slots_.contains(kRosterSlot)) decode_slot(bytes_at(slots_.at(kRosterSlot).front()), part);
+  return part;
+}
+
+std::optional<NameBook> Launch::names() const { return read_shared<NameBook>(kNamesSlot); }
+
+LaunchChoice choose_launches(const std::vector<fs::path>& paths) {
+  LaunchChoice choice;
+  std::map<std::uint64_t, Sighting> all;
+  std::vector<std::uint64_t> chosen;
+  for (const fs::path& path : paths) {
+    std::vector<std::uint64_t> launches = sight(path, all, choice.notes);
+    if (launches.size() > 1 && fs::is_directory(path)) {
+      const std::uint64_t newest = *std::max_element(launches.begin(), launches.end(), [&](auto a, auto b) {
+        return all[a].label.started_at < all[b].label.started_at;
+      });
+      choice.notes.push_back(formatted("{} holds {} launches. This is the newest, {}.", path.string(),
+                                       launches.size(), all[newest].files.begin()->parent_path().string()));
+      launches = {newest};
+    }
+    for (const std::uint64_t launch : launches) {
+      if (std::find(chosen.begin(), chosen.end(), launch) == chosen.end()) chosen.push_back(launch);
+    }
+  }
+  for (const std::uint64_t id : chosen) {
+    Launch& launch = choice.launches.emplace_back(all[id].label);
+    for (const fs::path& file : all[id].files) launch.add_file(file);
+  }
+  return choice;
+}
+
+}  // namespace carpool::tool

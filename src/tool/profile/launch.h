@@ -1,0 +1,77 @@
+// Finds launches on disk, and reads their ranks one at a time.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/profile_format/slot.h"
+
+namespace carpool::tool {
+
+struct SlotPlace {
+  std::size_t file;
+  std::uint64_t offset;
+  SlotHeader header;
+};
+
+enum class Soundness : std::uint8_t { whole, earlier_turn, in_part, missing };
+
+// A pack's record has this fact if it was made from a damaged one.
+constexpr const char* kDamageFact = "damaged";
+
+class Launch {
+ public:
+  explicit Launch(const SlotLabel& label) : label_(label) {}
+
+  // Takes this launch's slots from a node's file or a pack.
+  void add_file(const std::filesystem::path& path);
+
+  const SlotLabel& label() const { return label_; }
+  int ranks() const { return static_cast<int>(label_.ranks); }
+  const std::vector<std::filesystem::path>& files() const { return files_; }
+
+  bool is_packed() const { return slots_.begin()->second.front().header.is_packed != 0; }
+
+  // Whether it comes from a pack that has lost its end.
+  bool has_cut_pack() const { return has_cut_pack_; }
+
+  // The ranks that have a slot, in order.
+  std::vector<int> ranks_present() const;
+
+  // Every index in the record is then valid, and every time finite. Only known settings have values.
+  Soundness read(int rank, RankRecord& record) const;
+
+  // Every rank that has something to read, in order. Other threads read ahead meanwhile.
+  using UseRecord = std::function<void(int rank, Soundness soundness, RankRecord& record)>;
+  void for_each_rank(const UseRecord& use) const;
+
+  Roster roster() const;
+  std::optional<NameBook> names() const;
+
+ private:
+  std::string bytes_at(const SlotPlace& place) const;
+
+  template <typename Content>
+  std::optional<Content> read_shared(std::int32_t slot) const;
+
+  SlotLabel label_;
+  std::vector<std::filesystem::path> files_;
+  std::map<std::int32_t, std::vector<SlotPlace>> slots_;  // The newest first.
+  std::vector<std::int32_t> after_unreadable_;            // Ranks whose other slot has lost its header.
+  bool has_cut_pack_ = false;
+};
+
+struct LaunchChoice {
+  std::vector<Launch> launches;
+  std::vector<std::string> notes;
+};
+
+// Each directory gives its newest launch, and a pack all that it holds. The parts of one launch are merged.
+// Throws Error for a path with no profile.
+LaunchChoice choose_launches(const std::vector<std::filesystem::path>& paths);
+
+}  // namespace carpool::tool

@@ -1,0 +1,92 @@
+#include "tool/profile/mending.h"
+
+#include <algorithm>
+
+namespace carpool::tool {
+namespace {
+
+// False for NaN too.
+template <typename... Numbers>
+bool are_times(Numbers... numbers) {
+  constexpr double kCenturies = 1e10;
+  return ((numbers > -kCenturies && numbers < kCenturies) && ...);
+}
+
+class Mender {
+ public:
+  template <typename Row, typename Test>
+  void keep(std::vector<Row>& rows, const Test& is_sound) {
+    was_sound_ &= std::erase_if(rows, [&](const Row& row) { return !is_sound(row); }) == 0;
+  }
+
+  // For rows that others refer to by their index.
+  template <typename Row, typename Test>
+  void keep_all_or_none(std::vector<Row>& rows, const Test& is_sound) {
+    if (std::all_of(rows.begin(), rows.end(), is_sound)) return;
+    rows.clear();
+    was_sound_ = false;
+  }
+
+  bool was_sound() const { return was_sound_; }
+
+ private:
+  bool was_sound_ = true;
+};
+
+}  // namespace
+
+bool mend(RankRecord& record) {
+  RankStatus& status = record.status;
+  if (!are_times(status.elapsed, status.written_at, status.write_interval, status.last_progress,
+                 status.window_seconds, status.period_seconds, status.quota_cores,
+                 status.throttled_seconds) ||
+      status.ending > Ending::signalled || status.instance_level >= 64) {
+    record = {};
+    return false;
+  }
+  const auto is_site = [&](std::uint16_t site) { return site < record.sites.size(); };
+  const auto is_sample = [&](const StackSample& sample) {
+    return sample.frame < record.frames.size() && are_times(sample.time, sample.seconds) &&
+           (sample.activity != Activity::in_mpi || sample.operation < record.operations.size());
+  };
+  Mender mender;
+  mender.keep_all_or_none(record.sites, [&](const CallSite& site) {
+    return site.operation < record.operations.size() && site.kind <= CallKind::finalize;
+  });
+  mender.keep_all_or_none(record.totals, [&](const CallTotal& total) {
+    return is_site(total.site) && are_times(total.seconds) && total.locality <= Locality::off_node &&
+           total.memory <= MemoryKind::managed;
+  });
+  mender.keep_all_or_none(record.marks, [](const StepMark& mark) {
+    return are_times(mark.time, mark.outside_seconds, mark.work_seconds);
+  });
+  mender.keep_all_or_none(record.windows, [](const TimeWindow& window) {
+    return are_times(window.mpi_seconds) && window.completed_calls >= 0;
+  });
+  mender.keep_all_or_none(record.frames, [&](const StackFrame& frame) {
+    return frame.caller == kNoFrame || frame.caller < &frame - record.frames.data();
+  });
+  mender.keep(record.threads, [](const ThreadTotal& thread) {
+    return are_times(thread.cpu_seconds, thread.queued_seconds, thread.mpi_seconds, thread.work_seconds,
+                     thread.call_began);
+  });
+  mender.keep(record.tracks, [&](const StepTrack& track) {
+    return is_site(track.site) && track.stride > 0 && track.marks <= track.calls / track.stride &&
+           std::size_t{track.first_mark} + track.marks <= record.marks.size();
+  });
+  mender.keep(record.instances, [&](const Instance& instance) {
+    return is_site(instance.site) && are_times(instance.end, instance.seconds, instance.round_seconds,
+                                               instance.outside_seconds, instance.work_seconds);
+  });
+  mender.keep(record.periods, [&](const PeriodTotal& period) {
+    return period.total < record.totals.size() && are_times(period.seconds);
+  });
+  mender.keep(record.samples, is_sample);
+  mender.keep(record.latest_samples, is_sample);
+  for (ThreadTotal& thread : record.threads) {
+    if (!is_site(thread.site)) thread.site = kNoSite;
+  }
+  return mender.was_sound();
+}
+
+}  // namespace carpool::tool

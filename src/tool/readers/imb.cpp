@@ -1,0 +1,112 @@
+// Intel MPI Benchmarks. Each section is a table, of t_avg or what stands for it.
+#include "common/format.h"
+#include "tool/readers/row_taker.h"
+#include "tool/readers/tools.h"
+
+namespace carpool::tool {
+namespace {
+
+ToolColumn imb_column(std::string_view name) {
+  if (name == "#bytes" || name == "bytes") return {ToolColumn::size};
+  if (name == "t_max[usec]") return {ToolColumn::slowest_rank, 1e-6};
+  if (name == "defects") return {ToolColumn::wrong_count};
+  return {starts_with_any(name, {"t_avg[", "t[usec]", "t_pure["}) ? ToolColumn::value : ToolColumn::other,
+          1e-6};
+}
+
+class ImbReader final : public ToolReader {
+ public:
+  using ToolReader::ToolReader;
+
+  bool knows(std::string_view text) const override {
+    return text.starts_with('#') && (is_banner(text) || is_section(text) || is_header(text));
+  }
+
+  bool take(const TextLine& line) override {
+    const std::string_view text = line.text;
+    if (is_banner(text)) {
+      close();
+      begin_run();
+    } else if (is_section(text)) {
+      begin_section(line);
+    } else if (has(text, "#processes")) {
+      coming_.job.ranks = count_after(text, "#processes");
+    } else if (has(text, " groups of ")) {
+      coming_.job.ranks = count_after(text, "groups of");
+      coming_.label = formatted("{} groups at once", count_after(text, "("));
+    } else if (is_header(text)) {
+      open(line);
+    } else if (rows_.table() != nullptr &&
+               contains_any(text, {"time-out.", "out-of-mem.", "int-overflow."})) {
+      Harvest::add_trouble(*rows_.table(), formatted("Line {} has no time: {}.", line.number,
+                                                     quoted_line(text.substr(0, text.find(';')))));
+    } else if (has(text, "entering MPI_Finalize")) {
+      close();
+    } else {
+      return rows_.take(line) || text.starts_with('#');
+    }
+    return true;
+  }
+
+  void close() override {
+    end_section();
+    has_run_ = false;
+  }
+
+ private:
+  static bool is_banner(std::string_view text) { return has(text, "Intel") && has(text, "MPI Benchmark"); }
+  static bool is_section(std::string_view text) { return uncommented(text).starts_with("Benchmarking "); }
+  static bool is_header(std::string_view text) {
+    return has(text, "repetitions") && contains_any(text, {"[usec]", "Mbytes"});
+  }
+
+  void begin_run() {
+    if (!std::exchange(has_run_, true)) harvest().begin_run();
+  }
+
+  void end_section() {
+    if (std::exchange(awaits_header_, false)) harvest().add_table(coming_);
+    rows_.close();
+    coming_ = {Tool::imb};
+  }
+
+  void begin_section(const TextLine& line) {
+    end_section();
+    begin_run();
+    awaits_header_ = true;
+    coming_.line = line.number;
+    const Cells words = words_in(uncommented(line.text));
+    coming_.operation = lower_case(words.size() > 1 ? words[1] : "");
+    if (coming_.operation.starts_with("multi-")) coming_.operation.erase(0, 6);
+  }
+
+  void open(const TextLine& line) {
+    begin_run();
+    const Cells names = words_in(line.text);
+    std::vector<ToolColumn> columns(names.size());
+    std::transform(names.begin(), names.end(), columns.begin(), imb_column);
+    ResultTable table = coming_;
+    table.line = line.number;
+    const auto is_value = [](const ToolColumn& column) { return column.role == ToolColumn::value; };
+    if (std::none_of(columns.begin(), columns.end(), is_value)) {
+      const auto bandwidth = std::find(names.begin(), names.end(), "Mbytes/sec");
+      if (bandwidth == names.end())
+        return harvest().leave_out(line.number, line.text, "it names no mean time");
+      columns[bandwidth - names.begin()] = {ToolColumn::value, 1e6};
+      table.is_bandwidth = true;
+    }
+    awaits_header_ = false;
+    rows_.open(std::move(table), std::move(columns));
+  }
+
+  ResultTable coming_{Tool::imb};
+  bool has_run_ = false;
+  bool awaits_header_ = false;
+  RowTaker rows_{harvest()};
+};
+
+}  // namespace
+
+std::unique_ptr<ToolReader> make_imb_reader(Harvest& harvest) { return std::make_unique<ImbReader>(harvest); }
+
+}  // namespace carpool::tool

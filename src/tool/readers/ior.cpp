@@ -1,0 +1,149 @@
+// IOR 3 and 4. Write and read are a table each, with a row for each repetition. The summary counts only where
+// those rows are missing.
+#include <algorithm>
+#include <cmath>
+
+#include "common/format.h"
+#include "tool/readers/cells.h"
+#include "tool/readers/tools.h"
+
+namespace carpool::tool {
+namespace {
+
+class IorReader final : public ToolReader {
+ public:
+  using ToolReader::ToolReader;
+
+  bool knows(std::string_view text) const override { return is_banner(text) || is_header(text); }
+
+  bool take(const TextLine& line) override {
+    const std::string_view text = trimmed(line.text);
+    if (is_banner(text)) {
+      begin(line);
+    } else if (is_header(text)) {
+      // A script runs several tests under one banner, and has one summary for them all.
+      if (first_line_ == 0) begin(line);
+      const Cells names = words_in(text);
+      header_.assign(names.begin(), names.end());
+      if (text.starts_with("access")) tables_ = {};
+    } else if (starts_with_any(text, {"write ", "write\t", "read ", "read\t"}) && !header_.empty()) {
+      take_row(line);
+    } else if (starts_with_any(text, {"Max Write:", "Max Read:"})) {
+      const Cells cells = words_in(text);
+      if (cells.size() > 3 && cells[3].starts_with("MiB/s"))
+        maxima_.at(cells[1] == "Write:" ? 0 : 1) = figure_in(cells[2]);
+    } else if (has(text, "Errors detected") || has(text, "incorrect data on")) {
+      if (ResultTable* table = harvest().last_table(); table != nullptr && has_rows_)
+        Harvest::add_trouble(*table, formatted("Its validation failed in line {}.", line.number));
+    } else {
+      return take_option(text);
+    }
+    return true;
+  }
+
+  void close() override {
+    if (!has_rows_) take_maxima();
+    maxima_ = {};
+    if (first_line_ > 0 && !has_rows_)
+      harvest().add_table({.tool = Tool::ior, .line = first_line_, .job = job_, .is_bandwidth = true});
+    first_line_ = 0;
+    has_rows_ = has_results_ = false;
+    job_ = {};
+    tables_ = {};
+    header_.clear();
+  }
+
+ private:
+  static bool is_banner(std::string_view text) {
+    return text.starts_with("IOR-") && has(text, "Parallel I/O");
+  }
+  static bool is_header(std::string_view text) {
+    return (text.starts_with("access") && has(text, "bw(MiB/s)")) ||
+           (text.starts_with("Operation") && has(text, "Mean(MiB)"));
+  }
+
+  void begin(const TextLine& line) {
+    close();
+    harvest().begin_run();
+    first_line_ = line.number;
+  }
+
+  void take_maxima() {
+    for (std::size_t access = 0; access < maxima_.size(); ++access) {
+      if (!maxima_.at(access)) continue;
+      ResultTable& table = harvest().add_table({.tool = Tool::ior,
+                                                .line = first_line_,
+                                                .operation = access == 0 ? "write" : "read",
+                                                .job = job_,
+                                                .is_bandwidth = true});
+      harvest().add_row(table, {.value = *maxima_.at(access) * kMiB});
+      has_rows_ = true;
+    }
+  }
+
+  bool take_option(std::string_view text) {
+    if (text.starts_with("clients per node")) {
+      job_.ppn = count_after(text, "node");
+    } else if (text.starts_with("clients")) {
+      job_ = {count_after(text, "clients"), 0, count_after(text, "(")};
+    } else if (text.starts_with("tasks")) {
+      job_.ranks = count_after(text, "tasks");
+    } else if (text.starts_with("nodes")) {
+      job_.nodes = count_after(text, "nodes");
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void take_row(const TextLine& line) {
+    const Cells cells = words_in(line.text);
+    const bool is_summary = header_.front() == "Operation";
+    if (is_summary && has_results_) return;
+    const auto figure = [&](std::string_view name) {
+      const auto index =
+          static_cast<std::size_t>(std::find(header_.begin(), header_.end(), name) - header_.begin());
+      return index < cells.size() ? figure_in(cells[index]) : std::nullopt;
+    };
+    const std::optional<double> mebibytes = figure(is_summary ? "Mean(MiB)" : "bw(MiB/s)");
+    const std::optional<double> transfer = figure(is_summary ? "xsize" : "xfer(KiB)");
+    if (!mebibytes || !transfer || cells.size() < header_.size()) {
+      if (cells.size() > 1 && starts_with_digit(cells[1]))
+        harvest().leave_out(line.number, line.text, "it does not fit the header");
+      return;
+    }
+    const auto size =
+        static_cast<std::uint64_t>(std::llround(std::min(*transfer * (is_summary ? 1 : kKiB), 1e18)));
+    if (is_summary) job_ = {count_of(figure("#Tasks")), 0, count_of(figure("tPN"))};
+    ResultTable*& table = tables_.at(cells[0] == "write" ? 0 : 1);
+    if (table == nullptr || is_summary) {
+      table = &harvest().add_table({.tool = Tool::ior,
+                                    .line = line.number,
+                                    .label = formatted("transfers of {}", format_bytes(size)),
+                                    .operation = std::string(cells[0]),
+                                    .job = job_,
+                                    .is_bandwidth = true});
+    }
+    harvest().add_row(*table, {.size = size, .value = *mebibytes * kMiB});
+    has_rows_ = true;
+    has_results_ |= !is_summary;
+  }
+
+  static std::uint64_t count_of(std::optional<double> figure) {
+    return figure && *figure <= JobSize::kMost ? static_cast<std::uint64_t>(*figure) : 0;
+  }
+
+  std::size_t first_line_ = 0;
+  bool has_rows_ = false;
+  bool has_results_ = false;
+  JobSize job_;
+  std::vector<std::string> header_;
+  std::array<ResultTable*, 2> tables_{};  // Write and read, as in the next.
+  std::array<std::optional<double>, 2> maxima_{};
+};
+
+}  // namespace
+
+std::unique_ptr<ToolReader> make_ior_reader(Harvest& harvest) { return std::make_unique<IorReader>(harvest); }
+
+}  // namespace carpool::tool

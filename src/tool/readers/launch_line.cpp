@@ -1,0 +1,200 @@
+#include "tool/readers/launch_line.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/format.h"
+#include "common/quoting.h"
+#include "common/units.h"
+#include "tool/readers/cells.h"
+#include "tool/readers/operations.h"
+
+namespace carpool::tool {
+namespace {
+
+using LaunchWords = std::span<const std::string>;
+
+std::string_view file_name_in(std::string_view word) { return word.substr(word.rfind('/') + 1); }
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+bool is_a_benchmark(std::string_view word) {
+  const std::string_view name = file_name_in(word);
+  const bool is_npb =
+      name.size() >= 6 && name[2] == '.' && name[4] == '.' && has("SWABCDEF", name.substr(3, 1));
+  return !word.starts_with('-') && !has(name, "=") &&
+         (starts_with_any(name, {"osu_", "IMB-"}) || name.ends_with("_perf") || name.ends_with("_perf_mpi") ||
+          name == "ior" || name == "IOR" || is_npb);
+}
+
+bool takes_two_values(std::string_view option) { return is_one_of(option, {"mca", "gmca", "genv", "env"}); }
+
+// Without its dashes and its value.
+std::string_view option_in(std::string_view word) {
+  if (!word.starts_with('-')) return "";
+  word = word.substr(std::min(word.find_first_not_of('-'), word.size()));
+  const bool has_digits = word.size() > 1 && has("nN", word.substr(0, 1)) && is_digit(word[1]);
+  return word.substr(0, has_digits ? 1 : word.find('='));
+}
+
+// The first word that no option could take as its value. It may be a wrapper, with options of its own.
+std::size_t end_of_options(LaunchWords words) {
+  for (std::size_t at = 1; at < words.size(); ++at) {
+    const std::string& before = words[at - 1];
+    const bool is_value = (before.starts_with('-') && !has(before, "=") && !is_digit(before.back()) &&
+                           !words[at].starts_with("./")) ||
+                          (at > 1 && takes_two_values(option_in(words[at - 2])) && !has(before, "="));
+    const bool is_known =
+        is_a_benchmark(words[at]) ||
+        is_one_of(words[at], {"numactl", "nice", "taskset", "env", "time", "perf", "carpool"});
+    if (is_known || (!words[at].starts_with('-') && !is_value)) return at;
+  }
+  return words.size();
+}
+
+std::uint64_t count_in_word(std::string_view word, PastedCommand& command) {
+  const std::optional<std::uint64_t> count = whole_number_in(word);
+  if (count && *count <= JobSize::kMost) return *count;
+  command.has_unreadable_count = true;
+  return 0;
+}
+
+void read_hosts(std::string_view list, PastedCommand& command) {
+  command.names_hosts = true;
+  if (contains_any(list, {"$", "[", "`"})) return;
+  std::set<std::string_view> hosts;
+  for (const std::string_view host : split(list, ',')) hosts.insert(host.substr(0, host.find(':')));
+  command.job.nodes = hosts.size();
+}
+
+void pass_variable(std::string_view assignment, PastedCommand& command) {
+  const std::size_t sign = assignment.find('=');
+  if (!is_variable_name(assignment.substr(0, sign))) return;
+  if (sign != std::string_view::npos && is_an_mpi_variable(assignment)) {
+    command.passed[std::string(assignment.substr(0, sign))] = assignment.substr(sign + 1);
+  } else if (is_an_mpi_variable(assignment)) {
+    command.passed.try_emplace(std::string(assignment));
+  }
+}
+
+void read_count_option(std::string_view option, std::string_view value, bool is_slurm,
+                       PastedCommand& command) {
+  JobSize& job = command.job;
+  if (is_one_of(option, {"n", "np", "ntasks"})) {
+    job.ranks = count_in_word(value, command);
+  } else if (option == "nodes" || (option == "N" && is_slurm)) {
+    job.nodes = count_in_word(value, command);
+  } else if (is_one_of(option, {"N", "ppn", "npernode", "perhost", "ntasks-per-node", "tasks-per-node"})) {
+    job.ppn = count_in_word(value, command);
+  } else if (option == "map-by" && value.starts_with("ppr:") && has(value, ":node")) {
+    job.ppn = count_after(value, "ppr");
+  } else if (is_one_of(option, {"H", "host", "hosts"}) && !is_slurm) {
+    read_hosts(value, command);
+  } else if (is_one_of(option, {"ntasks-per-gpu", "ntasks-per-socket", "ntasks-per-core"})) {
+    command.has_unreadable_count |= job.ranks == 0;
+  } else if (is_one_of(option, {"hostfile", "machinefile"})) {
+    command.names_hosts = true;
+  }
+}
+
+void read_variable_option(std::string_view option, const std::string& value, const std::string& second,
+                          PastedCommand& command) {
+  if (option == "mca" || option == "gmca") {
+    if (is_variable_name(value)) command.passed["OMPI_MCA_" + value] = second;
+    command.mpi = MpiFamily::open_mpi;
+  } else if (option == "genv" || option == "env") {
+    pass_variable(has(value, "=") ? value : value + "=" + second, command);
+    command.mpi = MpiFamily::mpich;
+  } else if (option == "export") {
+    for (const std::string_view assignment : split(value, ',')) pass_variable(assignment, command);
+  } else if (option == "x" || option == "npernode") {
+    pass_variable(value, command);
+    command.mpi = MpiFamily::open_mpi;
+  } else if (option == "ppn" || option == "perhost") {
+    command.mpi = MpiFamily::mpich;
+  }
+}
+
+// An assignment may hold a secret, and any other word may be more than a word to a shell.
+std::string say_word(std::string_view word) {
+  const std::size_t sign = word.find('=');
+  const std::string_view name = word.substr(0, sign);
+  if (sign == std::string_view::npos) return shell_quoted(word);
+  if (is_variable_name(name)) return say_setting(name, word.substr(sign + 1));
+  return name.starts_with('-') && std::count(word.begin(), word.end(), '=') == 1 ? shell_quoted(word)
+                                                                                 : shell_quoted(name);
+}
+
+void read_arguments(LaunchWords words, PastedCommand& command) {
+  for (std::size_t at = 1; at < words.size(); ++at) {
+    const std::string& word = words[at];
+    const std::string next = at + 1 < words.size() ? words[at + 1] : "";
+    const bool is_osu = command.benchmark.starts_with("osu_");
+    if (is_osu && (word == "D" || (word == "-d" && names_a_device(next)))) command.uses_device = true;
+    if (is_osu && word == "-m") command.largest_size = whole_number_in(split(next, ':').back()).value_or(0);
+    if (is_one_of(option_in(word),
+                  {"mca", "genv", "np", "ppn", "bind-to", "map-by", "cpu-bind", "ntasks-per-node"}) ||
+        (word == "-x" && is_an_mpi_variable(next))) {
+      command.misplaced.push_back(has(word, "=") ? say_word(word) : formatted("{} {}", word, say_word(next)));
+      ++at;
+    } else if (is_an_mpi_variable(word) && has(word, "=")) {
+      command.misplaced.push_back(say_word(word));
+    }
+  }
+}
+
+void read_part(LaunchWords words, bool is_slurm, PastedCommand& command) {
+  const std::size_t end = end_of_options(words);
+  const auto word = [&](std::size_t at) { return at < end ? words[at] : ""; };
+  for (std::size_t at = 1; at < end; ++at) {
+    const std::string_view option = option_in(words[at]);
+    if (option.empty()) continue;
+    std::string_view joined = words[at];
+    joined.remove_prefix(static_cast<std::size_t>(option.end() - joined.begin()));
+    const std::string value =
+        joined.empty() ? word(at + 1) : std::string(joined.substr(joined.starts_with('=') ? 1 : 0));
+    read_count_option(option, value, is_slurm, command);
+    if (!is_slurm || option == "export") read_variable_option(option, value, word(at + 2), command);
+  }
+  for (words = words.subspan(end); !words.empty() && !is_a_benchmark(words[0]); words = words.subspan(1)) {
+    if (has(words[0], "=")) pass_variable(words[0], command);
+  }
+  if (words.empty()) return;
+  command.benchmark = file_name_in(words[0]);
+  read_arguments(words, command);
+}
+
+}  // namespace
+
+std::string_view launcher_in(std::string_view word) {
+  std::string_view name = file_name_in(word);
+  name = name.substr(0, name.find('.'));
+  return is_one_of(name, {"mpiexec", "mpirun", "srun", "aprun", "prterun", "orterun", "salloc", "sbatch"})
+             ? name
+             : "";
+}
+
+bool is_an_mpi_variable(std::string_view name) {
+  return starts_with_any(
+      name, {"OMPI_MCA_", "MPIR_CVAR_", "MPICH_", "I_MPI_", "MV2_", "UCX_", "FI_", "NCCL_", "CARPOOL_",
+             "HSA_", "CUDA_VISIBLE", "HIP_VISIBLE", "ROCR_VISIBLE", "ZE_AFFINITY", "LD_PRELOAD"});
+}
+
+// Programs that are joined by ':' make one job.
+PastedCommand read_launch_line(LaunchWords words) {
+  const bool is_slurm = launcher_in(words[0]).starts_with('s');
+  PastedCommand command{.mpi = mpi_named_in(words[0])};
+  for (std::uint64_t ranks = 0; !words.empty();) {
+    const auto length =
+        static_cast<std::size_t>(std::find(words.begin() + 1, words.end(), ":") - words.begin());
+    command.job.ranks = 0;
+    read_part(words.first(length), is_slurm, command);
+    command.job.ranks = ranks = std::min(ranks + command.job.ranks, JobSize::kMost);
+    words = words.subspan(length);
+  }
+  return command;
+}
+
+}  // namespace carpool::tool

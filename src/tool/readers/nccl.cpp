@@ -1,0 +1,148 @@
+// nccl-tests and rccl-tests: the out-of-place time, by the size of a rank's whole buffer.
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "common/format.h"
+#include "tool/readers/operations.h"
+#include "tool/readers/row_taker.h"
+#include "tool/readers/tools.h"
+
+namespace carpool::tool {
+namespace {
+
+class NcclReader final : public ToolReader {
+ public:
+  using ToolReader::ToolReader;
+
+  bool knows(std::string_view text) const override {
+    return (text.starts_with('#') || text.starts_with("size ") || text.starts_with("nThread")) &&
+           (starts_run(text) || is_header(text));
+  }
+
+  bool take(const TextLine& line) override {
+    const std::string_view text = uncommented(line.text);
+    if (starts_run(text)) {
+      if (has_header_) close();
+      coming_.line = line.number;
+      if (text.starts_with("nThread"))
+        coming_.ranks_of_process =
+            std::clamp<std::uint64_t>(count_after(text, "nThread") * count_after(text, "nGpus"), 1, 1024);
+      if (text.starts_with("Collective")) coming_.operation = operation_of(text);
+    } else if (text.starts_with("Rank ") && has(text, " on ")) {
+      take_rank(text);
+    } else if (is_header(text)) {
+      open(line);
+    } else if (text.starts_with("Out of bounds values") && has(text, "FAILED") && rows_.table() != nullptr) {
+      Harvest::add_trouble(*rows_.table(), formatted("Its validation failed: {}.", quoted_line(text)));
+    } else if (text.starts_with("Avg bus bandwidth")) {
+      close();
+    } else {
+      return take_row(line) || line.text.starts_with('#');
+    }
+    return true;
+  }
+
+  void close() override {
+    if (coming_.line > 0 && !has_header_) {
+      harvest().begin_run();
+      harvest().add_table(coming_);
+    }
+    rows_.close();
+    coming_ = blank();
+    hosts_.clear();
+    has_header_ = false;
+  }
+
+ private:
+  static ResultTable blank() { return {.tool = Tool::nccl, .variant = "nccl", .uses_device = true}; }
+  static bool starts_run(std::string_view text) {
+    return starts_with_any(uncommented(text), {"nThread ", "Collective test starting"});
+  }
+  static bool is_header(std::string_view text) {
+    return has(text, "algbw") && has(text, "size") && has(text, "time");
+  }
+  static std::string operation_of(std::string_view text) {
+    return has(text, "sendrecv") ? "sendrecv" : collective_named_in(text);
+  }
+
+  void take_rank(std::string_view text) {
+    if (has_header_) close();
+    const Cells rest = words_in(text.substr(text.find(" on ") + 4));
+    if (!rest.empty() && hosts_.size() < kMostRows) hosts_.emplace(rest.front());
+    coming_.job = {std::max(coming_.job.ranks, count_after(text, "Rank") + 1), hosts_.size()};
+  }
+
+  void open(const TextLine& line) {
+    if (has_header_) close();
+    has_header_ = true;
+    harvest().begin_run();
+    const Cells names = words_in(uncommented(line.text));
+    names_.assign(names.begin(), names.end());
+    std::vector<ToolColumn> columns(names.size());
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      if (names[index] == "#wrong") columns[index].role = ToolColumn::wrong_count;
+    }
+    if (column("size") == names.size() || column("time") == names.size()) return;
+    columns[column("size")].role = ToolColumn::size;
+    columns[column("time")] = {ToolColumn::value, 1e-6};
+    coming_.line = line.number;
+    rows_.open(coming_, std::move(columns));
+  }
+
+  std::size_t column(std::string_view name) const {
+    return static_cast<std::size_t>(std::find(names_.begin(), names_.end(), name) - names_.begin());
+  }
+
+  bool take_row(const TextLine& line) {
+    Cells cells = RowTaker::words_of_row(line.text);
+    // Old versions leave the reduction blank where there is none.
+    const std::size_t reduction = column("redop");
+    if (cells.size() + 1 == names_.size() && reduction < cells.size() && starts_with_digit(cells[reduction]))
+      cells.insert(cells.begin() + static_cast<std::ptrdiff_t>(reduction), "none");
+    if (!rows_.take(line, cells)) return false;
+    if (cells.size() == names_.size()) infer_from(cells);
+    return true;
+  }
+
+  // Only an Allreduce reduces with no root and counts all of its buffer. Its bus bandwidth is 2 (n - 1) / n
+  // times the other.
+  void infer_from(const Cells& cells) {
+    const auto cell = [&](std::string_view name) {
+      return column(name) < cells.size() ? cells[column(name)] : "";
+    };
+    const auto figure = [&](std::string_view name) { return figure_in(cell(name)).value_or(0); };
+    ResultTable& table = *rows_.table();
+    const bool is_allreduce = cell("redop") == "sum" && (cell("root") == "-1" || cell("root").empty()) &&
+                              cell("type") == "float" && figure("size") > 0 &&
+                              figure("size") == 4 * figure("count");
+    if (table.operation.empty() && is_allreduce) {
+      table.operation = "allreduce";
+      harvest().assume(
+          formatted("the table of line {} is an allreduce, to judge by its columns.", table.line));
+    }
+    if (table.job.ranks > 0 || table.operation != "allreduce" || figure("algbw") < 1) return;
+    constexpr double kRounding = 0.005;
+    const double fewest = 2 / (2 - (figure("busbw") - kRounding) / (figure("algbw") + kRounding));
+    const double most = 2 / (2 - (figure("busbw") + kRounding) / (figure("algbw") - kRounding));
+    if (fewest > 1 && most < JobSize::kMost && std::ceil(fewest) == std::floor(most)) {
+      table.job.ranks = static_cast<std::uint64_t>(most);
+      harvest().assume(formatted("the table of line {} has {} ranks, to judge by its two bandwidths.",
+                                 table.line, table.job.ranks));
+    }
+  }
+
+  ResultTable coming_ = blank();
+  bool has_header_ = false;
+  std::set<std::string> hosts_;
+  std::vector<std::string> names_;
+  RowTaker rows_{harvest()};
+};
+
+}  // namespace
+
+std::unique_ptr<ToolReader> make_nccl_reader(Harvest& harvest) {
+  return std::make_unique<NcclReader>(harvest);
+}
+
+}  // namespace carpool::tool

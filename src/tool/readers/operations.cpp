@@ -1,0 +1,75 @@
+#include "tool/readers/operations.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/units.h"
+#include "tool/readers/cells.h"
+
+namespace carpool::tool {
+namespace {
+
+constexpr auto kCollectives =
+    std::to_array<std::string_view>({"alltoall", "allgather", "allreduce", "reduce_scatter_block",
+                                     "reduce_scatter", "reduce", "bcast", "barrier", "gather", "scatter"});
+
+// How tools and people also spell them, once '-' and ' ' have become '_'.
+constexpr auto kSpellings =
+    std::to_array<std::array<std::string_view, 2>>({{"all_to_all", "alltoall"},
+                                                    {"all2all", "alltoall"},
+                                                    {"all_gather", "allgather"},
+                                                    {"all_reduce", "allreduce"},
+                                                    {"reducescatter", "reduce_scatter"},
+                                                    {"broadcast", "bcast"}});
+
+}  // namespace
+
+std::string collective_named_in(std::string_view text) {
+  std::string words = "_";
+  for (const std::string& term : terms_in(text)) words += term + "_";
+  for (const auto& [theirs, ours] : kSpellings) {
+    if (const std::size_t at = words.find(theirs); at != std::string::npos)
+      words.replace(at, theirs.size(), ours);
+  }
+  for (const std::string_view collective : kCollectives) {
+    for (const char* ending : {"", "v", "w"}) {
+      const std::string name =
+          (has(words, "neighbor") ? "neighbor_" : "") + (std::string(collective) + ending);
+      const std::string term = std::string(collective) + ending + "_";
+      if (has(words, "_i" + term)) return "i" + name;
+      if (!has(words, "_" + term)) continue;
+      if (contains_any(words, {"_non_blocking", "_nonblocking"})) return "i" + name;
+      return has(words, "_persistent") || has(words, term + "init_") ? name + "_init" : name;
+    }
+  }
+  return "";
+}
+
+std::string_view plain_form_of(std::string_view operation) {
+  for (const std::string_view collective : kCollectives) {
+    if (operation.starts_with(collective) ||
+        (operation.starts_with('i') && operation.substr(1).starts_with(collective)))
+      return collective;
+  }
+  return operation;
+}
+
+MpiFamily mpi_named_in(std::string_view text) {
+  const std::string lower = lower_case(text);
+  if (contains_any(lower, {"openmpi", "open mpi", "open-mpi", "hpcx", "hpc-x"})) return MpiFamily::open_mpi;
+  return contains_any(lower, {"mpich", "mvapich"}) ? MpiFamily::mpich : MpiFamily::unknown;
+}
+
+bool names_a_device(std::string_view text) {
+  const std::vector<std::string> terms = terms_in(text);
+  for (const char* denial : {"no", "not", "off", "without", "host"}) {
+    if (std::find(terms.begin(), terms.end(), denial) != terms.end()) return false;
+  }
+  if (contains_any(lower_case(text), {"non-gpu", "non-cuda"})) return false;
+  return std::any_of(terms.begin(), terms.end(), [](const std::string& term) {
+    return term == "cuda" || term == "rocm" || term == "sycl" || term == "openacc" || term == "gpu" ||
+           term == "device" || term == "managed" || term == "nccl";
+  });
+}
+
+}  // namespace carpool::tool

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "tool/readers/result_table.h"
+
+namespace carpool::tool {
+
+// The collective that a banner, a title or a file's name speaks of, such as "ialltoallv". Empty if none.
+std::string collective_named_in(std::string_view text);
+
+// "alltoall" for every form of it, and likewise for the others.
+std::string_view plain_form_of(std::string_view operation);
+
+MpiFamily mpi_named_in(std::string_view text);
+bool names_a_device(std::string_view text);
+
+}  // namespace carpool::tool

@@ -1,0 +1,128 @@
+// OSU micro-benchmarks, 3 to 7.5. A nonblocking test gives its pure communication time.
+#include "common/format.h"
+#include "tool/readers/operations.h"
+#include "tool/readers/row_taker.h"
+#include "tool/readers/tools.h"
+
+namespace carpool::tool {
+namespace {
+
+std::string operation_of_osu_banner(std::string_view banner) {
+  if (std::string collective = collective_named_in(banner); !collective.empty()) return collective;
+  const std::string lower = lower_case(banner);
+  std::string name = "latency";
+  if (has(lower, "bandwidth")) name = has(lower, "bi-directional") ? "bibw" : "bw";
+  if (has(lower, "message rate")) return "mbw_mr";
+  if (has(lower, "multi latency")) return "multi_lat";
+  for (const char* call :
+       {"get_accumulate", "accumulate", "put", "get", "fetch_and_op", "compare_and_swap"}) {
+    if (has(lower, std::string("mpi_") + call)) return formatted("{}_{}", call, name);
+  }
+  return name;
+}
+
+ToolColumn osu_column(const std::string& name) {
+  const std::string lower = lower_case(name);
+  if (lower.starts_with("size")) return {ToolColumn::size};
+  if (lower.starts_with("validation")) return {ToolColumn::validation};
+  if (has(lower, "mb/s")) return {lower.starts_with("p") ? ToolColumn::other : ToolColumn::value, 1e6};
+  if (!has(lower, "(us)")) return {};
+  if (lower.starts_with("max")) return {ToolColumn::slowest_rank, 1e-6};
+  if (lower.starts_with("p50")) return {ToolColumn::p50, 1e-6};
+  if (lower.starts_with("p99 ")) return {ToolColumn::p99, 1e-6};
+  return {starts_with_any(lower, {"avg", "latency", "pure"}) ? ToolColumn::value : ToolColumn::other, 1e-6};
+}
+
+class OsuReader final : public ToolReader {
+ public:
+  using ToolReader::ToolReader;
+
+  bool knows(std::string_view text) const override {
+    return is_banner(text) || (text.starts_with('#') && is_header(text));
+  }
+
+  bool take(const TextLine& line) override {
+    if (is_banner(line.text)) {
+      begin(line);
+    } else if (is_header(line.text)) {
+      open(line);
+    } else if (has(line.text, "[ pairs:")) {
+      coming_.job.ranks = 2 * count_after(line.text, "pairs");
+    } else if (has(line.text, "Send Buffer on")) {
+      coming_.uses_device = contains_any(line.text, {"(D)", "(M", "(MD)"});
+    } else {
+      if (awaits_header_ && starts_with_digit(line.text)) open_without_header(line);
+      return rows_.take(line);
+    }
+    return true;
+  }
+
+  void close() override {
+    if (std::exchange(awaits_header_, false)) harvest().add_table(coming_);
+    rows_.close();
+    coming_ = {Tool::osu};
+  }
+
+ private:
+  static bool is_banner(std::string_view text) {
+    return uncommented(text).starts_with("OSU ") && has(text, " Test");
+  }
+
+  static bool is_header(std::string_view text) {
+    return starts_with_any(uncommented(text), {"Size", "Avg Lat", "Overall("}) &&
+           contains_any(text, {"(us)", "MB/s"}) && text.find_first_of(",;|") == std::string_view::npos;
+  }
+
+  void begin(const TextLine& line) {
+    close();
+    harvest().begin_run();
+    awaits_header_ = true;
+    coming_.line = line.number;
+    coming_.operation = operation_of_osu_banner(line.text);
+    coming_.uses_device = names_a_device(line.text);
+    if (coming_.operation == "latency" || coming_.operation == "bw" || coming_.operation == "bibw")
+      coming_.job.ranks = 2;
+  }
+
+  void open_without_header(const TextLine& line) {
+    const Cells cells = words_in(line.text);
+    if (cells.size() < 2 || !whole_number_in(cells[0]) || !figure_in(cells[1]) || !has(cells[1], ".")) return;
+    if (cells.size() > 2)
+      return harvest().leave_out(line.number, line.text, "no header says what its columns are");
+    const std::string_view header =
+        has(coming_.operation, "bw") ? "Size Bandwidth (MB/s)" : "Size Latency (us)";
+    harvest().assume(formatted("the rows from line {} have no header, so it is '{}'.", line.number, header));
+    open({header, line.number - 1});
+  }
+
+  void open(const TextLine& line) {
+    std::vector<ToolColumn> columns;
+    ResultTable table = coming_;
+    table.line = line.number;
+    bool has_value = false;
+    for (const std::string& name : column_names_in(uncommented(line.text))) {
+      ToolColumn& column = columns.emplace_back(osu_column(name));
+      if (column.role != ToolColumn::value) continue;
+      if (std::exchange(has_value, true)) column = {};
+      table.is_bandwidth |= column.unit > 1;
+    }
+    if (!has_value) {
+      rows_.close();
+      harvest().leave_out(line.number, line.text, "this header names no time or bandwidth");
+      return;
+    }
+    if (coming_.line == 0) harvest().begin_run();
+    awaits_header_ = false;
+    rows_.open(std::move(table), std::move(columns));
+  }
+
+  ResultTable coming_{Tool::osu};
+  bool awaits_header_ = false;
+  RowTaker rows_{harvest()};
+};
+
+}  // namespace
+
+std::unique_ptr<ToolReader> make_osu_reader(Harvest& harvest) { return std::make_unique<OsuReader>(harvest); }
+
+}  // namespace carpool::tool

@@ -1,0 +1,155 @@
+#include "tool/readers/read.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/format.h"
+#include "tool/readers/cells.h"
+#include "tool/readers/operations.h"
+#include "tool/readers/sheet_finder.h"
+#include "tool/readers/shell_session.h"
+#include "tool/readers/tools.h"
+
+namespace carpool::tool {
+namespace {
+
+// A launcher reports a crash soon after the last row. One much later is another program's.
+constexpr std::size_t kLinesUntilCrash = 25;
+
+bool tells_of_a_crash(std::string_view text) {
+  return contains_any(
+      text, {"Segmentation fault", "received signal", "on signal", "MPI_ABORT", "MPI_Abort", "Fatal error in",
+             "BAD TERMINATION", "DUE TO TIME LIMIT", "CANCELLED AT", "job killed", "oom-kill", "srun: error",
+             "NCCL failure", "CUDA failure", "died from signal"});
+}
+
+class TextReader {
+ public:
+  TextReader(const std::string& source, std::optional<MeasureUnit> unit, Reading& reading)
+      : harvest_(reading, source), shell_(reading, harvest_, source), sheets_(harvest_, unit) {}
+
+  void take(const TextLine& line) {
+    lines_ += line.text.empty() ? 0 : 1;
+    const ShellSession::Kind kind = shell_.take(line);
+    if (kind == ShellSession::Kind::launch) switch_to(nullptr);
+    if (kind != ShellSession::Kind::other || line.text.empty()) return;
+    auto* const knower =
+        std::find_if(tools_.begin(), tools_.end(), [&](const auto& tool) { return tool->knows(line.text); });
+    if (knower != tools_.end() && knower->get() != active_) switch_to(knower->get());
+    if (knower == tools_.end() && sheets_.starts_with(line, active_ != nullptr)) {
+      if (active_ != nullptr) std::exchange(active_, nullptr)->close();
+    } else if (active_ != nullptr && active_->take(line)) {
+      last_tool_line_ = line.number;
+      sheets_.forget_headings();
+    } else {
+      note_surroundings(line);
+      sheets_.note(line);
+    }
+  }
+
+  void finish() {
+    switch_to(nullptr);
+    harvest_.finish();
+    shell_.match_tables();
+    if (harvest_.last_table() != nullptr) return;
+    if (!sheets_.trouble().empty()) throw AmbiguousText(sheets_.trouble());
+    throw AmbiguousText(
+        lines_ == 0 ? "it is empty"
+                    : "it has no output of a known benchmark, and no header that names a size or ranks "
+                      "with rows of figures under it");
+  }
+
+ private:
+  void switch_to(ToolReader* tool) {
+    sheets_.close();
+    sheets_.forget_headings();
+    if (active_ != nullptr) active_->close();
+    active_ = tool;
+  }
+
+  void note_surroundings(const TextLine& line) {
+    if (line.text.starts_with("MPI startup():")) note_pinning(words_in(line.text));
+    ResultTable* table = harvest_.last_table();
+    if (active_ == nullptr || table == nullptr || line.number > last_tool_line_ + kLinesUntilCrash) return;
+    if (table->line != crashed_line_ && tells_of_a_crash(line.text)) {
+      crashed_line_ = table->line;
+      Harvest::add_trouble(*table,
+                           formatted("The job failed in line {}: {}.", line.number, quoted_line(line.text)));
+    }
+    // Flux's event log: the first node, the nodes, the ranks of each, and how often that repeats.
+    if (const std::size_t at = line.text.find(R"("map":[[)"); at != std::string_view::npos) {
+      const Cells map = split(line.text.substr(at), ',');
+      if (map.size() > 3 && map[3].starts_with("1]]"))
+        table->job = table->job.within({0, count_after(map[1], ""), count_after(map[2], "")});
+    }
+  }
+
+  // Intel MPI's table of rank, process id and host.
+  void note_pinning(const Cells& words) {
+    if (words.size() > 2 && words[2] == "Rank") hosts_.clear();
+    if (words.size() < 5 || !whole_number_in(words[2]) || !whole_number_in(words[3]) ||
+        hosts_.size() > kMostRows)
+      return;
+    hosts_.emplace(words[4]);
+    harvest_.coming_job() = {count_after(words[2], "") + 1, hosts_.size()};
+  }
+
+  Harvest harvest_;
+  ShellSession shell_;
+  SheetFinder sheets_;
+  std::array<std::unique_ptr<ToolReader>, 7> tools_{
+      make_osu_reader(harvest_),       make_imb_reader(harvest_),  make_npb_reader(harvest_),
+      make_ior_reader(harvest_),       make_nccl_reader(harvest_), make_bench_text_reader(harvest_),
+      make_bench_json_reader(harvest_)};
+  ToolReader* active_ = nullptr;
+  std::size_t lines_ = 0;
+  std::size_t last_tool_line_ = 0;
+  std::size_t crashed_line_ = 0;
+  std::set<std::string> hosts_;
+};
+
+JobSize overridden(const JobSize& job, const Overrides& overrides) {
+  if (overrides.nodes > 0 && overrides.ppn > 0) return JobSize{0, overrides.nodes, overrides.ppn}.completed();
+  if (job.ranks > 0) return JobSize{job.ranks, overrides.nodes, overrides.ppn}.completed();
+  return JobSize{0, overrides.nodes > 0 ? overrides.nodes : job.nodes,
+                 overrides.ppn > 0 ? overrides.ppn : job.ppn}
+      .completed();
+}
+
+}  // namespace
+
+void read_results(std::istream& text, const std::string& source, std::optional<MeasureUnit> unit,
+                  Reading& reading) {
+  TextReader reader(source, unit, reading);
+  for_each_line(text, [&reader](const TextLine& line) { reader.take(line); });
+  reader.finish();
+}
+
+void settle_tables(Reading& reading, const Overrides& overrides) {
+  std::set<std::string> noted;
+  for (ResultTable& table : reading.tables) {
+    if (overrides.nodes > 0 || overrides.ppn > 0) {
+      const JobSize whole = overridden(table.job, overrides);
+      // IMB runs its sections on ever more of the job's ranks.
+      const bool is_a_part = table.tool == Tool::imb && table.job.ranks > 0 && table.job.ranks <= whole.ranks;
+      if (whole.nodes < overrides.nodes && noted.insert("nodes").second)
+        reading.assumptions.push_back(
+            formatted("{} ranks fill only {} of the --nodes.", whole.ranks, whole.nodes));
+      table.job = is_a_part ? JobSize{table.job.ranks}.within(whole) : whole;
+    }
+    if (!overrides.operation.empty() && (table.operation.empty() || table.tool == Tool::sheet))
+      table.operation = overrides.operation;
+    if (!overrides.operation.empty() && table.operation != overrides.operation &&
+        noted.insert("operation").second)
+      reading.assumptions.emplace_back("--operation does not apply to output that names its own.");
+    if (!table.operation.empty()) continue;
+    table.operation = collective_named_in(table.source.substr(table.source.rfind('/') + 1));
+    if (!table.operation.empty() && noted.insert(table.source).second) {
+      reading.assumptions.push_back(
+          formatted("{}: the operation is {}, to judge by the file's name. --operation says otherwise.",
+                    table.source, table.operation));
+    }
+  }
+}
+
+}  // namespace carpool::tool

@@ -1,0 +1,97 @@
+// What every reader gives: tables of size or ranks against time or bandwidth, and the commands among them.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace carpool::tool {
+
+enum class Tool : std::uint8_t { osu, imb, npb, ior, nccl, bench, sheet };
+
+constexpr std::string_view name_of(Tool tool) {
+  return std::array{"osu", "imb", "npb", "ior", "nccl-tests", "carpool-bench", "table"}.at(
+      static_cast<std::size_t>(tool));
+}
+
+enum class MpiFamily : std::uint8_t { unknown, open_mpi, mpich };
+
+// Zero is unknown.
+struct JobSize {
+  static constexpr std::uint64_t kMost = 1U << 30U;
+
+  std::uint64_t ranks = 0;
+  std::uint64_t nodes = 0;
+  std::uint64_t ppn = 0;
+
+  bool operator==(const JobSize&) const = default;
+
+  // With what follows from any two of the three.
+  JobSize completed() const;
+  // This part of a job, with what the whole says about the rest.
+  JobSize within(const JobSize& whole) const;
+};
+
+struct ResultRow {
+  std::optional<std::uint64_t> size{};  // The tool's own column.
+  std::optional<std::uint64_t> ranks{};
+  double value = 0;  // Seconds, or bytes a second.
+  // Seconds, or zero where the tool does not give them.
+  double slowest_rank = 0;
+  double p50 = 0;
+  double p99 = 0;
+};
+
+struct PastedCommand {
+  std::size_t line = 0;
+  std::string text{};
+  std::string benchmark{};  // The program's name, if it is one that the readers know.
+  JobSize job{};
+  MpiFamily mpi = MpiFamily::unknown;
+  bool has_unreadable_count = false;
+  bool may_be_a_comment = false;  // Or a root shell's.
+  bool names_hosts = false;
+  bool uses_device = false;
+  std::uint64_t largest_size = 0;
+
+  using Variables = std::map<std::string, std::string>;
+  Variables passed{};                    // By the launcher's own options.
+  Variables exported{};                  // In the launcher's environment.
+  Variables unexported{};                // In the shell alone.
+  std::vector<std::string> misplaced{};  // Meant for the launcher, but after the program. Fit to show.
+
+  std::string source{};
+  bool has_output = false;
+};
+
+struct ResultTable {
+  Tool tool{};
+  std::size_t line = 0;
+  std::size_t run = 0;  // The tables of one launch share it.
+  std::string source{};
+  std::string label{};  // What sets it apart in its file, such as a column's name.
+  std::string operation{};
+  std::string variant{};  // Tables are compared only if this is the same.
+  JobSize job{};
+  std::uint64_t ranks_of_process = 1;  // nccl-tests may drive several GPUs from one.
+  bool is_bandwidth = false;
+  bool uses_device = false;
+  double rounding = 0;  // Of a value, where the tool prints so few digits that it matters.
+  std::vector<ResultRow> rows{};
+  std::vector<std::string> troubles{};  // Why the run is incomplete.
+  std::optional<std::size_t> command{};
+};
+
+struct Reading {
+  std::deque<ResultTable> tables;
+  std::vector<PastedCommand> commands;
+  std::vector<std::string> assumptions;
+};
+
+}  // namespace carpool::tool

@@ -1,0 +1,247 @@
+#include "tool/readers/sheet_finder.h"
+
+#include <algorithm>
+
+#include "common/format.h"
+#include "tool/readers/cells.h"
+
+namespace carpool::tool {
+namespace {
+
+constexpr std::size_t kLongestHeader = 4096;
+constexpr std::size_t kMostCells = 2'000'000;
+
+using CellTexts = std::vector<std::string>;
+
+char separator_of(std::string_view header) {
+  std::string bare;
+  if (has(header, "\"")) {
+    for (bool is_quoted = false; const char letter : header) {
+      is_quoted ^= letter == '"';
+      if (!is_quoted) bare += letter;
+    }
+    header = bare;
+  }
+  for (const char separator : {'|', '\t', ';', ','}) {
+    if (header.find(separator) != std::string_view::npos) return separator;
+  }
+  return ' ';
+}
+
+// As RFC 4180 has it, within one line. Markdown's emphasis goes too.
+CellTexts cells_between(char separator, std::string_view text) {
+  if (separator == '|' && text.starts_with('|')) text.remove_prefix(1);
+  CellTexts cells(1);
+  bool is_quoted = false;
+  for (const char letter : text) {
+    is_quoted ^= letter == '"';
+    if (letter == separator && !is_quoted) {
+      cells.emplace_back();
+    } else if (letter != '"' && letter != '*' && letter != '`') {
+      cells.back() += letter;
+    }
+  }
+  for (std::string& cell : cells) cell = trimmed(cell);
+  return cells;
+}
+
+// A unit stays with its number.
+CellTexts cells_between_spaces(std::string_view text) {
+  CellTexts cells;
+  for (const std::string_view word : words_in(text)) {
+    if (!cells.empty() && is_digit(cells.back().back()) && !starts_with_digit(word) && unit_named(word)) {
+      cells.back() += word;
+    } else {
+      cells.emplace_back(word);
+    }
+  }
+  return cells;
+}
+
+CellTexts cells_of(char separator, std::string_view text) {
+  return separator == ' ' ? cells_between_spaces(text) : cells_between(separator, text);
+}
+
+// Names may have spaces in them, so the first way that gives as many as the row has cells wins.
+CellTexts names_between_spaces(std::string_view header, std::size_t count) {
+  std::string marked(header);
+  for (std::size_t at = 0; (at = marked.find("  ", at)) != std::string::npos;)
+    marked.replace(at, marked.find_first_not_of(' ', at) - at, "\t");
+  const CellTexts wide = cells_between('\t', marked);
+  return wide.size() == count ? wide : column_names_in(header);
+}
+
+// Empty cells at the end do not count.
+bool make_fit(CellTexts& cells, std::size_t count, char separator) {
+  while (cells.size() > count && cells.back().empty()) cells.pop_back();
+  if (separator == '\t' && cells.size() < count) cells.resize(count);
+  return cells.size() == count;
+}
+
+// Of a header that takes two lines.
+bool add_second_row(CellTexts& names, std::string_view row, char separator) {
+  CellTexts more = cells_of(separator, separator == '\t' ? row : uncommented(row));
+  if (!make_fit(more, names.size(), separator)) return false;
+  for (std::size_t column = 1; column < names.size(); ++column) {
+    // A name over several columns is written once.
+    if (names[column].empty() && !more[column].empty()) names[column] = names[column - 1];
+  }
+  for (std::size_t column = 0; column < names.size(); ++column) names[column] += " " + more[column];
+  return true;
+}
+
+bool has_place(const Sheet& sheet, const CellTexts& cells) {
+  for (std::size_t column = 0; column < std::min(cells.size(), sheet.columns.size()); ++column) {
+    const SheetColumn& kind = sheet.columns[column];
+    if (kind.is_axis() && (kind.role == SheetColumn::layout ? starts_with_digit(cells[column])
+                                                            : Quantity::in(cells[column]).has_value()))
+      return true;
+  }
+  return false;
+}
+
+bool is_only_a_rule(std::string_view text) {
+  if (starts_with_digit(text)) return false;
+  return text.find_first_not_of(" \t|-:=+,;\"#") == std::string_view::npos || text.starts_with("sep=");
+}
+
+// Most lines of a log fail this at their first letters.
+bool may_be_a_row(std::string_view text, char separator) {
+  if (separator == ' ') return starts_with_digit(text);
+  for (std::size_t at = 0; at != std::string_view::npos; at = text.find(separator, at)) {
+    at = text.find_first_not_of(std::array{separator, ' ', '"', '*', '`', '\0'}.data(), at);
+    if (at != std::string_view::npos && is_digit(text[at])) return true;
+  }
+  return false;
+}
+
+// A line of a log may well speak of sizes, but seldom in a short cell with no figure.
+bool may_name_an_axis(std::string_view header, char separator) {
+  constexpr std::size_t kLongestName = 48;
+  if (header.size() > kLongestHeader) return false;
+  if (separator == ' ') header = uncommented(header).substr(0, uncommented(header).find(' '));
+  for (std::size_t start = 0, end = 0; start < header.size(); start = end + 1) {
+    end = std::min(header.find(separator, start), header.size());
+    const std::string_view name = header.substr(start, end - start);
+    if (name.size() > kLongestName || std::any_of(name.begin(), name.end(), is_digit) || has(name, "="))
+      continue;
+    const std::string lower = lower_case(trimmed(name));
+    if (lower == "p" || contains_any(lower, {"size", "byte", "len", "block", "message", "msg", "rank", "proc",
+                                             "np", "task", "core", "gpus", "pes", "node", "host"}))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<Sheet> SheetFinder::sheet_under(const Heading& heading, const Heading* units,
+                                              std::string_view row) {
+  if (heading.text.empty()) return std::nullopt;
+  Sheet sheet{heading.line, heading.separator};
+  if (!may_be_a_row(row, sheet.separator) || !may_name_an_axis(heading.text, sheet.separator))
+    return std::nullopt;
+  CellTexts cells = cells_of(sheet.separator, row);
+  const std::string_view header =
+      heading.text.starts_with('#') && sheet.separator != '\t' ? uncommented(heading.text) : heading.text;
+  CellTexts names = sheet.separator == ' ' ? names_between_spaces(header, cells.size())
+                                           : cells_between(sheet.separator, header);
+  while (!names.empty() && names.back().empty() && units == nullptr) names.pop_back();
+  if (units != nullptr && !add_second_row(names, units->text, sheet.separator)) return std::nullopt;
+  sheet.columns = std::vector<SheetColumn>(names.begin(), names.end());
+  if (names.size() < 2 || !has_place(sheet, cells)) return std::nullopt;
+  if (make_fit(cells, names.size(), sheet.separator)) return sheet;
+  if (sheet.separator != ' ' && units == nullptr) {
+    trouble_ =
+        formatted("the row under line {} has {} cells, and that header {}{}", heading.line, cells.size(),
+                  names.size(), sheet.separator == ',' ? "; a number with a comma in it needs quotes" : "");
+    return sheet;
+  }
+  return std::nullopt;
+}
+
+bool SheetFinder::starts_with(const TextLine& line, bool is_beside_tool) {
+  if (headings_[0].text.empty() || !may_be_a_row(line.text, headings_[0].separator)) return false;
+  std::optional<Sheet> sheet = sheet_under(headings_[0], nullptr, line.text);
+  std::size_t title = 1;
+  const auto is_a_unit = [](const SheetColumn& column) {
+    return column.unit && terms_in(column.name).size() <= 2;
+  };
+  const auto is_named = [](const SheetColumn& column) {
+    return column.role != SheetColumn::ignored && !unit_named(column.name);
+  };
+  const bool may_be_units = !sheet || (std::any_of(sheet->columns.begin(), sheet->columns.end(), is_a_unit) &&
+                                       std::none_of(sheet->columns.begin(), sheet->columns.end(), is_named));
+  if (may_be_units) {
+    if (std::optional<Sheet> under_two = sheet_under(headings_[1], headings_.data(), line.text)) {
+      sheet = std::move(under_two);
+      title = 2;
+    }
+  }
+  if (!sheet) return false;
+  const auto is_a_measure = [](const SheetColumn& column) {
+    return column.role == SheetColumn::time || column.role == SheetColumn::bandwidth;
+  };
+  if (sheet->separator == ' ' && (is_beside_tool || sheet_) &&
+      std::none_of(sheet->columns.begin(), sheet->columns.end(), is_a_measure))
+    return false;
+  sheet->title = headings_.at(title).text;
+  close();
+  sheet_ = std::move(sheet);
+  take_row(line);
+  return true;
+}
+
+bool SheetFinder::take_row(const TextLine& line) {
+  const bool follows = line.number == last_row_ + 1;
+  if (!may_be_a_row(line.text, sheet_->separator)) return false;
+  CellTexts cells = cells_of(sheet_->separator, line.text);
+  const bool has_its_place = has_place(*sheet_, cells);
+  const bool is_separated = sheet_->separator == ' ' ? cells.size() > 1 && starts_with_digit(cells[1])
+                                                     : has(line.text, {&sheet_->separator, 1});
+  const bool fits = make_fit(cells, sheet_->columns.size(), sheet_->separator);
+  if (fits && has_its_place && (is_separated || follows)) {
+    sheet_->lines.push_back({line.number, std::move(cells)});
+    if (sheet_->lines.size() > kMostRows || sheet_->lines.size() * sheet_->columns.size() > kMostCells)
+      throw Error(formatted("the table of line {} has over {} rows or {} cells", sheet_->line, kMostRows,
+                            kMostCells));
+  } else if ((has_its_place && (is_separated || follows)) || (fits && follows)) {
+    harvest_.leave_out(line.number, line.text, "it does not fit the header");
+  } else {
+    return false;
+  }
+  last_row_ = line.number;
+  forget_headings();
+  return true;
+}
+
+void SheetFinder::note(const TextLine& line) {
+  if (line.text.starts_with("```") || line.text.starts_with("~~~")) return close();
+  if (is_only_a_rule(line.text) || (sheet_ && take_row(line))) return;
+  if (starts_with_digit(line.text))
+    return forget_headings();  // It is no header, and parts any from its rows.
+  std::swap(headings_[2], headings_[1]);
+  std::swap(headings_[1], headings_[0]);
+  headings_[0].text = line.text.substr(0, kLongestHeader + 1);
+  headings_[0].line = line.number;
+  headings_[0].separator = separator_of(headings_[0].text);
+}
+
+void SheetFinder::forget_headings() {
+  for (Heading& heading : headings_) heading.text.clear();
+}
+
+// A log may have odd tables beside the ones that matter.
+void SheetFinder::close() {
+  std::optional<Sheet> sheet = std::exchange(sheet_, std::nullopt);
+  if (!sheet || sheet->lines.empty()) return;
+  const std::size_t line = sheet->line;
+  try {
+    harvest_sheet(std::move(*sheet), unit_, harvest_);
+  } catch (const AmbiguousText& doubt) {
+    trouble_ = doubt.what();
+    harvest_.leave_out(formatted("the table of line {} is left out: {}.", line, trouble_));
+  }
+}
+
+}  // namespace carpool::tool

@@ -1,0 +1,50 @@
+// Follows the shell commands in a pasted text, and gives each table the launch that made it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tool/readers/harvest.h"
+
+namespace carpool::tool {
+
+class ShellSession {
+ public:
+  ShellSession(Reading& reading, Harvest& harvest, std::string source);
+
+  enum class Kind : std::uint8_t { other, shell, launch };
+  Kind take(const TextLine& line);
+
+  // At the end of the text.
+  void match_tables();
+
+ private:
+  using Words = std::vector<std::string>;
+
+  bool take_other_line(const TextLine& line);
+  bool run(std::span<const std::string> words, std::size_t line);
+  bool launch(std::span<const std::string> words, const PastedCommand::Variables& prefix, std::size_t line);
+  void match(std::span<const std::size_t> commands, std::span<ResultTable*> tables);
+  void give(ResultTable& table, std::size_t index, bool is_surely_its_own);
+
+  Reading& reading_;
+  Harvest& harvest_;
+  std::string source_;
+  std::size_t first_command_;
+  std::size_t first_table_;
+
+  std::string continued_;
+  std::size_t continued_from_ = 0;
+  char prompt_ = 0;
+  bool may_be_a_comment_ = false;
+  std::size_t listing_line_ = 0;
+  JobSize allocation_;
+  PastedCommand::Variables exported_;
+  PastedCommand::Variables unexported_;
+  std::size_t unexported_line_ = 0;
+  char unexported_prompt_ = 0;
+};
+
+}  // namespace carpool::tool

@@ -1,0 +1,135 @@
+#include "tool/readers/text_lines.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/error.h"
+#include "tool/readers/cells.h"
+
+namespace carpool::tool {
+namespace {
+
+// The rest of a longer line is ignored. No row comes near it.
+constexpr std::size_t kLongestLine = kMiB;
+
+constexpr auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~' && letter != '\\'; };
+
+// Moves what it keeps of the start of `text` to `clean`, and gives the number of bytes that it has used.
+std::size_t clean_start(std::string_view text, std::string& clean) {
+  if (text.starts_with("\x1b[")) {
+    const std::size_t end = text.find_first_not_of("0123456789;?", 2);
+    return end == std::string_view::npos ? text.size() : end + 1;
+  }
+  for (const std::string_view space : {"\u00a0", "\u202f", "\u2009"}) {
+    if (!text.starts_with(space)) continue;
+    clean += ' ';
+    return space.size();
+  }
+  if (text.starts_with("\ufeff") || text.starts_with("\u200b")) return 3;
+  const bool is_escape = text.size() > 1 && text[0] == '\\' &&
+                         std::string_view("#_*[]-|<>.").find(text[1]) != std::string_view::npos;
+  if (!is_escape && text[0] != '\0') clean += text[0];
+  return 1;
+}
+
+// "nid001: " or "x1000c0s0b0n0 3: ". A word with no digit is more likely a tool's own key.
+std::size_t length_of_host(std::string_view text) {
+  const auto is_of_a_host = [](char letter) {
+    return (letter >= 'a' && letter <= 'z') || is_digit(letter) || letter == '-' || letter == '.';
+  };
+  const auto* end = std::find_if_not(text.begin(), text.end(), is_of_a_host);
+  if (end == text.begin() || (std::none_of(text.begin(), end, is_digit))) return 0;
+  if (end != text.end() && *end == ' ') end = std::find_if_not(end + 1, text.end(), is_digit);
+  const auto length = static_cast<std::size_t>(end - text.begin());
+  return text.substr(length) == ":" || text.substr(length).starts_with(": ") ? length + 1 : 0;
+}
+
+// The length of what one launcher, log or quotation has put before the line.
+std::size_t prefix_length(std::string_view text) {
+  if (text.starts_with("> ")) return 2;
+  constexpr std::size_t kLongestPrefix = 100;
+  if (const std::size_t tag = text.substr(0, kLongestPrefix).find("<std");
+      tag != std::string_view::npos && starts_with_any(text.substr(tag), {"<stdout>:", "<stderr>:"}))
+    return tag + 9;
+  if (text.starts_with('[')) {
+    const std::size_t end = text.find(']');
+    if (end == std::string_view::npos) return 0;
+    return text.find_first_not_of("0123456789:-. TZ", 1) == end && end > 1 ? end + 1 : 0;
+  }
+  if (!starts_with_digit(text)) return length_of_host(text);
+  const auto digits =
+      static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_digit) - text.begin());
+  const std::string_view rest = text.substr(digits);
+  if (rest.starts_with(':') && (rest.size() == 1 || has(" \t#", rest.substr(1, 1)))) return digits + 1;
+  const bool is_timestamp = digits == 4 && rest.size() > 16 && rest[0] == '-' && rest[6] == 'T';
+  const std::size_t zone = is_timestamp ? text.substr(0, 32).find("Z ") : std::string_view::npos;
+  return zone != std::string_view::npos ? zone + 2 : 0;
+}
+
+std::string_view without_spaces(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+std::string_view cleaned(std::string_view text, std::string& space) {
+  if (!std::all_of(text.begin(), text.end(), is_plain)) {
+    space.clear();
+    while (!text.empty()) {
+      const auto plain =
+          static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_plain) - text.begin());
+      space += text.substr(0, plain);
+      text.remove_prefix(plain);
+      if (!text.empty()) text.remove_prefix(clean_start(text, space));
+    }
+    text = space;
+  }
+  std::size_t prefix = 0;
+  do {
+    text = without_spaces(text.substr(prefix));
+    prefix = prefix_length(text);
+  } while (prefix > 0);
+  return text;
+}
+
+}  // namespace
+
+void refuse_text_of(std::uintmax_t bytes) {
+  if (bytes > kGiB) throw Error("it is over the limit of 1 GiB; cut the benchmark's output out of it");
+}
+
+void for_each_line(std::istream& text, const std::function<void(const TextLine&)>& visit) {
+  std::vector<char> chunk(64 * kKiB);
+  std::string line;
+  std::string space;
+  std::size_t number = 0;
+  std::size_t bytes = 0;
+  bool follows_return = false;
+  while (text.read(chunk.data(), std::ssize(chunk)) || text.gcount() > 0) {
+    std::string_view rest(chunk.data(), static_cast<std::size_t>(text.gcount()));
+    if (bytes == 0 && starts_with_any(rest, {"\xff\xfe", "\xfe\xff"}))
+      throw Error("it is UTF-16; save it as UTF-8");
+    if (bytes == 0 && starts_with_any(rest, {"\x1f\x8b", "PK\x03\x04"}))
+      throw Error("it is compressed, or a spreadsheet; unpack it, or save it as CSV");
+    bytes += rest.size();
+    refuse_text_of(bytes);
+    while (!rest.empty()) {
+      if (std::exchange(follows_return, false) && rest.starts_with('\n')) rest.remove_prefix(1);
+      const auto is_end = [](char letter) { return letter == '\n' || letter == '\r'; };
+      const auto length =
+          static_cast<std::size_t>(std::find_if(rest.begin(), rest.end(), is_end) - rest.begin());
+      line += rest.substr(0, std::min(length, kLongestLine - line.size()));
+      if (length == rest.size()) break;
+      follows_return = rest[length] == '\r';
+      rest.remove_prefix(length + 1);
+      visit({cleaned(line, space), ++number});
+      line.clear();
+    }
+  }
+  if (text.bad()) throw Error(describe_errno());
+  if (!line.empty()) visit({cleaned(line, space), ++number, true});
+}
+
+}  // namespace carpool::tool

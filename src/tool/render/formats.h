@@ -1,0 +1,33 @@
+// Each form of a report, an explanation and a plan. Names from the user's program or files stay text in all
+// of them.
+#pragma once
+
+#include <string>
+
+#include "tool/report/report.h"
+#include "tool/explain/explanation.h"
+#include "tool/model/plan.h"
+
+namespace carpool::tool {
+
+// Plain text of at most 80 columns, but for a single name that is longer.
+std::string as_text(const Report& report);
+std::string as_json(const Report& report);
+
+// One page with no scripts, which loads nothing.
+std::string as_html(const Report& report);
+
+std::string as_text(const Explanation& explanation);
+std::string as_json(const Explanation& explanation);
+std::string as_html(const Explanation& explanation);
+
+std::string as_text(const Plan& plan);
+std::string as_json(const Plan& plan);
+
+// Microseconds a rank, as flamegraph.pl and speedscope read them.
+std::string as_folded_stacks(const Report& report);
+
+// Extra-P's JSON Lines, with the rank count as the parameter p.
+std::string as_extra_p(const Report& report);
+
+}  // namespace carpool::tool

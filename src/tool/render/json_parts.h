@@ -1,0 +1,33 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "tool/findings/finding.h"
+
+namespace carpool::tool {
+
+using Json = nlohmann::ordered_json;
+
+// A file name need not be valid UTF-8. Only ASCII goes out, so that no control character reaches a terminal.
+inline std::string dumped(const Json& json, int indent) {
+  return json.dump(indent, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+template <typename Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+template <typename Items, typename Convert>
+Json array_of(const Items& items, const Convert& convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json stack_json(const std::vector<StackLine>& stack);
+void add_slope(Json& json, const std::string& prefix, const std::optional<Slope>& slope);
+Json finding_json(const Finding& finding);
+
+}  // namespace carpool::tool

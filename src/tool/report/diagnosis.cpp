@@ -1,0 +1,123 @@
+#include "tool/report/diagnosis.h"
+
+#include <algorithm>
+
+#include "common/format.h"
+#include "tool/report/causes.h"
+#include "tool/report/notes.h"
+#include "tool/report/overview.h"
+#include "tool/findings/words.h"
+
+namespace carpool::tool {
+namespace {
+
+void append(Findings& findings, const Findings& more) {
+  findings.insert(findings.end(), more.begin(), more.end());
+}
+
+Findings study(StudiedRun& studied, CodeIndex& code, std::vector<std::string>& notes) {
+  const Run& run = studied.run;
+  const CoreVerdict cores = judge_cores(run);
+  Findings findings = find_hang(run, code);
+  const bool has_hung = !findings.empty();
+  append(findings, find_incompleteness(run, code, has_hung));
+  append(findings, find_bad_settings(run, code));
+  // The stall would pass for the cost of whatever the ranks do meanwhile.
+  if (!has_hung && run.seconds >= kShortestRunToJudge) {
+    append(findings, cores.findings);
+    append(findings, find_late_ranks(run, code));
+    append(findings, find_slow_steps(run, code));
+    // The wait for a rank that is missing would pass for the cost of the calls themselves.
+    if (run.has_all_ranks()) append(findings, find_small_messages(run, code));
+    append(findings, find_slow_transport(run, code));
+    if (run.has_all_ranks()) append(findings, find_device_copies(run, code));
+  }
+  for (const Finding& finding : findings) {
+    if (finding.is_only_a_note) notes.push_back(finding.summary);
+  }
+  std::erase_if(findings, [](const Finding& finding) { return finding.is_only_a_note; });
+  draw_overview(studied, code, findings);
+  studied.view.shared_cores = cores.are_shared;
+  studied.view.shared_cores_reason = cores.reason;
+  return findings;
+}
+
+// A cause that several runs show is told once, for the run in which it costs most.
+void merge_into(Findings& findings, Finding finding, std::size_t run) {
+  const auto identity = [](const Finding& f) {
+    const bool is_told_by_summary =
+        f.kind == FindingKind::setting || f.kind == FindingKind::incomplete || f.kind == FindingKind::hang;
+    return std::tuple(f.kind, f.pattern, f.stack.empty() ? "" : f.stack.front().function,
+                      is_told_by_summary ? f.summary : "");
+  };
+  const auto same = std::find_if(findings.begin(), findings.end(), [&](const Finding& other) {
+    return identity(other) == identity(finding) && std::count(other.runs.begin(), other.runs.end(), run) == 0;
+  });
+  finding.runs = {run};
+  if (same == findings.end()) return findings.push_back(std::move(finding));
+  if (finding.cost > same->cost) std::swap(finding, *same);
+  same->runs.insert(same->runs.end(), finding.runs.begin(), finding.runs.end());
+}
+
+void compare(Report& report, std::span<const StudiedRun> runs, const CodeIndex& code) {
+  std::map<int, std::vector<std::size_t>> by_size;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    if (runs[index].view.has_finished) {
+      by_size[runs[index].view.ranks].push_back(index);
+    } else {
+      report.notes.push_back(
+          formatted("Run {} did not finish, so it is not compared with the others.", index + 1));
+    }
+  }
+  Findings findings;
+  for (const auto& [size, alike] : by_size) append(findings, find_difference(runs, alike, code));
+  if (report.sizes > 1) {
+    const Findings growth = find_growth(runs, report.series, code);
+    append(findings, growth);
+    if (growth.empty()) report.comparison = verdict_without_growth(runs, report.series);
+  } else if (findings.empty() && !by_size.empty() && by_size.begin()->second.size() > 1) {
+    report.comparison = "The runs differ by under 10%, or by no more than their steps vary.";
+  }
+  append(report.findings, findings);
+}
+
+}  // namespace
+
+Report diagnose(std::span<const Launch> launches, Symbols& symbols,
+                const std::function<void(std::size_t)>& on_progress) {
+  for (const Launch& launch : launches) {
+    if (const std::optional<NameBook> names = launch.names()) symbols.learn(*names);
+  }
+  CodeIndex code(symbols);
+  std::vector<StudiedRun> runs;
+  runs.reserve(launches.size());
+  std::size_t ranks_before = 0;
+  for (const Launch& launch : launches) {
+    runs.push_back(
+        {read_run(launch, code, [&](std::size_t ranks) { on_progress(ranks_before + ranks); }), {}, 0, {}});
+    ranks_before += runs.back().run.ranks.size();
+    // The index must have met all runs' code before any is judged, or a helper could count in one and not the
+    // next.
+    mean_stacks(runs.back().run, code, ranks_of(runs.back().run));
+  }
+
+  Report report;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    for (Finding& finding : study(runs[index], code, report.notes))
+      merge_into(report.findings, std::move(finding), index);
+    for (const std::string& note : notes_on(runs[index], symbols.notes().empty())) {
+      if (std::count(report.notes.begin(), report.notes.end(), note) == 0) report.notes.push_back(note);
+    }
+  }
+  report.series = series_of(runs, code);
+  report.sizes = count_sizes(runs);
+  if (runs.size() > 1) compare(report, runs, code);
+  std::stable_sort(report.findings.begin(), report.findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.cost > b.cost; });
+  for (StudiedRun& studied : runs) report.runs.push_back(std::move(studied.view));
+  const std::vector<std::string> notes = symbols.notes();
+  report.notes.insert(report.notes.end(), notes.begin(), notes.end());
+  return report;
+}
+
+}  // namespace carpool::tool

@@ -1,0 +1,197 @@
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/format.h"
+#include "common/known_settings.h"
+#include "tool/report/comparison.h"
+#include "tool/findings/words.h"
+
+namespace carpool::tool {
+namespace {
+
+// Of the run's length, judged from how much its eighths vary. The median keeps a real slow phase out of it.
+double standard_error_of(const Run& run) {
+  constexpr std::size_t kBlocks = 8;
+  constexpr double kDeviationsInMedianGap = 1.48;
+  const Steps& steps = run.steps;
+  const std::size_t length =
+      steps.are_marked() && steps.count() > kBlocks ? (steps.count() - 1) / kBlocks : 0;
+  std::vector<double> blocks(kBlocks);
+  for (std::size_t step = 0; step < kBlocks * length; ++step)
+    blocks[step / length] += steps.seconds(step + 1);
+  const double middle = quantile(blocks, 0.5);
+  for (double& block : blocks) block = std::abs(block - middle);
+  return kDeviationsInMedianGap * quantile(blocks, 0.5) * std::sqrt(kBlocks);
+}
+
+struct Gap {
+  GapPart part;
+  std::vector<StackLine> stack;
+  SizeClass size_class = kNoSize;
+
+  double seconds() const { return part.slower_seconds - part.faster_seconds; }
+};
+
+// Lines move when a program is edited, so a site that only one run has is matched by its function.
+std::vector<Gap> gaps_between(const StudiedRun& faster, const StudiedRun& slower, const CodeIndex& code) {
+  std::map<std::tuple<std::string, std::string, SizeClass, Locality>, Gap> gaps;
+  for (const auto& [studied, other, seconds] : {std::tuple(&slower, &faster, &GapPart::slower_seconds),
+                                                std::tuple(&faster, &slower, &GapPart::faster_seconds)}) {
+    for (const auto& [id, cost] : studied->run.sites) {
+      const Site& site = code.site(id);
+      for (const auto& [key, part] : cost.parts) {
+        const std::optional<std::uint64_t> size =
+            key.first < kNoSize ? std::optional(least_size_in(key.first)) : std::nullopt;
+        const Gap blank{{site.function(), code.label_of(id), site.operation, size, say_locality(key.second)},
+                        site.stack,
+                        key.first};
+        const std::string place = other->run.sites.contains(id) ? blank.part.place : site.function();
+        gaps.try_emplace({site.operation, place, key.first, key.second}, blank).first->second.part.*seconds +=
+            part.seconds;
+      }
+    }
+    for (const Culprit& function : studied->functions) {
+      const Gap blank{{function.function(), say_place(function.stack.front()), "", std::nullopt, ""},
+                      function.stack};
+      gaps.try_emplace({"", function.function(), kNoSize, Locality::none}, blank).first->second.part.*
+          seconds += function.seconds;
+    }
+  }
+  std::vector<Gap> sorted;
+  sorted.reserve(gaps.size());
+  for (auto& [key, gap] : gaps) sorted.push_back(std::move(gap));
+  std::stable_sort(sorted.begin(), sorted.end(),
+                   [](const Gap& a, const Gap& b) { return a.seconds() > b.seconds(); });
+  return sorted;
+}
+
+std::string say_gap(const Gap& gap) {
+  const GapPart& part = gap.part;
+  std::string what =
+      part.operation.empty() ? part.place : say_operation(part.operation) + " at " + part.place;
+  for (const std::string& detail : {say_size(gap.size_class), part.locality})
+    what += detail.empty() ? "" : ", " + detail;
+  return formatted("+{} in {} ({} against {}).", say_seconds(gap.seconds()), what,
+                   say_seconds(part.slower_seconds), say_seconds(part.faster_seconds));
+}
+
+bool is_beyond_comparison(const std::optional<std::string>& one, const std::optional<std::string>& other) {
+  return one && other && (is_withheld(*one) || is_withheld(*other));
+}
+
+std::vector<SettingChange> changes_between(const Facts& faster, const Facts& slower) {
+  std::map<std::string, SettingChange> all;
+  for (const auto& [name, value] : faster) all[name].faster = value;
+  for (const auto& [name, value] : slower) all[name].slower = value;
+  std::vector<SettingChange> changes;
+  for (const auto& [name, change] : all) {
+    if (change.faster != change.slower && !is_beyond_comparison(change.faster, change.slower))
+      changes.push_back({name, change.faster, change.slower});
+  }
+  return changes;
+}
+
+std::vector<std::string> settings_beyond_comparison(const Facts& faster, const Facts& slower) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : faster) {
+    if (slower.contains(name) && is_beyond_comparison(value, slower.at(name))) names.push_back(name);
+  }
+  return names;
+}
+
+Facts circumstances_of(const RunView& view) {
+  return {{"The transport", view.transport},
+          {"The MPI", view.mpi},
+          {"The number of nodes", std::to_string(view.hosts.size())},
+          {"Carpool's policy", view.policy},
+          {"Sharing of cores", view.shared_cores ? "yes" : "no"}};
+}
+
+void add_what_differs(Finding& finding, const StudiedRun& faster, const StudiedRun& slower) {
+  if (faster.run.ranks_by_settings.empty() || slower.run.ranks_by_settings.empty()) {
+    finding.remedy = "Get both profiles whole, and report again to see which settings differ.";
+    return;
+  }
+  finding.settings = changes_between(faster.view.settings, slower.view.settings);
+  std::vector<SettingChange> changes =
+      changes_between(circumstances_of(faster.view), circumstances_of(slower.view));
+  changes.insert(changes.end(), finding.settings.begin(), finding.settings.end());
+  const auto say_value = [](const std::optional<std::string>& value) {
+    if (!value) return std::string("not set");
+    return is_withheld(*value) ? "set" : "'" + *value + "'";
+  };
+  for (const SettingChange& change : changes)
+    finding.evidence.push_back(formatted("{} is {} in the slower, and {} in the faster.", change.name,
+                                         say_value(change.slower), say_value(change.faster)));
+  const std::vector<std::string> unseen =
+      settings_beyond_comparison(faster.view.settings, slower.view.settings);
+  if (!unseen.empty())
+    finding.evidence.push_back(
+        formatted("Both runs set {}, whose values are not recorded.", say_list(unseen)));
+  if (changes.empty() && !unseen.empty()) {
+    finding.evidence.emplace_back(
+        "No other recorded setting differs, nor the MPI, the transport or the number of nodes.");
+    finding.remedy =
+        "Compare those values, the builds and the inputs. If they are the same, repeat both runs.";
+  } else if (changes.empty()) {
+    finding.evidence.emplace_back(
+        "No recorded setting differs, nor the MPI, the transport or the number of nodes.");
+    finding.remedy =
+        "Compare the builds and the inputs. If they are the same, repeat both runs: it may be the machine.";
+  } else {
+    finding.remedy = changes.size() == 1 || finding.settings.size() == 1
+                         ? "Run it as the faster one was run."
+                         : "Take over the faster run's settings one at a time, to find the one that matters.";
+  }
+}
+
+}  // namespace
+
+Findings find_difference(std::span<const StudiedRun> runs, const std::vector<std::size_t>& of_one_size,
+                         const CodeIndex& code) {
+  constexpr std::size_t kMostParts = 12;
+  constexpr std::size_t kMostPartsSaid = 4;
+  constexpr double kStandardErrors = 3;
+  const auto [fastest, slowest] = std::minmax_element(
+      of_one_size.begin(), of_one_size.end(),
+      [&](std::size_t a, std::size_t b) { return runs[a].run.seconds < runs[b].run.seconds; });
+  const StudiedRun& faster = runs[*fastest];
+  const StudiedRun& slower = runs[*slowest];
+  const double seconds = slower.run.seconds - faster.run.seconds;
+  const double noise =
+      kStandardErrors * std::hypot(standard_error_of(faster.run), standard_error_of(slower.run));
+  if (seconds <= std::max(kWorthReporting * faster.run.seconds, noise)) return {};
+
+  Finding finding{.kind = FindingKind::difference,
+                  .cost = seconds,
+                  .seconds = seconds,
+                  .ratio = slower.run.seconds / faster.run.seconds,
+                  .runs = {*slowest, *fastest}};
+  finding.summary =
+      formatted("Run {} takes {:.2f} times as long as run {}: {} against {}.", *slowest + 1, *finding.ratio,
+                *fastest + 1, say_seconds(slower.run.seconds), say_seconds(faster.run.seconds));
+  const std::vector<Gap> gaps = gaps_between(faster, slower, code);
+  for (const Gap& gap : gaps) {
+    if (gap.seconds() < seconds / 50 || finding.parts.size() == kMostParts) break;
+    finding.parts.push_back(gap.part);
+    if (finding.evidence.size() < kMostPartsSaid && gap.seconds() >= seconds / 20)
+      finding.evidence.push_back(say_gap(gap));
+  }
+  if (!finding.parts.empty()) {
+    // One rank's extra work is a small part of a mean, and the others' waiting a large one.
+    const double more_waiting = slower.view.waiting_seconds - faster.view.waiting_seconds;
+    const auto work =
+        std::find_if(gaps.begin(), gaps.end(), [](const Gap& gap) { return gap.part.operation.empty(); });
+    const bool is_work = work != gaps.end() && more_waiting > seconds / 2 &&
+                         work->seconds() * static_cast<double>(slower.run.ranks.size()) > seconds / 2;
+    const Gap& main = is_work ? *work : gaps.front();
+    finding.stack = main.stack;
+    finding.operation = main.part.operation;
+    finding.size = main.part.size;
+  }
+  add_what_differs(finding, faster, slower);
+  return {finding};
+}
+
+}  // namespace carpool::tool

@@ -1,0 +1,244 @@
+// A job hangs if no call has completed on any rank for long. Who waits for whom then tells the culprits.
+
+#include <algorithm>
+#include <utility>
+
+#include "common/format.h"
+#include "tool/report/causes.h"
+#include "tool/report/samples.h"
+#include "tool/findings/words.h"
+
+namespace carpool::tool {
+namespace {
+
+constexpr double kShortestHang = 3;
+constexpr double kStepsInAHang = 10;
+
+// With no marker, the longest silence after which the job went on.
+double usual_step_seconds(const Run& run, double last_progress) {
+  const Steps& steps = run.steps;
+  if (steps.are_marked()) return steps.usual_seconds() / static_cast<double>(steps.stride);
+  std::vector<double> silences;
+  double since = -1;
+  for (std::size_t step = 0; step < steps.count() && steps.end(step) <= last_progress + steps.seconds(step);
+       ++step) {
+    const bool has_progress = std::any_of(run.ranks.begin(), run.ranks.end(), [&](const RankSummary& rank) {
+      const auto window = static_cast<std::size_t>((steps.end(step) - steps.seconds(step) / 2) /
+                                                   rank.timeline.window_seconds);
+      return window < rank.timeline.windows.size() && rank.timeline.windows[window].completed_calls > 0;
+    });
+    if (has_progress && since >= 0) silences.push_back(steps.end(step) - since - steps.seconds(step));
+    if (has_progress) since = steps.end(step);
+  }
+  return quantile(silences, 0.5);
+}
+
+// Its process or its node has stopped, or has been killed.
+bool has_fallen_silent(const RankSummary& rank, const Run& run) {
+  return rank.status.ending == Ending::none_yet &&
+         rank.status.elapsed + 2 * rank.status.write_interval + 1 < run.seconds;
+}
+
+// Nobody knows what these ranks were doing.
+std::vector<int> unknown_ranks(const Run& run) {
+  std::vector<int> ranks;
+  for (int number = 0; number < run.launch.ranks(); ++number) {
+    const RankSummary* rank = run.find(number);
+    const bool is_lost =
+        rank == nullptr || (rank->soundness != Soundness::whole &&
+                            (rank->last_site() == kNoSiteId || has_fallen_silent(*rank, run)));
+    if (is_lost) ranks.push_back(number);
+  }
+  return ranks;
+}
+
+// The call in which a rank has been for most of the stall.
+const Stance* blocked_in(const RankSummary& rank, double since) {
+  const auto stance = std::find_if(rank.stances.begin(), rank.stances.end(), [&](const Stance& s) {
+    return s.site != kNoSiteId && s.call_began >= 0 && s.call_began <= since;
+  });
+  return stance != rank.stances.end() && !rank.has_finished() ? &*stance : nullptr;
+}
+
+using Blocked = std::map<int, const Stance*>;
+
+class WaitGraph {
+ public:
+  WaitGraph(const Run& run, const CodeIndex& code, const Blocked& blocked) : code_(code), blocked_(blocked) {
+    for (const auto& [rank, stance] : blocked) members_[stance->circle];
+    for (const RankSummary& rank : run.ranks) {
+      for (const std::uint64_t circle : rank.circles) {
+        if (const auto found = members_.find(circle); found != members_.end())
+          found->second.push_back(rank.rank);
+      }
+    }
+  }
+
+  std::set<int> awaited_by(const std::set<int>& ranks) const {
+    std::set<int> awaited;
+    std::set<Meeting> meetings;
+    for (const int rank : ranks) {
+      const Stance& stance = *blocked_.at(rank);
+      awaited.insert(stance.peers.begin(), stance.peers.end());
+      if (stance.circle == 0 || !meetings.insert(meeting_of(stance)).second) continue;
+      for (const int member : members_.at(stance.circle)) {
+        const auto other = blocked_.find(member);
+        if (other == blocked_.end() || meeting_of(*other->second) != meeting_of(stance))
+          awaited.insert(member);
+      }
+    }
+    return awaited;
+  }
+
+ private:
+  using Meeting = std::pair<std::uint64_t, std::string_view>;
+  Meeting meeting_of(const Stance& stance) const {
+    return {stance.circle, code_.site(stance.site).operation};
+  }
+
+  const CodeIndex& code_;
+  const Blocked& blocked_;
+  std::map<std::uint64_t, std::vector<int>> members_;
+};
+
+enum class Blockage : std::uint8_t { absent, deadlock, unknown, nobody_waits };
+
+struct Culprits {
+  std::vector<int> ranks;
+  Blockage blockage;
+};
+
+std::string say_blockage(const Culprits& culprits) {
+  const std::string ranks = say_ranks(culprits.ranks);
+  switch (culprits.blockage) {
+    case Blockage::absent: return ranks + " never arrived";
+    case Blockage::deadlock:
+      return ranks + (culprits.ranks.size() == 1 ? " waits for itself" : " wait for each other");
+    case Blockage::unknown: return "the cause may lie with " + ranks + ", of which the profile says nothing";
+    default: return "no rank waits, but none comes back to MPI";
+  }
+}
+
+Culprits culprits_of(const Run& run, const CodeIndex& code, const Blocked& blocked) {
+  const WaitGraph graph(run, code, blocked);
+  std::set<int> waiting;
+  for (const auto& [rank, stance] : blocked) waiting.insert(rank);
+  const std::vector<int> unknown = unknown_ranks(run);
+  const auto not_waiting = [&](const auto& ranks) {
+    std::vector<int> free;
+    std::copy_if(ranks.begin(), ranks.end(), std::back_inserter(free), [&](int rank) {
+      return !blocked.contains(rank) && !std::binary_search(unknown.begin(), unknown.end(), rank);
+    });
+    return free;
+  };
+  std::set<int> awaited = graph.awaited_by(waiting);
+  if (std::vector<int> absent =
+          not_waiting(awaited.empty() ? ranks_of(run) : std::vector(awaited.begin(), awaited.end()));
+      !absent.empty())
+    return {absent, blocked.empty() ? Blockage::nobody_waits : Blockage::absent};
+  const bool all_awaited_wait =
+      std::all_of(awaited.begin(), awaited.end(), [&](int rank) { return blocked.contains(rank); });
+  if (!unknown.empty() && (awaited.empty() || !all_awaited_wait)) return {unknown, Blockage::unknown};
+  if (awaited.empty()) return {ranks_of(run), Blockage::deadlock};
+  // Dropping those whom nobody waits for leaves the cycles, or the end of a chain. A long chain is cut short.
+  constexpr int kMostRounds = 256;
+  for (int round = 0; round < kMostRounds && awaited != waiting; ++round) {
+    waiting = std::exchange(awaited, graph.awaited_by(awaited));
+    if (awaited.empty()) return {{waiting.begin(), waiting.end()}, Blockage::absent};
+  }
+  return {{awaited.begin(), awaited.end()}, Blockage::deadlock};
+}
+
+void add_who_waits(Finding& finding, const CodeIndex& code, const Blocked& blocked) {
+  constexpr std::size_t kMostSitesShown = 5;
+  std::map<SiteId, std::vector<int>> by_site;
+  for (const auto& [rank, stance] : blocked) by_site[stance->site].push_back(rank);
+  std::vector<std::pair<SiteId, std::vector<int>>> sites(by_site.begin(), by_site.end());
+  std::stable_sort(sites.begin(), sites.end(),
+                   [](const auto& a, const auto& b) { return a.second.size() > b.second.size(); });
+  sites.resize(std::min(sites.size(), kMostSitesShown));
+  for (const auto& [site, ranks] : sites) {
+    std::set<int> peers;
+    for (const int rank : ranks) peers.insert(blocked.at(rank)->peers.begin(), blocked.at(rank)->peers.end());
+    const std::vector awaited(peers.begin(), peers.end());
+    const std::string whom = awaited == ranks && ranks.size() > 1 ? "each other" : say_ranks(awaited);
+    finding.evidence.push_back(formatted("{} in {}{}.", ranks_that(ranks, "waits", "wait"),
+                                         code.call_at(site), peers.empty() ? "" : ", for " + whom));
+  }
+}
+
+void add_where_absent(Finding& finding, const Run& run, CodeIndex& code, int number) {
+  const RankSummary* rank = run.find(number);
+  const SiteId site = rank != nullptr ? rank->last_site() : kNoSiteId;
+  const bool has_site = site != kNoSiteId;
+  if (has_site) finding.stack = code.site(site).stack;
+  finding.remedy =
+      "Find out why it does not get there: a branch that differs between ranks, or a loop that does not end.";
+  std::string where = "left no record";
+  if (rank != nullptr && has_fallen_silent(*rank, run)) {
+    where = formatted("has written no record since {}, so it has been stopped or killed",
+                      say_seconds(rank->status.elapsed));
+    finding.remedy =
+        formatted("Look at that process, and at the state of {}.", run.host_of(rank->status.node));
+  } else if (rank != nullptr && rank->has_finished()) {
+    where = "has gone on to MPI_Finalize" + (has_site ? " at " + code.label_of(site) : "");
+    finding.remedy =
+        "Have every rank make the same collective calls, and send what is expected, before MPI_Finalize.";
+  } else if (has_site && rank->stances.front().call_began >= 0) {
+    where = formatted("is in {} instead", code.call_at(site));
+  } else if (rank != nullptr) {
+    const std::optional<Culprit> culprit =
+        culprit_of(latest_stacks(run, code, number, rank->status.last_progress), code);
+    if (culprit) finding.stack = culprit->stack;
+    where = culprit ? "is " + culprit->whereabouts() : "is outside MPI";
+    if (has_site) where += ". Its last call was " + code.call_at(site);
+  }
+  finding.evidence.push_back(formatted("Rank {} {}.", number, where));
+}
+
+}  // namespace
+
+Findings find_hang(const Run& run, CodeIndex& code) {
+  const double last_progress = run.last_progress();
+  double last_seen = 0;
+  for (const RankSummary& rank : run.ranks) {
+    if (!rank.has_finished() && rank.soundness != Soundness::earlier_turn)
+      last_seen = std::max(last_seen, rank.status.elapsed);
+  }
+  const double stall = last_seen - last_progress;
+  if (stall < kShortestHang) return {};
+  Blocked blocked;
+  for (const RankSummary& rank : run.ranks) {
+    const Stance* stance = blocked_in(rank, last_progress + stall / 2);
+    if (stance != nullptr && !has_fallen_silent(rank, run)) blocked[rank.rank] = stance;
+  }
+  const double usual = usual_step_seconds(run, last_progress);
+  // With nobody waiting and no steps to compare, it may be one long computation.
+  if (stall < kStepsInAHang * usual || (blocked.empty() && !run.steps.are_marked())) return {};
+
+  const Culprits culprits = culprits_of(run, code, blocked);
+  const std::vector<int>& ranks = culprits.ranks;
+  const bool is_deadlock = culprits.blockage == Blockage::deadlock;
+  Finding finding{.kind = FindingKind::hang,
+                  .cost = run.seconds,
+                  .seconds = stall,
+                  .ranks = ranks,
+                  .pattern = is_deadlock ? "deadlock" : "absent"};
+  finding.summary =
+      formatted("The job hangs: {}. No MPI call has completed for {}{}.", say_blockage(culprits),
+                say_seconds(stall), run.steps.are_marked() ? ", and a step takes " + say_seconds(usual) : "");
+  if (is_deadlock) {
+    finding.stack = code.site(blocked.at(ranks.front())->site).stack;
+    finding.remedy =
+        "Make the calls match in order, tag and communicator. For an exchange, use MPI_Sendrecv, or post the "
+        "receive first with MPI_Irecv.";
+  } else if (culprits.blockage == Blockage::unknown) {
+    finding.remedy = "Get the whole profile, and report again.";
+  } else {
+    add_where_absent(finding, run, code, ranks.front());
+  }
+  add_who_waits(finding, code, blocked);
+  return {finding};
+}
+
+}  // namespace carpool::tool

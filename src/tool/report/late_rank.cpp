@@ -1,0 +1,228 @@
+// A rank is late if it does more work of its own than the others, and they wait for it. A steady one shows in
+// the run's totals. One that changes from round to round shows only in the rounds.
+
+#include <algorithm>
+
+#include "common/format.h"
+#include "tool/report/causes.h"
+#include "tool/report/core_speed.h"
+#include "tool/report/waiting.h"
+#include "tool/findings/words.h"
+
+namespace carpool::tool {
+namespace {
+
+// The call at which most time is lost in waiting.
+SiteId meeting_place(const Run& run) {
+  const auto top = std::max_element(run.sites.begin(), run.sites.end(), [](const auto& a, const auto& b) {
+    return a.second.seconds_owed_to_work < b.second.seconds_owed_to_work;
+  });
+  return top != run.sites.end() ? top->first : kNoSiteId;
+}
+
+void add_whereabouts(Finding& finding, const Run& run, const CodeIndex& code,
+                     const std::optional<Culprit>& culprit) {
+  const std::vector<int>& ranks = *finding.ranks;
+  const bool is_one = ranks.size() == 1;
+  const SiteId site = meeting_place(run);
+  const double in_finalize = run.mean(
+      [&](const RankSummary& rank) { return rank.has_finished() ? run.seconds - rank.status.elapsed : 0; });
+  const double at_site = site != kNoSiteId ? run.sites.at(site).seconds_owed_to_work : 0;
+  const std::string call = in_finalize > at_site || site == kNoSiteId ? "MPI_Finalize" : code.call_at(site);
+  if (culprit) {
+    finding.stack = culprit->stack;
+  } else if (site != kNoSiteId) {
+    finding.stack = code.site(site).stack;
+  }
+  finding.evidence.push_back(
+      culprit ? formatted("{} that time {}.", is_one ? "It spends" : "They spend", culprit->whereabouts())
+              : "No stack samples show the work.");
+  finding.evidence.push_back(formatted("The others wait longest in {}.", call));
+  const bool has_queued = std::any_of(ranks.begin(), ranks.end(), [&](int rank) {
+    return run.find(rank)->queued_seconds > kNeverWorthReporting * run.seconds;
+  });
+  finding.evidence.emplace_back(has_queued ? "Time spent queueing for a core is not counted in this."
+                                : is_one   ? "Its core is not shared, so this is its own work."
+                                           : "Their cores are not shared, so this is their own work.");
+  finding.remedy = culprit && culprit->is_asleep
+                       ? "Move that wait or I/O off the critical path, or share it among more ranks."
+                       : "Spread that work over more ranks.";
+}
+
+Finding late_finding(double seconds, std::vector<int> ranks, const Run& run, bool rotates) {
+  const std::string cost = say_share(seconds, run.seconds);
+  const std::size_t others = run.ranks.size() - ranks.size();
+  const std::string summary =
+      rotates
+          ? formatted("{} take turns to keep the others waiting: {}.", say_ranks(ranks), cost)
+          : formatted("{} {} {} waiting: {}.", say_ranks(ranks), ranks.size() == 1 ? "keeps" : "keep",
+                      others == 1 ? "the other one" : "the other " + say_count(static_cast<double>(others)),
+                      cost);
+  return {.kind = FindingKind::late_rank,
+          .summary = capitalised(summary),
+          .cost = seconds,
+          .seconds = seconds,
+          .ranks = std::move(ranks),
+          .pattern = rotates ? "rotating" : "steady"};
+}
+
+struct Imbalance {
+  std::vector<int> late;
+  std::vector<int> others;
+  double seconds = 0;
+  bool others_only_serve = false;  // They are few and have next to no work, as a master has.
+};
+
+Imbalance steady_imbalance(const Run& run) {
+  const std::vector<Excess> excess = steady_excess_by_rank(run);
+  const double most = largest_of(excess);
+  std::vector<int> late;
+  std::vector<int> others;
+  double others_wait = 0;
+  Excess of_latest;
+  Excess of_others;
+  for (std::size_t index = 0; index < excess.size(); ++index) {
+    const RankSummary& rank = run.ranks[index];
+    const Excess& own = excess[index];
+    if (own.seconds() == most) of_latest = own;
+    (own.seconds() >= most / 2 ? late : others).push_back(rank.rank);
+    if (own.seconds() >= most / 2) continue;
+    others_wait += run.mpi_seconds_of(rank);
+    of_others = {of_others.work + own.work, of_others.outside_mpi + own.outside_mpi};
+  }
+  if (late.empty() || others.empty()) return {};
+  const auto count = static_cast<double>(others.size());
+  constexpr double kInMpiWhenServing = 0.9;
+  const bool serve = late.size() > others.size() && others_wait / count > kInMpiWhenServing * run.seconds;
+  const Excess gap{of_latest.work - of_others.work / count,
+                   of_latest.outside_mpi - of_others.outside_mpi / count};
+  // If most ranks are late, the few that idle could take over only a part of their work.
+  const double seconds = std::min(
+      late.size() <= others.size() ? gap.seconds() : most * (1 + 1 / static_cast<double>(excess.size() - 1)),
+      others_wait / count);
+  return {late, others, seconds, serve};
+}
+
+Finding steadily_late(const Run& run, CodeIndex& code, const Imbalance& imbalance) {
+  StackSeconds stacks = mean_stacks(run, code, imbalance.late);
+  for (const auto& [stack, usual] : mean_stacks(run, code, imbalance.others)) stacks[stack] -= usual;
+  Finding finding = late_finding(imbalance.seconds, imbalance.late, run, false);
+  add_whereabouts(finding, run, code, culprit_of(stacks, code));
+  const auto standing_of = [&](int rank, double /*time*/) {
+    return std::binary_search(imbalance.late.begin(), imbalance.late.end(), rank) ? Standing::suspect
+                                                                                  : Standing::reference;
+  };
+  allow_for_slower_cores(finding, run, code, standing_of,
+                         run.find(imbalance.late.front())->work_seconds - imbalance.seconds);
+  return finding;
+}
+
+struct Blame {
+  double seconds() const { return std::min(excess.seconds(), others_in_mpi); }
+
+  Excess excess;
+  double others_in_mpi = 0;
+  double usual_work = 0;
+  std::map<int, double> by_rank;
+  std::map<int, Spans> late_spans;
+  Spans all_spans;
+  double rounds = 0;
+};
+
+// Groups of one size meet one after another, so their losses add up. Those of different sizes overlap.
+Blame blame_in(const std::vector<Round>& rounds, const std::vector<int>& excused) {
+  // Below this, chance decides who is last among equals.
+  constexpr double kLeastExcess = 0.15;
+  std::map<int, Blame> by_size;
+  for (const Round& round : rounds) {
+    const RoundPart& late = round.busiest;
+    if (round.count < 2 || std::binary_search(excused.begin(), excused.end(), late.rank)) continue;
+    const double usual_work = round.of_others(&RoundPart::work_seconds);
+    const double usual_outside = round.of_others(&RoundPart::outside_seconds);
+    const double excess = late.work_seconds - usual_work;
+    if (excess <= kLeastExcess * usual_work) continue;
+    Blame& blame = by_size[std::bit_width(round.members)];
+    blame.excess.work += round.weight * excess;
+    blame.excess.outside_mpi += round.weight * (late.outside_seconds - usual_outside);
+    // Of all members, since the wait after a nonblocking marker falls into the next round.
+    blame.others_in_mpi += round.weight * (round.sum.seconds - round.sum.outside_seconds) / (round.count - 1);
+    blame.usual_work += round.weight * usual_work;
+    blame.rounds += round.weight;
+    blame.by_rank[late.rank] += round.weight * excess;
+    blame.late_spans[late.rank].add(late.end - late.seconds, late.end - late.closing_seconds);
+    blame.all_spans.add(late.end - late.seconds, late.end);
+  }
+  Blame worst;
+  for (auto& [size, blame] : by_size) {
+    if (blame.seconds() > worst.seconds()) worst = std::move(blame);
+  }
+  return worst;
+}
+
+// What the ranks do when they are late, less what they do in as long a time otherwise.
+StackSeconds stacks_when_late(const Run& run, CodeIndex& code, const Blame& blame,
+                              const std::vector<int>& ranks) {
+  const std::vector<int> some = spread_of(ranks, kMostSampledRanks);
+  double late_seconds = 0;
+  for (const int rank : some) late_seconds += blame.late_spans.at(rank).seconds();
+  const double other_seconds =
+      std::max(late_seconds, run.seconds * static_cast<double>(some.size()) - late_seconds);
+  StackSeconds stacks;
+  for_each_sample(run, code, some, [&](int rank, const StackSample& sample, const SampledStack& stack) {
+    const bool is_late = blame.late_spans.at(rank).touch(sample.time, sample.time);
+    stacks[stack] += sample.seconds * (is_late ? 1 : -late_seconds / other_seconds);
+  });
+  return stacks;
+}
+
+std::optional<Finding> late_in_turn(const Run& run, CodeIndex& code, const std::vector<int>& excused,
+                                    double by_design) {
+  // The scheduler and the clocks make rounds of a few microseconds differ by as much as they last.
+  constexpr double kLeastMeanExcess = 20e-6;
+  Blame blame = blame_in(run.rounds, excused);
+  if (blame.seconds() < kWorthReporting * run.seconds && run.steps.are_marked())
+    blame = blame_in(run.steps.rounds, excused);
+  const double seconds = std::min(blame.seconds() - by_design, run.mean([&](const RankSummary& rank) {
+    return run.mpi_seconds_of(rank);
+  }) * (1 + 1 / static_cast<double>(run.ranks.size() - 1)));
+  if (seconds < kWorthReporting * run.seconds || blame.seconds() < kLeastMeanExcess * blame.rounds)
+    return std::nullopt;
+
+  double most = 0;
+  for (const auto& [rank, share] : blame.by_rank) most = std::max(most, share);
+  std::vector<int> ranks;
+  for (const auto& [rank, share] : blame.by_rank) {
+    if (share >= most / 5) ranks.push_back(rank);
+  }
+  const std::optional<Culprit> culprit = culprit_of(stacks_when_late(run, code, blame, ranks), code);
+  Finding finding = late_finding(seconds, ranks, run, ranks.size() > 1);
+  add_whereabouts(finding, run, code, culprit);
+  const auto standing_of = [&](int rank, double time) {
+    if (blame.late_spans.contains(rank) && blame.late_spans.at(rank).touch(time, time))
+      return Standing::suspect;
+    return blame.all_spans.touch(time, time) ? Standing::reference : Standing::neither;
+  };
+  allow_for_slower_cores(finding, run, code, standing_of, blame.usual_work);
+  if (ranks.size() > 1) {
+    finding.remedy =
+        "Balance that work within each step, or have all ranks do it in the same step. "
+        "Totals for each rank hide this.";
+  }
+  return finding;
+}
+
+}  // namespace
+
+Findings find_late_ranks(const Run& run, CodeIndex& code) {
+  Findings findings;
+  if (run.ranks.size() < 2) return findings;
+  const Imbalance steady = steady_imbalance(run);
+  if (!steady.others_only_serve && steady.seconds >= kWorthReporting * run.seconds)
+    findings.push_back(steadily_late(run, code, steady));
+  const std::vector<int> excused = findings.empty() ? std::vector<int>() : *findings.front().ranks;
+  if (auto rotating = late_in_turn(run, code, excused, steady.others_only_serve ? steady.seconds : 0))
+    findings.push_back(std::move(*rotating));
+  return findings;
+}
+
+}  // namespace carpool::tool

@@ -1,0 +1,190 @@
+#include "tool/report/overview.h"
+
+#include <algorithm>
+
+#include "tool/report/causes.h"
+#include "tool/report/stretches.h"
+#include "tool/report/waiting.h"
+#include "tool/findings/words.h"
+
+namespace carpool::tool {
+namespace {
+
+constexpr std::size_t kMostListed = 200;
+constexpr std::size_t kMostHeatRows = 96;
+constexpr std::size_t kHeatColumns = 160;
+
+void divide_time(RunView& view, const Run& run) {
+  double in_calls = 0;
+  double waiting = 0;
+  for (const auto& [site, cost] : run.sites) {
+    in_calls += cost.all.seconds;
+    waiting += cost.waiting_seconds;
+  }
+  // What the sites lack is a call that has not ended, or the wait in MPI_Finalize. With threads they can have
+  // more.
+  const double in_mpi =
+      std::min(run.seconds, run.mean([&](const RankSummary& rank) { return run.mpi_seconds_of(rank); }));
+  view.compute_seconds = run.seconds - in_mpi;
+  view.transfer_seconds = in_calls > 0 ? (in_calls - waiting) * std::min(1.0, in_mpi / in_calls) : 0;
+  view.waiting_seconds = std::max(0.0, in_mpi - view.transfer_seconds);
+}
+
+std::vector<SiteView> site_views(const Run& run, const CodeIndex& code) {
+  std::map<std::pair<std::string, std::string>, std::vector<SiteId>> by_label;
+  for (const auto& [site, cost] : run.sites)
+    by_label[{code.site(site).operation, code.label_of(site)}].push_back(site);
+  const auto by_seconds = [](const auto& a, const auto& b) { return a.seconds > b.seconds; };
+  std::vector<SiteView> views;
+  for (const auto& [label, sites] : by_label) {
+    SiteView& view =
+        views.emplace_back(SiteView{label.first, label.second, code.site(sites.front()).stack, 0, 0, 0, {}});
+    std::map<std::pair<SizeClass, Locality>, CallCost> parts;
+    for (const SiteId site : sites) {
+      const SiteCost& cost = run.sites.at(site);
+      view.calls += cost.all.calls;
+      view.seconds += cost.all.seconds;
+      view.waiting_seconds += cost.waiting_seconds;
+      view.memory = std::max(view.memory, cost.memory);
+      for (const auto& [key, part] : cost.parts) parts[key] += part;
+    }
+    for (const auto& [key, part] : parts)
+      view.parts.push_back({key.first, key.second, part.calls, part.seconds});
+    std::stable_sort(view.parts.begin(), view.parts.end(), by_seconds);
+  }
+  std::stable_sort(views.begin(), views.end(), by_seconds);
+  return views;
+}
+
+// A row shows its busiest rank, so that one late rank among thousands stays visible.
+std::vector<HeatRow> heat_of(const Run& run) {
+  const auto ranks = static_cast<std::size_t>(run.launch.ranks());
+  const std::size_t ranks_a_row = (ranks + kMostHeatRows - 1) / kMostHeatRows;
+  std::vector<HeatRow> rows;
+  for (std::size_t first = 0; first < ranks; first += ranks_a_row)
+    rows.push_back({{static_cast<int>(first), static_cast<int>(std::min(ranks, first + ranks_a_row) - 1)},
+                    std::vector(kHeatColumns, -1.0F)});
+  const double seconds = run.seconds / kHeatColumns;
+  for (const RankSummary& rank : run.ranks) {
+    const std::vector<TimeWindow> windows = rank.timeline.over(run.seconds, kHeatColumns);
+    std::vector<float>& shares = rows[rank.rank / ranks_a_row].outside_share;
+    for (std::size_t column = 0; column < kHeatColumns && !rank.timeline.windows.empty(); ++column) {
+      const bool is_recorded = (static_cast<double>(column) + 0.5) * seconds < rank.status.elapsed;
+      const float share =
+          std::clamp(1 - windows[column].mpi_seconds / static_cast<float>(seconds), 0.0F, 1.0F);
+      if (is_recorded || rank.has_finished())
+        shares[column] = std::max(shares[column], is_recorded ? share : 0);
+    }
+  }
+  return rows;
+}
+
+FoldedStacks folded(const StackSeconds& stacks, const CodeIndex& code) {
+  FoldedStacks result;
+  for (const auto& [stack, seconds] : stacks) {
+    const std::vector<const CodePlace*> places = code.places_of(stack.stack);
+    // Of the rest only the last says anything: the MPI function, or memcpy.
+    std::vector<std::string> names;
+    if (stack.role == ThreadRole::worker) names.emplace_back("[other threads]");
+    for (auto place = places.rbegin(); place != places.rend(); ++place) {
+      const StackLine& line = (*place)->line;
+      if ((*place)->owner == CodeOwner::program) {
+        names.push_back(line.function);
+      } else if (*place == places.front()) {
+        names.push_back(line.is_nameless() ? "[" + line.module + "]" : line.function);
+      }
+    }
+    if (names.empty()) names.emplace_back("(unknown)");
+    result[names] += seconds;
+  }
+  return result;
+}
+
+void add_steps(RunView& view, const Run& run, CodeIndex& code, const Findings& findings) {
+  const Steps& steps = run.steps;
+  if (steps.are_marked()) view.step_marker = code.call_at(steps.marker);
+  for (std::size_t step = 0; step < steps.count(); ++step)
+    view.steps.push_back({steps.numbers(step, step), steps.seconds(step), false});
+
+  std::vector<Stretch> reported;
+  std::set<int> ranks;
+  for (const Stretch& stretch : slow_stretches(steps)) {
+    for (const Finding& finding : findings) {
+      if (std::count(finding.stretches.begin(), finding.stretches.end(),
+                     steps.numbers(stretch.first, stretch.last)) == 0)
+        continue;
+      reported.push_back(stretch);
+      ranks.insert(finding.ranks->begin(), finding.ranks->end());
+      for (std::size_t step = stretch.first; step <= stretch.last; ++step) view.steps[step].is_slow = true;
+    }
+  }
+  if (reported.empty()) return;
+  const StepContrast contrast = contrast_steps(run, code, reported, {ranks.begin(), ranks.end()});
+  view.slow_step_stacks = folded(contrast.slow, code);
+  view.normal_step_stacks = folded(contrast.normal, code);
+}
+
+void add_samples(StudiedRun& studied, CodeIndex& code) {
+  const std::vector<int> ranks = spread_of(ranks_of(studied.run), kMostSampledRanks);
+  StackSeconds stacks;
+  double samples = 0;
+  double seconds = 0;
+  for_each_sample(studied.run, code, ranks,
+                  [&](int /*rank*/, const StackSample& sample, const SampledStack& stack) {
+                    const double share = sample.seconds / static_cast<double>(ranks.size());
+                    stacks[stack] += share;
+                    samples += 1;
+                    seconds += share;
+                  });
+  studied.seconds_a_sample = samples > 0 ? seconds / samples : 0;
+  studied.view.stacks = folded(stacks, code);
+  // A thread that sleeps while another works for it is no cost of its own.
+  double asleep = 0;
+  double in_workers = 0;
+  for (const auto& [stack, own] : stacks) {
+    asleep += stack.activity == Activity::asleep ? own : 0;
+    in_workers += stack.role == ThreadRole::worker ? own : 0;
+  }
+  if (asleep < kNeverWorthReporting * studied.run.seconds ||
+      asleep < 3 * in_workers * crowding_of(studied.run))
+    std::erase_if(stacks, [](const auto& entry) { return entry.first.activity == Activity::asleep; });
+  studied.functions = functions_in(stacks, code);
+  for (const Culprit& function : studied.functions) {
+    if (studied.view.functions.size() < kMostListed)
+      studied.view.functions.push_back({function.stack, function.seconds, function.is_asleep});
+  }
+}
+
+}  // namespace
+
+void draw_overview(StudiedRun& studied, CodeIndex& code, const Findings& findings) {
+  const Run& run = studied.run;
+  RunView& view = studied.view;
+  const std::filesystem::path& file = run.launch.files().front();
+  view.path = run.launch.is_packed() ? file : file.parent_path();
+  view.program = run.fact("program");
+  view.mpi = run.fact("mpi");
+  view.launcher = run.fact("launcher");
+  view.policy = run.fact("policy");
+  view.transport = transport_of(run, code);
+  view.started_at = run.launch.label().started_at;
+  view.ranks = run.launch.ranks();
+  view.ranks_read = run.ranks.size();
+  view.hosts = run.roster.hosts;
+  view.has_finished =
+      std::all_of(run.ranks.begin(), run.ranks.end(),
+                  [](const RankSummary& rank) {
+                    return rank.has_finished() || rank.soundness != Soundness::whole;
+                  }) &&
+      std::any_of(run.ranks.begin(), run.ranks.end(), std::mem_fn(&RankSummary::has_finished));
+  for (const auto& [settings, ranks] : run.ranks_by_settings)
+    view.settings.insert(settings.begin(), settings.end());
+  view.seconds = run.seconds;
+  divide_time(view, run);
+  view.sites = site_views(run, code);
+  view.heat = heat_of(run);
+  add_steps(view, run, code, findings);
+  add_samples(studied, code);
+}
+
+}  // namespace carpool::tool

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tool/report/comparison.h"
+
+namespace carpool::tool {
+
+// Fills in the view and the sampled functions. `findings` are the run's own, whose slow steps it marks.
+void draw_overview(StudiedRun& studied, CodeIndex& code, const Findings& findings);
+
+}  // namespace carpool::tool

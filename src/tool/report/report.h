@@ -1,0 +1,109 @@
+// Everything that `carpool report` says, for any form of output.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tool/findings/finding.h"
+#include "tool/findings/fit.h"
+#include "common/profile_format/records.h"
+
+namespace carpool::tool {
+
+// Means for a rank.
+struct SiteView {
+  std::string operation;
+  std::string place;
+  std::vector<StackLine> stack;
+  double calls = 0;
+  double seconds = 0;
+  double waiting_seconds = 0;
+
+  struct Part {
+    SizeClass size_class;
+    Locality locality;
+    double calls;
+    double seconds;
+  };
+  std::vector<Part> parts;  // Costliest first.
+  MemoryKind memory = MemoryKind::host;
+};
+
+struct FunctionView {
+  std::vector<StackLine> stack;
+  double seconds = 0;
+  bool is_asleep = false;
+};
+
+// Seconds a rank, by functions from the outermost inward.
+using FoldedStacks = std::map<std::vector<std::string>, double>;
+
+struct HeatRow {
+  std::array<int, 2> ranks;
+  std::vector<float>
+      outside_share;  // Of the row's busiest rank in each window. Negative past a record's end.
+};
+
+struct StepView {
+  StepRange numbers;
+  double seconds;
+  bool is_slow;
+};
+
+struct RunView {
+  std::string path;
+  std::string program;
+  std::string mpi;
+  std::string launcher;
+  std::string policy;
+  std::string transport;
+  std::int64_t started_at = 0;
+  int ranks = 0;
+  std::size_t ranks_read = 0;
+  std::vector<std::string> hosts;
+  bool has_finished = false;
+  Facts settings;
+  bool shared_cores = false;
+  std::string shared_cores_reason;
+
+  double seconds = 0;
+  double compute_seconds = 0;
+  double waiting_seconds = 0;
+  double transfer_seconds = 0;
+  std::vector<SiteView> sites;  // Both costliest first.
+  std::vector<FunctionView> functions;
+
+  std::string step_marker;  // Empty: the steps are windows of time.
+  std::vector<StepView> steps;
+  std::vector<HeatRow> heat;
+  FoldedStacks stacks;
+  FoldedStacks slow_step_stacks;  // Both empty without slow steps.
+  FoldedStacks normal_step_stacks;
+};
+
+// One site's or one sampled function's seconds a rank, in each run.
+struct Series {
+  std::string function;
+  std::string operation;  // Empty for a sampled function.
+  std::vector<StackLine> stack;
+  std::vector<double> seconds;
+  std::vector<double> calls;
+  bool is_asleep = false;
+
+  Slope slope;
+  Trend trend = Trend::unknown;
+  std::optional<Slope> calls_slope;
+  std::optional<Slope> cost_per_call_slope;
+};
+
+struct Report {
+  std::vector<RunView> runs;
+  Findings findings;
+  std::vector<Series> series;  // Costliest first. Fitted only if `sizes` is over 1.
+  std::size_t sizes = 1;
+  std::string comparison;  // What the runs together show, in a sentence or two.
+  std::vector<std::string> notes;
+};
+
+}  // namespace carpool::tool

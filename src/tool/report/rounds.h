@@ -1,0 +1,51 @@
+// A round is what a group of ranks does between two moments at which they meet. Comparing its members needs
+// no common clock: the shortest stay in the closing call is about its true cost, and the rest is waiting.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "tool/report/code_index.h"
+
+namespace carpool::tool {
+
+// One rank's part in a round.
+struct RoundPart {
+  int rank = 0;
+  double end = 0;
+  double closing_seconds = 0;  // In the call that ends the round.
+  double seconds = 0;
+  double outside_seconds = 0;
+  double work_seconds = 0;
+};
+
+struct Round {
+  void add(const RoundPart& part);
+
+  double mean_closing_seconds() const { return sum.closing_seconds / count; }
+  double mean_work_seconds() const { return sum.work_seconds / count; }
+
+  // The mean over all members but the busiest.
+  double of_others(double RoundPart::*field) const { return (sum.*field - busiest.*field) / (count - 1); }
+
+  SiteId site = 0;
+  std::uint32_t members = 0;
+  std::uint32_t count = 0;
+  double weight = 1;  // The rounds of the whole job that it stands for.
+  double shortest_closing_seconds = 0;
+  RoundPart sum;
+  RoundPart busiest;
+};
+
+// Joins the ranks' instances. Its memory is bounded as the recorder's is, by choosing fewer.
+class RoundJoiner {
+ public:
+  void add(int rank, const RankRecord& record, CodeIndex::Translator& translator);
+  std::vector<Round> rounds(std::size_t ranks_read) const;
+
+ private:
+  std::unordered_map<std::uint64_t, Round> rounds_;
+  std::uint32_t level_ = 0;
+};
+
+}  // namespace carpool::tool

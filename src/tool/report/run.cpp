@@ -1,0 +1,201 @@
+#include "tool/report/run.h"
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "common/format.h"
+#include "common/hash.h"
+#include "tool/findings/futility.h"
+#include "tool/report/waiting.h"
+
+namespace carpool::tool {
+namespace {
+
+Stance stance_of(const ThreadTotal& thread, CodeIndex::Translator& translator) {
+  Stance stance{kNoSiteId, thread.call_began, thread.circle, {}};
+  if (thread.site != kNoSite) stance.site = translator.site(thread.site);
+  std::copy_if(thread.peers.begin(), thread.peers.end(), std::back_inserter(stance.peers),
+               [](int peer) { return peer >= 0; });
+  return stance;
+}
+
+void add_threads(RankSummary& rank, const RankRecord& record, CodeIndex::Translator& translator) {
+  constexpr double kBusyShare = 0.1;
+  constexpr std::size_t kMostStances = 8;
+  for (const ThreadTotal& thread : record.threads) {
+    if (thread.role == ThreadRole::of_mpi) continue;
+    if (thread.role == ThreadRole::caller && rank.stances.empty()) {
+      rank.mpi_seconds = thread.mpi_seconds;
+      rank.work_seconds = thread.work_seconds;
+      rank.cpu_seconds = thread.cpu_seconds;
+      rank.queued_seconds = thread.queued_seconds;
+    }
+    if (thread.role == ThreadRole::caller && rank.stances.size() < kMostStances)
+      rank.stances.push_back(stance_of(thread, translator));
+    rank.longest_queued_seconds = std::max(rank.longest_queued_seconds, thread.queued_seconds);
+    if (thread.is_sampled == 0) rank.unsampled_cpu_seconds += thread.cpu_seconds;
+    if (thread.cpu_seconds + thread.queued_seconds > kBusyShare * record.status.elapsed) ++rank.busy_threads;
+  }
+}
+
+void add_calls(Run& run, const RankRecord& record, CodeIndex::Translator& translator) {
+  std::map<SiteId, double> own_seconds;
+  for (const CallTotal& total : record.totals) {
+    const SiteId site = translator.site(total.site);
+    SiteCost& cost = run.sites[site];
+    const CallCost part{static_cast<double>(total.calls), static_cast<double>(total.bytes), total.seconds};
+    cost.parts[{total.size_class, total.locality}] += part;
+    if (total.memory != MemoryKind::host) cost.memory = total.memory;
+    // A larger block takes longer to copy than the copy takes to start.
+    if (total.memory != MemoryKind::host && total.size_class <= size_class_of(16 * kKiB)) {
+      cost.small_on_device += part;
+      cost.members_on_device = std::max<double>(cost.members_on_device, total.members);
+    }
+    own_seconds[site] += total.seconds;
+  }
+  for (const auto& [site, seconds] : own_seconds) {
+    SiteCost& cost = run.sites[site];
+    cost.least_seconds = cost.ranks++ == 0 ? seconds : std::min(cost.least_seconds, seconds);
+  }
+}
+
+void turn_sums_into_means(Run& run) {
+  const auto ranks = static_cast<double>(run.ranks.size());
+  for (auto& [site, cost] : run.sites) {
+    for (auto& [key, part] : cost.parts)
+      cost.all += part = {part.calls / ranks, part.bytes / ranks, part.seconds / ranks};
+  }
+}
+
+// A link counts only once its other end has shown up in a rank of the same node. Others lead to the launcher.
+class LinkMatcher {
+ public:
+  void add(const RankRecord& record, TcpTraffic& traffic) {
+    for (const TcpLink& link : record.links) {
+      const auto bytes = static_cast<double>(link.bytes_received);
+      if (link.port == 0) {
+        traffic.bytes_between_nodes += bytes;
+      } else if (const auto other = open_.extract({record.status.node, link.peer_port, link.port})) {
+        traffic.bytes_within_nodes += bytes + other.mapped();
+      } else {
+        open_[{record.status.node, link.port, link.peer_port}] = bytes;
+      }
+    }
+  }
+
+ private:
+  std::map<std::tuple<std::uint32_t, std::uint16_t, std::uint16_t>, double> open_;
+};
+
+Steps steps_from_probes(const Launch& launch, CodeIndex& code) {
+  constexpr std::size_t kProbes = 5;
+  std::vector<RankRecord> probes;
+  for (const int rank : spread_of(launch.ranks_present(), kProbes)) {
+    if (RankRecord record; launch.read(rank, record) != Soundness::missing && !record.tracks.empty())
+      probes.push_back(std::move(record));
+  }
+  return plan_steps(probes, code);
+}
+
+}  // namespace
+
+std::string Run::fact(const std::string& name) const {
+  const auto found = facts.find(name);
+  return found != facts.end() ? found->second : "";
+}
+
+std::string Run::host_of(std::uint32_t node) const {
+  return node < roster.hosts.size() ? roster.hosts[node] : formatted("node {}", node);
+}
+
+const RankSummary* Run::find(int rank) const {
+  const auto found =
+      std::partition_point(ranks.begin(), ranks.end(), [&](const RankSummary& r) { return r.rank < rank; });
+  return found != ranks.end() && found->rank == rank ? &*found : nullptr;
+}
+
+bool Run::has_all_ranks() const {
+  return std::count_if(ranks.begin(), ranks.end(), std::mem_fn(&RankSummary::has_summaries)) ==
+         launch.ranks();
+}
+
+bool Run::has_all_ranks_of(std::uint32_t node) const {
+  if (roster.node_of_rank.empty()) return has_all_ranks();
+  const auto is_known_there = [&](const RankSummary& rank) {
+    return rank.status.node == node && rank.has_summaries;
+  };
+  return std::count_if(ranks.begin(), ranks.end(), is_known_there) >=
+         std::count(roster.node_of_rank.begin(), roster.node_of_rank.end(), node);
+}
+
+double Run::last_progress() const {
+  double last = 0;
+  for (const RankSummary& rank : ranks) last = std::max(last, rank.status.last_progress);
+  return last;
+}
+
+double Run::mpi_seconds_of(const RankSummary& rank) const {
+  if (rank.has_finished()) return rank.mpi_seconds + seconds - rank.status.elapsed;
+  return rank.mpi_seconds * seconds / rank.status.elapsed;
+}
+
+Run read_run(const Launch& launch, CodeIndex& code, const OnProgress& on_progress) {
+  Run run(launch);
+  run.roster = launch.roster();
+  run.steps = steps_from_probes(launch, code);
+  RoundJoiner joiner;
+  LinkMatcher links;
+  launch.for_each_rank([&](int number, Soundness soundness, RankRecord& record) {
+    CodeIndex::Translator translator(code, record);
+    RankSummary& rank = run.ranks.emplace_back();
+    rank.rank = number;
+    rank.soundness = soundness;
+    rank.has_summaries = soundness != Soundness::in_part ||
+                         !(record.threads.empty() || record.processors.empty() || record.totals.empty());
+    rank.status = record.status;
+    rank.processors = &*run.processor_sets.insert(record.processors).first;
+    rank.timeline = {record.status.window_seconds, record.windows};
+    rank.circles = record.circles;
+    add_threads(rank, record, translator);
+    add_calls(run, record, translator);
+    joiner.add(number, record, translator);
+    links.add(record, run.tcp);
+    if (run.steps.are_marked()) add_steps_of_rank(run.steps, number, record, translator);
+    std::erase_if(record.settings, [](const auto& setting) { return is_set_by_launchers(setting.first); });
+    if (soundness != Soundness::in_part) run.ranks_by_settings[record.settings].push_back(number);
+    std::erase_if(record.facts, [](const auto& fact) { return fact.second.empty(); });
+    run.facts.merge(record.facts);
+    run.seconds = std::max(run.seconds, record.status.elapsed);
+    on_progress(run.ranks.size());
+  });
+  if (run.ranks.empty())
+    throw Error(formatted("no rank's record in {} can be read", launch.files().front().string()));
+
+  for (const RankSummary& rank : run.ranks) {
+    if (!run.steps.are_marked()) add_windows_of_rank(run.steps, rank.rank, rank.timeline, run.seconds);
+  }
+  conclude_steps(run.steps);
+  turn_sums_into_means(run);
+  run.rounds = joiner.rounds(run.ranks.size());
+  apportion_waiting(run, code);
+  return run;
+}
+
+std::vector<int> spread_of(const std::vector<int>& ranks, std::size_t most) {
+  if (ranks.size() <= most) return ranks;
+  std::vector<int> some;
+  // Not at even strides, which would always meet the same seat of a node.
+  for (std::size_t part = 0; part < most; ++part) {
+    const std::size_t first = part * ranks.size() / most;
+    some.push_back(ranks[first + hash_word(1, part) % ((part + 1) * ranks.size() / most - first)]);
+  }
+  return some;
+}
+
+std::vector<int> ranks_of(const Run& run) {
+  std::vector<int> numbers;
+  for (const RankSummary& rank : run.ranks) numbers.push_back(rank.rank);
+  return numbers;
+}
+
+}  // namespace carpool::tool

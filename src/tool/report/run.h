@@ -1,0 +1,128 @@
+// One launch, boiled down in a single pass. What a finding needs beyond this, it reads again from a few
+// ranks.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tool/report/steps.h"
+#include "tool/profile/launch.h"
+
+namespace carpool::tool {
+
+// A thread that calls MPI, as it was last seen.
+struct Stance {
+  SiteId site;
+  double call_began;
+  std::uint64_t circle;
+  std::vector<int> peers;
+};
+
+struct RankSummary {
+  int rank = 0;
+  Soundness soundness{};
+  bool has_summaries = false;  // Its threads, processors and totals, which outlast most cuts.
+  RankStatus status{};
+
+  // Of the thread that spends most time in MPI.
+  double mpi_seconds = 0;
+  double work_seconds = 0;
+  double cpu_seconds = 0;
+  double queued_seconds = 0;
+
+  double longest_queued_seconds = 0;  // Of any of the program's threads.
+  double unsampled_cpu_seconds = 0;
+  int busy_threads = 0;
+
+  std::vector<Stance> stances;
+  std::vector<std::uint64_t> circles;
+  const std::vector<Processor>* processors = nullptr;
+  Timeline timeline;
+
+  SiteId last_site() const { return stances.empty() ? kNoSiteId : stances.front().site; }
+  bool has_finished() const { return status.ending == Ending::finalized; }
+};
+
+// Means over all ranks that were read.
+struct CallCost {
+  double calls = 0;
+  double bytes = 0;
+  double seconds = 0;
+
+  CallCost& operator+=(const CallCost& more) {
+    return *this = {calls + more.calls, bytes + more.bytes, seconds + more.seconds};
+  }
+};
+
+struct SiteCost {
+  CallCost all;
+  std::map<std::pair<SizeClass, Locality>, CallCost> parts;
+  MemoryKind memory = MemoryKind::host;  // Of any call that was not on the host's.
+  CallCost small_on_device;              // Summed over the ranks.
+  double members_on_device = 0;
+  std::size_t ranks = 0;
+  double least_seconds = 0;  // Of any rank that called it.
+
+  double waiting_seconds = 0;
+  double seconds_owed_to_work = 0;  // Waiting that others' work accounts for, and that no MPI could save.
+
+  double own_share() const { return all.seconds > 0 ? 1 - seconds_owed_to_work / all.seconds : 0; }
+};
+
+struct TcpTraffic {
+  double bytes_within_nodes = 0;  // Between two ranks, summed over all.
+  double bytes_between_nodes = 0;
+};
+
+struct Run {
+  explicit Run(const Launch& of_launch) : launch(of_launch) {}
+
+  std::string fact(const std::string& name) const;
+  std::string host_of(std::uint32_t node) const;
+  bool is_open_mpi() const { return fact("mpi").starts_with("Open MPI"); }
+  bool is_intel_mpi() const { return fact("mpi").starts_with("Intel"); }
+  const RankSummary* find(int rank) const;
+
+  // Whether every rank's threads and calls are known. Otherwise nothing may be concluded from their absence.
+  bool has_all_ranks() const;
+  bool has_all_ranks_of(std::uint32_t node) const;
+
+  // Time in MPI_Finalize is not recorded, but a rank that gets there early waits for the last.
+  double mpi_seconds_of(const RankSummary& rank) const;
+
+  // When a call last completed on any rank.
+  double last_progress() const;
+
+  template <typename Value>
+  double mean(const Value& value) const {
+    double sum = 0;
+    for (const RankSummary& rank : ranks) sum += std::invoke(value, rank);
+    return sum / static_cast<double>(ranks.size());
+  }
+
+  const Launch& launch;
+  Roster roster;
+  double seconds = 0;
+  std::vector<RankSummary> ranks;  // Those that could be read, in order. Never empty.
+  Facts facts;                     // For each, the first rank's that has it.
+  std::map<Facts, std::vector<int>> ranks_by_settings;
+  std::map<SiteId, SiteCost> sites;
+  std::vector<Round> rounds;
+  Steps steps;
+  TcpTraffic tcp;
+  std::set<std::vector<Processor>> processor_sets;
+};
+
+using OnProgress = std::function<void(std::size_t ranks_done)>;
+
+// Throws Error if no rank can be read.
+Run read_run(const Launch& launch, CodeIndex& code, const OnProgress& on_progress);
+
+// At most so many, evenly spread.
+std::vector<int> spread_of(const std::vector<int>& ranks, std::size_t most);
+std::vector<int> ranks_of(const Run& run);
+
+}  // namespace carpool::tool

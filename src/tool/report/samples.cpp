@@ -1,0 +1,136 @@
+#include "tool/report/samples.h"
+
+#include <algorithm>
+
+#include "tool/findings/words.h"
+
+namespace carpool::tool {
+namespace {
+
+using Places = std::vector<const CodePlace*>;
+
+Places program_places(const CodeIndex& code, StackId stack) {
+  Places places = code.places_of(stack);
+  std::erase_if(places, [](const CodePlace* place) { return place->owner != CodeOwner::program; });
+  return places;
+}
+
+struct Weighed {
+  double seconds = 0;
+  std::vector<StackLine> example;
+  std::map<int, double> seconds_by_line;
+};
+
+struct FunctionTotal {
+  double seconds = 0;
+  double asleep = 0;
+  double in_other_threads = 0;
+  std::map<std::string, Weighed> by_callers;
+};
+
+template <typename Map, typename Seconds>
+const auto& costliest(const Map& map, const Seconds& seconds_of) {
+  return *std::max_element(map.begin(), map.end(), [&](const auto& a, const auto& b) {
+    return seconds_of(a.second) < seconds_of(b.second);
+  });
+}
+
+Culprit culprit_from(const FunctionTotal& total) {
+  const Weighed& path = costliest(total.by_callers, [](const Weighed& w) { return w.seconds; }).second;
+  Culprit culprit{path.example, total.seconds, 2 * total.asleep > total.seconds,
+                  2 * total.in_other_threads > total.seconds};
+  culprit.stack.front().line = costliest(path.seconds_by_line, std::identity()).first;
+  return culprit;
+}
+
+}  // namespace
+
+void for_each_sample(const Run& run, CodeIndex& code, const std::vector<int>& ranks, const UseSample& use) {
+  RankRecord record;
+  for (const int rank : ranks) {
+    run.launch.read(rank, record);
+    CodeIndex::Translator translator(code, record);
+    for (const StackSample& sample : record.samples)
+      use(rank, sample, {translator.stack(sample), sample.activity, sample.role});
+  }
+}
+
+StackSeconds mean_stacks(const Run& run, CodeIndex& code, const std::vector<int>& ranks) {
+  const std::vector<int> some = spread_of(ranks, kMostSampledRanks);
+  StackSeconds stacks;
+  for_each_sample(run, code, some, [&](int /*rank*/, const StackSample& sample, const SampledStack& stack) {
+    stacks[stack] += sample.seconds / static_cast<double>(some.size());
+  });
+  return stacks;
+}
+
+StackSeconds latest_stacks(const Run& run, CodeIndex& code, int rank, double since) {
+  RankRecord record;
+  run.launch.read(rank, record);
+  CodeIndex::Translator translator(code, record);
+  StackSeconds stacks;
+  for (const StackSample& sample : record.latest_samples) {
+    if (sample.time >= since)
+      stacks[{translator.stack(sample), sample.activity, sample.role}] += std::max(sample.seconds, 1e-6F);
+  }
+  return stacks;
+}
+
+std::string Culprit::whereabouts() const {
+  return (is_asleep ? "asleep or blocked in " : "in ") + say_stack(stack) +
+         (is_in_other_thread ? ", on a thread that never calls MPI" : "");
+}
+
+std::vector<Culprit> functions_in(const StackSeconds& stacks, const CodeIndex& code) {
+  std::map<std::string, FunctionTotal> totals;
+  for (const auto& [stack, seconds] : stacks) {
+    const Places places = program_places(code, stack.stack);
+    std::span own(places);
+    while (own.size() > 1 && code.is_shared_helper(*own[0])) own = own.subspan(1);
+    if (own.empty() || stack.activity == Activity::in_mpi) continue;
+    FunctionTotal& total = totals[own[0]->line.function];
+    total.seconds += seconds;
+    if (stack.activity == Activity::asleep) total.asleep += seconds;
+    if (stack.role == ThreadRole::worker) total.in_other_threads += seconds;
+    std::string callers = own[0]->line.file;
+    for (const CodePlace* caller : own.subspan(1)) callers += say_place(caller->line);
+    Weighed& path = total.by_callers[callers];
+    path.seconds += seconds;
+    path.seconds_by_line[own[0]->line.line] += seconds;
+    if (!path.example.empty()) continue;
+    for (const CodePlace* place : own) path.example.push_back(place->line);
+  }
+  std::vector<Culprit> functions;
+  functions.reserve(totals.size());
+  for (const auto& [function, total] : totals) functions.push_back(culprit_from(total));
+  std::stable_sort(functions.begin(), functions.end(),
+                   [](const Culprit& a, const Culprit& b) { return a.seconds > b.seconds; });
+  return functions;
+}
+
+// A thread that waits for another, asleep or spinning, shows the same excess as the one that does the work.
+std::optional<Culprit> culprit_of(const StackSeconds& excess, const CodeIndex& code) {
+  const std::vector<Culprit> functions = functions_in(excess, code);
+  if (functions.empty() || functions.front().seconds <= 0) return std::nullopt;
+  const Culprit& top = functions.front();
+  // On shared cores a sleeper's excess is wall time, and the worker's only its time on a core.
+  const double enough = top.seconds * (top.is_asleep ? 0.1 : 0.5);
+  const auto worker = std::find_if(functions.begin(), functions.end(), [&](const Culprit& other) {
+    return other.is_in_other_thread && other.seconds >= enough;
+  });
+  return worker != functions.end() ? *worker : top;
+}
+
+bool Spans::touch(double start, double end) const {
+  const auto first = std::partition_point(spans_.begin(), spans_.end(),
+                                          [&](const auto& span) { return span.second < start; });
+  return first != spans_.end() && first->first <= end;
+}
+
+double Spans::seconds() const {
+  double sum = 0;
+  for (const auto& [start, end] : spans_) sum += end - start;
+  return sum;
+}
+
+}  // namespace carpool::tool

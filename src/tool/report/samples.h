@@ -1,0 +1,63 @@
+// Sampled stacks: summing them over ranks and times, and finding the function that sets two sums apart.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "tool/report/run.h"
+
+namespace carpool::tool {
+
+struct SampledStack {
+  StackId stack;
+  Activity activity;
+  ThreadRole role;
+
+  auto operator<=>(const SampledStack&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+};
+
+using StackSeconds = std::map<SampledStack, double>;
+
+// Enough to judge a function's share to a percent, in a time that does not grow with the job.
+constexpr std::size_t kMostSampledRanks = 128;
+
+using UseSample = std::function<void(int rank, const StackSample& sample, const SampledStack& stack)>;
+void for_each_sample(const Run& run, CodeIndex& code, const std::vector<int>& ranks, const UseSample& use);
+
+// Seconds a rank, over the whole run.
+StackSeconds mean_stacks(const Run& run, CodeIndex& code, const std::vector<int>& ranks);
+
+// What a rank was last seen doing outside MPI, from that time on.
+StackSeconds latest_stacks(const Run& run, CodeIndex& code, int rank, double since);
+
+struct Culprit {
+  std::vector<StackLine> stack;  // The function, at its costliest line, and its callers.
+  double seconds = 0;
+  bool is_asleep = false;
+  bool is_in_other_thread = false;
+
+  const std::string& function() const { return stack.front().function; }
+
+  // "in refine (mesh.cpp:212)", and whether asleep or in another thread.
+  std::string whereabouts() const;
+};
+
+// The program's functions by their own time outside MPI, costliest first. Seconds may be differences.
+std::vector<Culprit> functions_in(const StackSeconds& stacks, const CodeIndex& code);
+
+// The one that best explains an excess.
+std::optional<Culprit> culprit_of(const StackSeconds& excess, const CodeIndex& code);
+
+// Sorted spans of time.
+class Spans {
+ public:
+  void add(double start, double end) { spans_.emplace_back(start, end); }
+  bool touch(double start, double end) const;
+  double seconds() const;
+
+ private:
+  std::vector<std::pair<double, double>> spans_;
+};
+
+}  // namespace carpool::tool

@@ -1,0 +1,192 @@
+// Slow steps count only with a cause: work that the samples show, or a call that all ranks stay longer in.
+// What is left is the machine's noise.
+
+#include <algorithm>
+
+#include "common/format.h"
+#include "tool/report/causes.h"
+#include "tool/report/core_speed.h"
+#include "tool/report/stretch_groups.h"
+#include "tool/report/waiting.h"
+#include "tool/findings/words.h"
+
+namespace carpool::tool {
+namespace {
+
+// A cause must account for this much of the loss.
+constexpr double kAccountsFor = 0.3;
+
+std::vector<int> ranks_near_the_top(const std::map<int, double>& excess, double least) {
+  double most = least;
+  for (const auto& [rank, seconds] : excess) most = std::max(most, seconds);
+  std::vector<int> ranks;
+  for (const auto& [rank, seconds] : excess) {
+    if (seconds >= std::max(least, most / 2)) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+// Those that spend more time outside MPI in these steps than they usually do.
+std::vector<int> busier_ranks(const Run& run, const std::vector<Stretch>& stretches) {
+  std::vector<bool> is_slow(run.steps.count());
+  for (const Stretch& stretch : slow_stretches(run.steps))
+    std::fill_n(is_slow.begin() + static_cast<std::ptrdiff_t>(stretch.first), stretch.length(), true);
+  std::map<int, double> excess;
+  for (std::size_t index = 0; index < run.ranks.size(); ++index) {
+    const std::vector<float>& outside = run.steps.outside_mpi[index];
+    std::vector<double> normal;
+    for (std::size_t step = 0; step < outside.size(); ++step) {
+      if (!is_slow[step]) normal.push_back(outside[step]);
+    }
+    const double usual = quantile(std::move(normal), 0.5);
+    for (const Stretch& stretch : stretches) {
+      for (std::size_t step = stretch.first; step <= stretch.last && step < outside.size(); ++step)
+        excess[run.ranks[index].rank] += outside[step] - usual * run.steps.progress[step];
+    }
+  }
+  return ranks_near_the_top(excess, kAccountsFor * lost_seconds_in(stretches) / crowding_of(run));
+}
+
+struct SlowCall {
+  SiteId site;
+  double seconds;
+  double calls_ratio;
+};
+
+// A call is booked in the period in which it ends.
+std::optional<SlowCall> slowest_call(const Run& run, CodeIndex& code, const Spans& spans) {
+  struct Totals {
+    CallCost slow;
+    CallCost usual;  // In as many other periods.
+  };
+  std::map<SiteId, Totals> by_site;
+  const std::vector<int> some = spread_of(ranks_of(run), kMostSampledRanks);
+  const double share = 1 / static_cast<double>(some.size());
+  const double slow_steps = spans.seconds() - lost_seconds_in(slow_stretches(run.steps));
+  const double usual_part = std::max(0.0, slow_steps) / std::max(run.seconds - spans.seconds(), 1e-9);
+  RankRecord record;
+  for (const int rank : some) {
+    run.launch.read(rank, record);
+    CodeIndex::Translator translator(code, record);
+    for (const PeriodTotal& row : record.periods) {
+      const double start = row.period * record.status.period_seconds;
+      const bool is_slow = spans.touch(start, start + record.status.period_seconds);
+      Totals& totals = by_site[translator.site(record.totals[row.total].site)];
+      const double weight = is_slow ? share : share * usual_part;
+      (is_slow ? totals.slow : totals.usual) +=
+          {weight * static_cast<double>(row.calls), 0, weight * row.seconds};
+    }
+  }
+  std::optional<SlowCall> slowest;
+  for (const auto& [site, totals] : by_site) {
+    const double seconds = totals.slow.seconds - totals.usual.seconds;
+    if (!slowest || seconds > slowest->seconds)
+      slowest = {site, seconds, totals.slow.calls / std::max(totals.usual.calls, 1e-9)};
+  }
+  return slowest;
+}
+
+Finding slow_finding(const Run& run, const CodeIndex& code, const std::vector<Stretch>& stretches) {
+  const Steps& steps = run.steps;
+  const double lost = lost_seconds_in(stretches);
+  Finding finding{.kind = FindingKind::slow_steps, .cost = lost, .seconds = lost};
+  double length = 0;
+  for (const Stretch& stretch : stretches) {
+    finding.stretches.push_back(steps.numbers(stretch.first, stretch.last));
+    length += static_cast<double>(stretch.length() * steps.stride);
+  }
+  if (!steps.are_marked()) {
+    finding.summary = formatted("The job slows down between {} and {}, which costs {}.",
+                                say_seconds(steps.end(stretches.front().first - 1)),
+                                say_seconds(steps.end(stretches.back().last)), say_share(lost, run.seconds));
+    finding.evidence.push_back(formatted("No call recurs on all ranks, so its steps are windows of {}.",
+                                         say_seconds(steps.seconds(0))));
+    return finding;
+  }
+  const double usual = normal_step_of(steps).seconds / static_cast<double>(steps.stride);
+  finding.summary =
+      formatted("{} {} {} slow, at {} against the usual {}: {}.", length == 1 ? "Step" : "Steps",
+                say_ranges(finding.stretches), length == 1 ? "is" : "are", say_seconds(usual + lost / length),
+                say_seconds(usual), say_share(lost, run.seconds));
+  finding.evidence.push_back(formatted("A step ends at each {}.", code.call_at(steps.marker)));
+  return finding;
+}
+
+std::optional<Finding> blame_a_call(const Run& run, CodeIndex& code, const std::vector<Stretch>& stretches,
+                                    Finding finding) {
+  const std::optional<SlowCall> call = slowest_call(run, code, spans_of(run.steps, stretches));
+  if (!call || call->seconds < kAccountsFor * finding.cost) return std::nullopt;
+  const Site& site = code.site(call->site);
+  const bool is_called_more = call->calls_ratio > 2;
+  // The same calls take longer whenever something else takes a core, so that alone proves little.
+  const bool could_be_noise = site.kind != CallKind::file && !is_called_more;
+  const double queued = run.mean(&RankSummary::queued_seconds);
+  if (could_be_noise && (queued > kAccountsFor * finding.cost || std::ssize(stretches) > 1))
+    return std::nullopt;
+  finding.ranks = ranks_of(run);
+  finding.stack = site.stack;
+  finding.operation = site.operation;
+  finding.evidence.insert(finding.evidence.begin(),
+                          formatted("No rank works longer. The time goes to {}{}.", code.call_at(call->site),
+                                    is_called_more ? ", which is called more often then" : ""));
+  finding.remedy = site.kind == CallKind::file ? "Write less often, or in larger pieces."
+                                               : "See what those steps send that the others do not.";
+  return finding;
+}
+
+std::optional<Finding> explain_stretches(const Run& run, CodeIndex& code,
+                                         const std::vector<Stretch>& stretches) {
+  Finding finding = slow_finding(run, code, stretches);
+  const double least = kAccountsFor * finding.cost / crowding_of(run);
+  const auto say_who = [&](const std::vector<int>& ranks) {
+    return ranks.size() == run.ranks.size() && ranks.size() > 1 ? "All ranks spend"
+                                                                : ranks_that(ranks, "spends", "spend");
+  };
+  std::vector<int> ranks = busier_ranks(run, stretches);
+  // Where only another thread is busier, the calling thread may wait for it in MPI.
+  const bool shows_in_clocks = !ranks.empty();
+  if (!shows_in_clocks)
+    ranks = ranks_near_the_top(contrast_steps(run, code, stretches, ranks_of(run)).excess_by_rank, least);
+
+  if (!ranks.empty()) {
+    const StepContrast contrast = contrast_steps(run, code, stretches, ranks);
+    const std::optional<Culprit> culprit = culprit_of(contrast.excess(), code);
+    finding.ranks = ranks;
+    if (culprit && !ranks_near_the_top(contrast.excess_by_rank, least).empty()) {
+      finding.stack = culprit->stack;
+      finding.evidence.insert(finding.evidence.begin(),
+                              formatted("{} the extra time {}.", say_who(ranks), culprit->whereabouts()));
+      finding.remedy = formatted(
+          "See what {} does in those steps and not in the others: cache it, or spread it out. "
+          "Runs of several sizes would show whether it grows.",
+          culprit->function());
+      const Spans spans = spans_of(run.steps, stretches);
+      const auto standing_of = [&](int rank, double time) {
+        if (!std::binary_search(ranks.begin(), ranks.end(), rank)) return Standing::neither;
+        return spans.touch(time, time) ? Standing::suspect : Standing::reference;
+      };
+      allow_for_slower_cores(finding, run, code, standing_of, spans.seconds() - finding.cost);
+      return finding;
+    }
+    if (!contrast.slow.empty() || !contrast.normal.empty()) return std::nullopt;
+    finding.evidence.insert(finding.evidence.begin(),
+                            say_who(ranks) + " the extra time outside MPI, where no stacks were sampled.");
+    finding.remedy = "Record again with CARPOOL_SAMPLING=on to see the function.";
+    return finding;
+  }
+
+  return blame_a_call(run, code, stretches, finding);
+}
+
+}  // namespace
+
+Findings find_slow_steps(const Run& run, CodeIndex& code) {
+  Findings findings;
+  for (const std::vector<Stretch>& group : costly_groups_of_stretches(run)) {
+    if (std::optional<Finding> finding = explain_stretches(run, code, group))
+      findings.push_back(std::move(*finding));
+  }
+  return findings;
+}
+
+}  // namespace carpool::tool

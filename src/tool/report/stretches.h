@@ -1,0 +1,47 @@
+// The stretches of steps that take clearly longer than usual.
+#pragma once
+
+#include <vector>
+
+#include "tool/report/samples.h"
+
+namespace carpool::tool {
+
+struct Stretch {
+  std::size_t first;
+  std::size_t last;
+  double lost_seconds;
+
+  std::size_t length() const { return last - first + 1; }
+};
+
+struct NormalStep {
+  double seconds;
+  double scatter;
+};
+
+// The usual one, unless the run shows for a good while that it can be much quicker.
+NormalStep normal_step_of(const Steps& steps);
+
+// None if the steps are too irregular to have a usual length.
+std::vector<Stretch> slow_stretches(const Steps& steps);
+
+// The samples of some slow steps, beside those of the steps that are in no slow stretch.
+struct StepContrast {
+  // Seconds in the slow steps, beyond what as many normal ones take.
+  StackSeconds excess() const;
+
+  StackSeconds slow;  // Both are seconds a rank.
+  StackSeconds normal;
+  double slow_steps = 0;
+  double normal_steps = 0;
+  std::map<int, double> excess_by_rank;  // Outside MPI, in all threads.
+};
+
+double lost_seconds_in(const std::vector<Stretch>& stretches);
+Spans spans_of(const Steps& steps, const std::vector<Stretch>& stretches);
+
+StepContrast contrast_steps(const Run& run, CodeIndex& code, const std::vector<Stretch>& stretches,
+                            const std::vector<int>& ranks);
+
+}  // namespace carpool::tool

@@ -1,0 +1,142 @@
+// The kernel's byte counts say which road the traffic took, whatever the settings claim.
+
+#include <algorithm>
+
+#include "common/format.h"
+#include "common/quoting.h"
+#include "common/units.h"
+#include "tool/report/causes.h"
+#include "tool/findings/words.h"
+
+namespace carpool::tool {
+namespace {
+
+CallCost calls_that_are(const Run& run, const CodeIndex& code, Locality locality) {
+  CallCost sum;
+  for (const auto& [site, cost] : run.sites) {
+    if (code.site(site).kind == CallKind::file) continue;
+    for (const auto& [key, part] : cost.parts) {
+      if (key.second == locality) sum += {part.calls, part.bytes, part.seconds * cost.own_share()};
+    }
+  }
+  return sum;
+}
+
+// A few bytes may be a handshake, or the program's own affair.
+bool carries_much(double tcp_bytes, const Run& run, const CallCost& calls) {
+  constexpr double kLeastHeaderBytes = 4;
+  const auto ranks = static_cast<double>(run.ranks.size());
+  return tcp_bytes > 0 &&
+         tcp_bytes / ranks >= std::max(calls.bytes / 10, calls.calls * kLeastHeaderBytes / 10);
+}
+
+bool uses_tcp_within_nodes(const Run& run, const CodeIndex& code) {
+  return carries_much(run.tcp.bytes_within_nodes, run, calls_that_are(run, code, Locality::on_node));
+}
+
+bool uses_tcp_between_nodes(const Run& run, const CodeIndex& code) {
+  const bool has_fabric_open = !run.fact("fabric").empty();
+  return run.tcp.bytes_between_nodes > 0 &&
+         (!has_fabric_open ||
+          carries_much(run.tcp.bytes_between_nodes, run, calls_that_are(run, code, Locality::off_node)));
+}
+
+std::size_t node_count(const Run& run) {
+  std::set<std::uint32_t> nodes;
+  for (const RankSummary& rank : run.ranks) nodes.insert(rank.status.node);
+  return std::max(nodes.size(), run.roster.hosts.size());
+}
+
+std::vector<std::string> settings_that_choose_roads(const Run& run) {
+  std::vector<std::string> found;
+  if (run.ranks_by_settings.empty()) return found;
+  const bool is_ucx = run.fact("layer") == "ucx" || !run.is_open_mpi();
+  for (const auto& [name, value] : run.ranks_by_settings.begin()->first) {
+    const bool chooses = name == "OMPI_MCA_btl" ? !is_ucx
+                         : name == "UCX_TLS"    ? is_ucx
+                                                : name == "FI_PROVIDER" || name == "I_MPI_FABRICS" ||
+                                                   contains_any(name, {"NOLOCAL", "NO_LOCAL", "_CLIQUES"});
+    if (chooses) found.push_back(say_setting(name, value));
+  }
+  return found;
+}
+
+std::string how_to_share_memory(const Run& run) {
+  if (run.is_intel_mpi())
+    return "Set I_MPI_FABRICS=shm:ofi, or unset it, and check that /dev/shm can be written.";
+  if (run.fact("layer") == "ob1") {
+    return formatted(
+        "Allow the shared-memory transport: mpiexec --mca btl self,{},tcp, or no btl setting at all.",
+        run.fact("mpi").find("v4.") != std::string::npos ? "vader" : "sm");
+  }
+  if (run.fact("layer") == "ucx" || (!run.is_open_mpi() && contains_any(run.fact("libraries"), {"ucx"})))
+    return "Add sm to UCX_TLS, as in UCX_TLS=self,sm,tcp, or unset it. Under MPICH, unset MPIR_CVAR_NOLOCAL "
+           "too.";
+  return run.is_open_mpi() ? "Choose a provider with shared memory, or try mpiexec --mca pml ob1."
+                           : "Unset MPIR_CVAR_NOLOCAL, and check that /dev/shm can be written.";
+}
+
+Finding transport_finding(const Run& run, std::string summary, double tcp_bytes, double seconds,
+                          std::string remedy) {
+  Finding finding{.kind = FindingKind::transport,
+                  .summary = std::move(summary),
+                  .remedy = std::move(remedy),
+                  .cost = seconds,
+                  .seconds = seconds};
+  finding.evidence.push_back(
+      formatted("The kernel counted {} on those sockets.", format_bytes(std::llround(tcp_bytes))));
+  const std::vector<std::string> settings = settings_that_choose_roads(run);
+  if (!settings.empty()) finding.evidence.push_back(formatted("The ranks saw {}.", say_list(settings)));
+  return finding;
+}
+
+}  // namespace
+
+std::string transport_of(const Run& run, const CodeIndex& code) {
+  const std::size_t nodes = node_count(run);
+  std::vector<std::string> roads;
+  if (static_cast<std::size_t>(run.launch.ranks()) > nodes) {
+    const char* otherwise = run.fact("shared_memory").empty() ? "an unknown road" : "shared memory";
+    roads.push_back(formatted("{} within a node", uses_tcp_within_nodes(run, code) ? "TCP" : otherwise));
+  }
+  if (nodes > 1) {
+    const std::string otherwise = run.fact("fabric").empty() ? "an unknown road" : run.fact("fabric");
+    roads.push_back(formatted("{} between nodes", uses_tcp_between_nodes(run, code) ? "TCP" : otherwise));
+  }
+  if (roads.empty()) roads.emplace_back("none, with one rank");
+  const std::string layer = run.fact("layer");
+  return formatted("{}{}", fmt::join(roads, ", "), layer.empty() ? "" : " (pml " + layer + ")");
+}
+
+Findings find_slow_transport(const Run& run, const CodeIndex& code) {
+  const double off_node = calls_that_are(run, code, Locality::off_node).seconds;
+  const double all_bytes = run.tcp.bytes_within_nodes + run.tcp.bytes_between_nodes;
+  Findings findings;
+  if (uses_tcp_within_nodes(run, code)) {
+    // A collective or a wait that spans nodes has a part within them too.
+    const double seconds = calls_that_are(run, code, Locality::on_node).seconds +
+                           off_node * run.tcp.bytes_within_nodes / all_bytes;
+    if (seconds >= kWorthReporting * run.seconds) {
+      findings.push_back(
+          transport_finding(run,
+                            formatted("Ranks on one node talk over TCP, not through shared memory: up to {}.",
+                                      say_share(seconds, run.seconds)),
+                            run.tcp.bytes_within_nodes, seconds, how_to_share_memory(run)));
+    }
+  }
+  const std::string fabric = run.fact("host_fabric");
+  if (!fabric.empty() && uses_tcp_between_nodes(run, code) && off_node >= kWorthReporting * run.seconds) {
+    findings.push_back(transport_finding(
+        run,
+        formatted("Nodes talk over TCP, though they have {}: up to {}.", fabric,
+                  say_share(off_node, run.seconds)),
+        run.tcp.bytes_between_nodes, off_node,
+        run.is_open_mpi()
+            ? "Use the layer that drives it: mpiexec --mca pml ucx for InfiniBand, or --mca pml cm for "
+              "Slingshot. Unset UCX_TLS."
+            : "Unset FI_PROVIDER and UCX_TLS, and check that this MPI was built for that network."));
+  }
+  return findings;
+}
+
+}  // namespace carpool::tool

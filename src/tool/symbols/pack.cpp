@@ -1,0 +1,38 @@
+#include "tool/symbols/pack.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace carpool::tool {
+
+void write_pack(std::ostream& out, std::span<const Launch> launches, Symbols& symbols) {
+  std::map<ProgramModule, std::unordered_set<std::uint64_t>> offsets;
+  for (const Launch& launch : launches) {
+    SlotLabel label = launch.label();
+    label.rank = kRosterSlot;
+    out << encode_slot(label, launch.roster(), true);
+    launch.for_each_rank([&](int rank, Soundness soundness, RankRecord& record) {
+      if (soundness != Soundness::whole) record.facts[kDamageFact] = "yes";
+      label.rank = rank;
+      out << encode_slot(label, record, true);
+
+      std::vector<std::unordered_set<std::uint64_t>*> of_module;
+      for (const ProgramModule& module : record.modules) of_module.push_back(&offsets[module]);
+      const auto note = [&](CodeAddress address) {
+        if (module_of(address) < of_module.size()) of_module[module_of(address)]->insert(offset_of(address));
+      };
+      for (const StackFrame& frame : record.frames) note(frame.address);
+      for (const CallSite& site : record.sites) std::for_each(site.stack.begin(), site.stack.end(), note);
+    });
+  }
+  // The pack of a cut pack must not read as whole.
+  if (std::any_of(launches.begin(), launches.end(), std::mem_fn(&Launch::has_cut_pack))) return;
+  for (const auto& [module, used] : offsets) {
+    for (const std::uint64_t offset : used) symbols.places_at(module, offset);
+  }
+  SlotLabel label = launches.front().label();
+  label.rank = kNamesSlot;
+  out << encode_slot(label, symbols.names());
+}
+
+}  // namespace carpool::tool

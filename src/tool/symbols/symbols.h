@@ -1,0 +1,47 @@
+// Finds the names of recorded addresses. A file is used only if it is the very build that ran.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/profile_format/records.h"
+
+namespace carpool::tool {
+
+class Binary;
+
+class Symbols {
+ public:
+  // `binaries` are files, or directories of them, to try besides the recorded paths. Throws Error for a bad
+  // one.
+  explicit Symbols(const std::vector<std::filesystem::path>& binaries = {});
+  ~Symbols();
+
+  // From a pack.
+  void learn(const NameBook& names);
+
+  const SourcePlaces& places_at(const ProgramModule& module, std::uint64_t offset);
+
+  // All that has been looked up.
+  const NameBook& names() const { return names_; }
+
+  // Why some of the program's addresses have no names, and what to do.
+  std::vector<std::string> notes() const;
+
+ private:
+  Binary* binary_of(const ProgramModule& module);
+
+  std::map<std::string, std::unique_ptr<Binary>> binaries_;  // By identity.
+  std::map<std::string, std::filesystem::path>
+      unmatched_;                                // Files given, by identity, that no module has had.
+  std::map<std::string, std::string> problems_;  // By identity.
+  std::set<std::string> paths_tried_;
+  std::set<std::string> packed_;
+  NameBook names_;
+};
+
+}  // namespace carpool::tool

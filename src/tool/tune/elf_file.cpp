@@ -1,0 +1,109 @@
+#include "tool/tune/elf_file.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+
+#include <deque>
+#include <set>
+
+#include "common/sys/file_descriptor.h"
+#include "common/sys/small_file.h"
+#include "common/units.h"
+
+namespace carpool::tool {
+namespace {
+
+using LibraryFolders = std::vector<std::filesystem::path>;
+
+LibraryFolders folders_in(std::string_view list, const std::filesystem::path& origin) {
+  LibraryFolders folders;
+  for (const std::string_view entry : split(list, ':')) {
+    std::string folder(entry);
+    for (const std::string_view name : {"$ORIGIN", "${ORIGIN}"}) {
+      if (folder.starts_with(name)) folder.replace(0, name.size(), origin);
+    }
+    if (!folder.empty()) folders.emplace_back(folder);
+  }
+  return folders;
+}
+
+// Those from which ldconfig fills the loader's cache.
+LibraryFolders folders_of_system() {
+  std::set<std::filesystem::path> lists{"/etc/ld.so.conf"};
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator("/etc/ld.so.conf.d", absent))
+    lists.insert(entry.path());
+  LibraryFolders folders;
+  for (const std::filesystem::path& list : lists) {
+    const std::string text = read_small_file(list);
+    for (const std::string_view line : split(text, '\n')) {
+      if (line.starts_with('/')) folders.emplace_back(trimmed(line));
+    }
+  }
+  folders.insert(folders.end(), {"/usr/lib64", "/usr/lib"});
+  return folders;
+}
+
+std::filesystem::path first_library(const std::string& soname, std::initializer_list<LibraryFolders> lists) {
+  for (const LibraryFolders& folders : lists) {
+    for (const std::filesystem::path& folder : folders) {
+      if (std::error_code absent; is_regular_file(folder / soname, absent)) return folder / soname;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<ElfFile> ElfFile::open(const std::filesystem::path& path) {
+  const FileDescriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  elf_version(EV_CURRENT);
+  ElfFile file;
+  file.elf_ = {elf_begin(descriptor.get(), ELF_C_READ_MMAP, nullptr), elf_end};
+  if (elf_kind(file.elf_.get()) != ELF_K_ELF) return std::nullopt;
+  std::size_t size = 0;
+  const char* bytes = elf_rawfile(file.elf_.get(), &size);
+  file.bytes_ = {bytes, size};
+  file.read_dynamic_section(canonical(path).parent_path());
+  return file;
+}
+
+void ElfFile::read_dynamic_section(const std::filesystem::path& origin) {
+  GElf_Shdr header{};
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_.get(), section)) != nullptr;) {
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNAMIC) continue;
+    GElf_Dyn entry{};
+    for (int index = 0; gelf_getdyn(elf_getdata(section, nullptr), index, &entry) != nullptr; ++index) {
+      const char* text = elf_strptr(elf_.get(), header.sh_link, entry.d_un.d_val);
+      if (text == nullptr) continue;
+      if (entry.d_tag == DT_NEEDED) needed_.emplace_back(text);
+      if (entry.d_tag == DT_RPATH) rpath_ = folders_in(text, origin);
+      if (entry.d_tag == DT_RUNPATH) runpath_ = folders_in(text, origin);
+    }
+  }
+}
+
+std::vector<LinkedLibrary> libraries_of(const std::filesystem::path& program,
+                                        const Environment& environment) {
+  const LibraryFolders given = folders_in(value_in(environment, "LD_LIBRARY_PATH"), program.parent_path());
+  const LibraryFolders of_system = folders_of_system();
+  std::vector<LinkedLibrary> libraries;
+  std::set<std::string> seen;
+  // Each with the RPATH of the files that led to it, which it inherits unless it has a RUNPATH.
+  for (std::deque<std::pair<std::filesystem::path, LibraryFolders>> unread{{program, {}}}; !unread.empty();
+       unread.pop_front()) {
+    auto& [path, rpath] = unread.front();
+    const std::optional<ElfFile> file = ElfFile::open(path);
+    if (!file) continue;
+    rpath.insert(rpath.begin(), file->rpath().begin(), file->rpath().end());
+    for (const std::string& soname : file->needed()) {
+      if (!seen.insert(soname).second) continue;
+      libraries.push_back({soname, first_library(soname, {file->runpath().empty() ? rpath : LibraryFolders(),
+                                                          given, file->runpath(), of_system})});
+      unread.emplace_back(libraries.back().path, rpath);
+    }
+  }
+  return libraries;
+}
+
+}  // namespace carpool::tool

@@ -1,0 +1,60 @@
+// A paired t-test on the logarithms. It is asked after every pair, so each asking lets chance pass only once
+// in 1,000 times, and after k leads have come to nothing only about once in 1,000 (k + 1).
+#include "tool/tune/gain.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace carpool::tool {
+namespace {
+
+// The 99.9% points of Student's t, from kLeastPairs to kMostPairs.
+constexpr std::array<double, kMostPairs - kLeastPairs + 1> kCriticalT{22.33, 10.21, 7.17, 5.89,
+                                                                      5.21,  4.79,  4.50, 4.30};
+
+std::vector<double> gains_in(const PairedRuns& pairs) {
+  std::vector<double> gains(pairs.size());
+  std::transform(pairs.before.begin(), pairs.before.end(), pairs.after.begin(), gains.begin(),
+                 std::divides());
+  return gains;
+}
+
+bool passes_t_test(const std::vector<double>& gains, std::size_t false_leads) {
+  const auto count = static_cast<double>(gains.size());
+  double mean = 0;
+  for (const double gain : gains) mean += std::log(gain) / count;
+  double variance = 0;
+  for (const double gain : gains) variance += std::pow(std::log(gain) - mean, 2) / (count - 1);
+  // The tail of t falls with the power of its degrees of freedom.
+  const double strictness = std::pow(static_cast<double>(false_leads + 1), 1 / (count - 1));
+  return mean > strictness * kCriticalT.at(gains.size() - kLeastPairs) * std::sqrt(variance / count);
+}
+
+}  // namespace
+
+double median_among(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+double PairedRuns::gain() const { return median_among(gains_in(*this)); }
+
+std::array<double, 2> PairedRuns::spread() const {
+  const std::vector<double> gains = gains_in(*this);
+  const auto [least, most] = std::minmax_element(gains.begin(), gains.end());
+  return {*least, *most};
+}
+
+GainVerdict PairedRuns::verdict() const {
+  if (size() < kLeastPairs) return GainVerdict::open;
+  const std::vector<double> gains = gains_in(*this);
+  // After three lost pairs the test cannot be passed any more.
+  const auto losses = std::count_if(gains.begin(), gains.end(), [](double gain) { return gain <= 1; });
+  if (gain() < kLeastGain || losses >= 3) return GainVerdict::noise;
+  if (passes_t_test(gains, false_leads)) return GainVerdict::real;
+  if (size() < kMostPairs) return GainVerdict::open;
+  // One very slow run fails the t-test, even on the loser's side.
+  return spread()[0] >= kLeastGain ? GainVerdict::real : GainVerdict::noise;
+}
+
+}  // namespace carpool::tool

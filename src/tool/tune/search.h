@@ -1,0 +1,75 @@
+// Takes the groups of candidates one after another, each on top of the winners so far.
+//
+// One or two runs of each candidate only pick a lead, and the luckiest of many looks better than it is. So a
+// lead wins only on fresh pairs of runs, and only those are reported. Whenever the budget ends, the answer
+// stands.
+#pragma once
+
+#include <optional>
+
+#include "tool/tune/candidates.h"
+#include "tool/tune/gain.h"
+
+namespace carpool::tool {
+
+// `halted` is no fault of the settings: a signal came, or the reset command failed.
+enum class RunEnd : std::uint8_t { finished, failed, differs, timed_out, halted };
+
+struct RunResult {
+  RunEnd end{};
+  double seconds = 0;  // What is compared: the wall time, or the metric.
+  double wall_seconds = 0;
+  std::string cause{};
+  bool is_compared = false;  // The job gives results, and they were those of the command itself.
+};
+
+// The seam to real processes and the clock.
+class JobRunner {
+ public:
+  virtual ~JobRunner() = default;
+  virtual RunResult run(const std::string& name, const Environment& changes, double limit_seconds) = 0;
+  virtual double seconds_left() const = 0;
+};
+
+enum class CandidateFate : std::uint8_t {
+  not_reached,
+  no_effect,
+  failed,
+  differs,
+  timed_out,
+  no_gain,
+  unconfirmed,
+  faster
+};
+
+struct TriedCandidate {
+  TuneCandidate candidate;
+  CandidateFate fate{};
+  std::optional<double> gain{};  // Over the winners before it.
+  std::size_t runs = 0;
+  std::string cause{};
+};
+
+struct BestSettings {
+  std::vector<std::size_t> winners;  // Indices of the candidates.
+  Environment changes;
+  PairedRuns against_baseline;
+  bool is_compared = false;
+};
+
+struct SearchResult {
+  double baseline_seconds = 0;
+  std::optional<BestSettings> best;
+  std::vector<TriedCandidate> tried;
+  std::size_t runs = 0;
+  std::string cut_short;  // Why, if it was.
+};
+
+// The most that picking the leads takes. Each lead then takes its pairs.
+std::size_t planned_runs(const std::vector<TuneCandidate>& candidates, const Environment& in_effect);
+
+// Throws Error if the first run fails, or outlasts the budget.
+SearchResult search_settings(const std::vector<TuneCandidate>& candidates, const Environment& in_effect,
+                             JobRunner& runner);
+
+}  // namespace carpool::tool

@@ -1,0 +1,77 @@
+#include "common/plan/bundle_plan.h"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+namespace carpool {
+namespace {
+
+constexpr Staging kDefaultStaging{8 * kMiB};
+
+Layout even_layout(int nodes, int seats) {
+  std::vector<std::uint64_t> keys;
+  for (int node = 0; node < nodes; ++node) keys.insert(keys.end(), seats, node);
+  return Layout(keys);
+}
+
+BundlePlan plan_with_room(const Layout& layout, std::size_t room, std::size_t limit = 16 * kKiB) {
+  return plan_bundles(layout, std::vector<std::size_t>(layout.ranks(), room), kDefaultStaging, limit);
+}
+
+}  // namespace
+
+TEST(Layout, SeatsRoundRobinAndUnevenPlacements) {
+  const Layout layout(std::vector<std::uint64_t>{70, 5, 70, 9, 5, 70});
+  EXPECT_EQ(layout.nodes(), 3);
+  EXPECT_EQ(layout.most_seats(), 3);
+  EXPECT_THAT(std::vector(layout.members(1).begin(), layout.members(1).end()), ::testing::ElementsAre(1, 4));
+  EXPECT_EQ(layout.node_of(3), 2);
+  EXPECT_EQ(layout.seat_of(5), 2);
+}
+
+TEST(Trips, ReachEveryOtherNodeOnce) {
+  for (const int nodes : {2, 3, 4, 7, 12}) {
+    for (int node = 0; node < nodes; ++node) {
+      std::set<int> reached{node};
+      for (int trip = 0; trip < nodes - 1; ++trip) {
+        const int destination = destination_of_trip(trip, node, nodes);
+        EXPECT_TRUE(reached.insert(destination).second);
+        EXPECT_EQ(trip_between(node, destination, nodes), trip);
+      }
+    }
+  }
+}
+
+TEST(BundlePlan, HasNoBundlesWhereNoneCouldBeShared) {
+  EXPECT_EQ(plan_with_room(even_layout(1, 8), 4 * kMiB).block_limit, 0U);
+  EXPECT_EQ(plan_with_room(even_layout(8, 1), 4 * kMiB).block_limit, 0U);
+}
+
+TEST(BundlePlan, AlwaysFitsARowInAFragment) {
+  for (const int seats : {2, 3, 16, 96, 255}) {
+    for (const std::size_t room : {std::size_t{0}, kMiB + 70'001, 4 * kMiB}) {
+      for (const std::size_t limit : {std::size_t{1}, std::size_t{255}, 16 * kKiB, kGiB}) {
+        const BundlePlan plan = plan_with_room(even_layout(5, seats), room, limit);
+        EXPECT_GE(plan.block_limit, std::min<std::size_t>(limit, 256));
+        EXPECT_LE(sizeof(FragmentHeader) + row_bytes(seats, seats * plan.block_limit, false),
+                  plan.fragment_bytes);
+      }
+    }
+  }
+}
+
+TEST(BundlePlan, BundlesFourKiBAt512NodesOf96WithinTheLeases) {
+  const Layout layout = even_layout(512, 96);
+  const BundlePlan plan = plan_with_room(layout, kDefaultStaging.leases());
+  EXPECT_GE(plan.block_limit, 4 * kKiB);
+  EXPECT_LE(2 * lanes_of(layout, 0) * plan.fragment_bytes / 96, kDefaultStaging.leases() / 3);
+}
+
+TEST(Staging, AddsUpToNoMoreThanItsTotal) {
+  const Staging& s = kDefaultStaging;
+  EXPECT_LE(s.leases() + s.bulk() + s.fragment_share(s.leases()) + s.swap_space(), s.total);
+  EXPECT_LE(2 * s.outbox() + s.pipe(), s.bulk());
+}
+
+}  // namespace carpool

@@ -1,0 +1,204 @@
+// The real set-up and algorithms at the sizes of the field cases, with every byte verified.
+#include <gtest/gtest.h>
+#include <sys/stat.h>
+
+#include <random>
+
+#include "runtime/engine/team.h"
+#include "tool/model/traffic_model.h"
+#include "support/cluster.h"
+#include "support/phantom.h"
+#include "support/wire.h"
+
+namespace carpool::testing {
+
+using namespace runtime;
+using namespace tool;
+namespace {
+
+// All nodes share this host's memory, so their fragments are no larger than the blocks need.
+Settings frugal_settings(std::size_t bundle_limit) {
+  Settings settings = default_settings();
+  settings.staging_bytes = 2 * kMiB;
+  settings.bundle_limit = bundle_limit;
+  settings.single_copy = false;
+  settings.cores = Cores::own;
+  return settings;
+}
+
+class LargeJob {
+ public:
+  // With `mirror` seats, only the first node is present, and it hears its own bundles.
+  LargeJob(NodeKeys nodes, const Settings& settings, int mirror = 0)
+      : ranks_(nodes.size()),
+        mirror_(mirror),
+        cluster_(std::move(nodes), settings, mirror),
+        outcomes_(cluster_.set_up()),
+        wire_(mirror > 0) {
+    for (int rank = 0; rank < cluster_.ranks(); ++rank)
+      fleets_.emplace_back(std::get<Agreement>(outcomes_[rank]), settings,
+                           networks_.emplace_back(wire_, rank));
+  }
+
+  // These give the traffic of the node that sent most messages.
+  Traffic exchange(Operation operation, std::size_t bytes) {
+    const std::vector<Block> blocks(ranks_, {0, bytes});
+    std::deque<Phantom> parts;
+    for (int rank = 0; rank < cluster_.ranks(); ++rank)
+      parts.emplace_back(rank, blocks, blocks, !has_sizes_by_pair(operation), mirror_);
+    return run(parts);
+  }
+
+  Traffic exchange(const Sizes& sizes) {
+    std::deque<std::vector<Block>> lists;
+    std::deque<Phantom> parts;
+    for (int rank = 0; rank < cluster_.ranks(); ++rank) {
+      std::vector<Block>& sent = lists.emplace_back(ranks_);
+      std::vector<Block>& received = lists.emplace_back(ranks_);
+      for (int peer = 0; peer < cluster_.ranks(); ++peer) {
+        sent[peer].bytes = sizes.of(rank, peer);
+        received[peer].bytes = sizes.of(peer, rank);
+      }
+      parts.emplace_back(rank, sent, received, false);
+    }
+    return run(parts);
+  }
+
+  // What the file system has really given to the arena.
+  std::size_t largest_segment() {
+    std::size_t largest = 0;
+    for (int rank = 0; rank < cluster_.ranks(); ++rank) {
+      struct stat status {};
+      fstat(cluster_.premises(rank).arena()->segment().name().descriptor, &status);
+      largest = std::max(largest, static_cast<std::size_t>(status.st_blocks) * 512);
+    }
+    return largest;
+  }
+
+  std::size_t most_heap_in_calls() const { return most_heap_; }
+
+ private:
+  Traffic run(std::deque<Phantom>& parts) {
+    std::vector<Task*> tasks;
+    for (std::size_t rank = 0; rank < parts.size(); ++rank)
+      tasks.push_back(&fleets_[rank].start_exchange(parts[rank].call()));
+    for (bool moved = true; moved;) {
+      moved = false;
+      std::erase_if(tasks, [&moved](Task* task) {
+        const Progress progress = task->advance();
+        moved |= progress != Progress::stuck;
+        return progress == Progress::done;
+      });
+      if (mirror_ > 0) most_heap_ = std::max(most_heap_, heap_bytes());
+    }
+    EXPECT_TRUE(tasks.empty()) << "deadlock";
+    EXPECT_TRUE(std::all_of(parts.begin(), parts.end(), [](const Phantom& part) { return part.is_right(); }));
+    const Layout& layout = *std::get<Agreement>(outcomes_.front()).layout;
+    std::vector<Traffic> by_node(layout.nodes());
+    for (int rank = 0; rank < cluster_.ranks(); ++rank)
+      by_node[layout.node_of(rank)] += parts[rank].call().traffic;
+    return *std::max_element(by_node.begin(), by_node.end(), [](const Traffic& one, const Traffic& other) {
+      return one.messages < other.messages;
+    });
+  }
+
+  std::size_t ranks_;
+  int mirror_;
+  Cluster cluster_;
+  std::vector<std::variant<Agreement, Reason>> outcomes_;
+  Wire wire_;
+  std::deque<Wire::End> networks_;
+  std::deque<Fleet> fleets_;
+  std::size_t most_heap_ = 0;
+};
+
+void expect_as_planned(Traffic traffic, const NodeCounts& planned) {
+  EXPECT_EQ(traffic.messages, planned.messages);
+  EXPECT_EQ(traffic.is_forwarded, planned.is_forwarded);
+  EXPECT_NEAR(static_cast<double>(traffic[Road::bundle] + traffic[Road::direct]), planned.bytes, 0.5);
+}
+
+// From one to so many ranks a node, in no order.
+NodeKeys uneven_nodes(int nodes, int most_seats) {
+  std::vector<int> seats(nodes);
+  for (int node = 0; node < nodes; ++node) seats[node] = 1 + static_cast<int>(mix(node) % most_seats);
+  NodeKeys keys = nodes_of(seats);
+  std::shuffle(keys.begin(), keys.end(), std::mt19937_64(keys.size()));
+  return keys;
+}
+
+}  // namespace
+
+TEST(Scale, EightBytesOn128NodesOf96TakeOneMessageForEachOtherNode) {
+  if (!has_room_for_cluster(128 * 96, 6 * kGiB)) GTEST_SKIP() << "too little memory, or too few files";
+  const Traffic traffic =
+      LargeJob(nodes_of(std::vector(128, 96)), frugal_settings(8)).exchange(Operation::alltoallv, 8);
+  EXPECT_EQ(traffic.messages, 127U);
+  expect_as_planned(traffic, Census(128, 96, default_settings()).count(Operation::alltoallv, 8));
+}
+
+TEST(Scale, UnevenNodesExchangeMixedAndSparseBlocks) {
+  if (!has_room_for_cluster(2500, 2 * kGiB)) GTEST_SKIP() << "too little memory, or too few files";
+  LargeJob job(uneven_nodes(41, 96), frugal_settings(128));
+  for (const Spread spread : {Spread::mixed, Spread::sparse}) {
+    Traffic traffic = job.exchange({spread, 160, 7});
+    EXPECT_GT(traffic[Road::bundle], 0U);
+    EXPECT_GT(traffic[Road::direct], 0U);
+  }
+}
+
+TEST(Scale, AThousandNodesForwardTinyBlocksAsPlanned) {
+  if (!has_room_for_cluster(3000, 2 * kGiB)) GTEST_SKIP() << "too little memory, or too few files";
+  const Settings settings = frugal_settings(kKiB);
+  LargeJob job(nodes_of(std::vector(1000, 3)), settings);
+  for (const Operation operation : {Operation::alltoall, Operation::alltoallv}) {
+    const Traffic traffic = job.exchange(operation, 8);
+    EXPECT_LT(traffic.messages, 150U);
+    expect_as_planned(traffic, Census(1000, 3, settings).count(operation, 8));
+  }
+}
+
+TEST(Scale, UnevenNodesForwardMixedAndSparseBlocks) {
+  if (!has_room_for_cluster(1200, kGiB)) GTEST_SKIP() << "too little memory, or too few files";
+  LargeJob job(uneven_nodes(401, 4), frugal_settings(kKiB));
+  for (const Spread spread : {Spread::mixed, Spread::sparse})
+    EXPECT_TRUE(job.exchange({spread, 20, 8}).is_forwarded);
+  EXPECT_FALSE(job.exchange({Spread::sparse, 300, 9}).is_forwarded);
+}
+
+TEST(Scale, FourKiBOn512NodesOf96KeepToTheStagingMemory) {
+  if (!has_room_for_cluster(96, kGiB)) GTEST_SKIP() << "too little memory";
+  const Settings settings = default_settings();
+  LargeJob job(nodes_of(std::vector(512, 96)), settings, 96);
+  const std::size_t before = heap_bytes();
+  const Traffic traffic = job.exchange(Operation::alltoall, 4 * kKiB);
+  expect_as_planned(traffic, Census(512, 96, settings).count(Operation::alltoall, 4 * kKiB));
+  EXPECT_GT(traffic.bytes[static_cast<std::size_t>(Road::bundle)], 19'000'000'000U);
+  const std::size_t staging = job.largest_segment() + (job.most_heap_in_calls() - before) / 96;
+  EXPECT_LE(staging, settings.staging_bytes);
+  RecordProperty("staging_bytes", std::to_string(staging));
+}
+
+TEST(Scale, TheLargestMachinesGetALease) {
+  for (const auto& [nodes, seats] : {std::pair{10'624, 12}, {131'072, 8}}) {
+    Cluster cluster(nodes_of(std::vector(nodes, seats)), default_settings(), seats);
+    const auto outcomes = cluster.set_up();
+    const Agreement* agreement = std::get_if<Agreement>(&outcomes.front());
+    ASSERT_NE(agreement, nullptr) << nodes;
+    EXPECT_GT(agreement->timetable.plan.block_limit, 0U);
+    EXPECT_GT(agreement->meetings.gather_piece(*agreement->layout), 0U);
+  }
+}
+
+TEST(Scale, WhatARankKeepsGrowsNoFasterThanTheRanks) {
+  const auto bytes_for_each_rank = [](int nodes) {
+    const std::size_t before = heap_bytes();
+    const LargeJob job(nodes_of(std::vector(nodes, 8)), default_settings(), 8);
+    return (heap_bytes() - before) / 8 / (8 * static_cast<std::size_t>(nodes));
+  };
+  const std::size_t of_few = bytes_for_each_rank(588);
+  EXPECT_LE(bytes_for_each_rank(9408), of_few);
+  EXPECT_LE(of_few, 64U);
+}
+
+}  // namespace carpool::testing

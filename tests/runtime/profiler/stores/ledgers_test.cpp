@@ -1,0 +1,162 @@
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+#include "common/hash.h"
+#include "runtime/profiler/stores/call_ledger.h"
+#include "runtime/profiler/stores/instance_pool.h"
+#include "runtime/profiler/stores/sample_pool.h"
+#include "runtime/profiler/stores/step_tracks.h"
+#include "tool/profile/mending.h"
+#include "common/profile_format/slot.h"
+
+namespace carpool {
+
+using namespace runtime;
+using namespace tool;
+namespace {
+
+template <typename Rows, typename Field>
+double sum_of(const Rows& rows, Field field) {
+  return std::accumulate(rows.begin(), rows.end(), 0.0,
+                         [&](double sum, const auto& row) { return sum + static_cast<double>(row.*field); });
+}
+
+// A week of calls from 20,000 paths of 350 operations, at 40 sizes.
+void flood(CallLedger& ledger, RankRecord& record, int calls) {
+  for (int call = 0; call < calls; ++call) {
+    const std::uint64_t random = hash_word(hash_word(3, call), 0);
+    const std::uint64_t path = random % 20'000;
+    const std::uint16_t site = ledger.site_of(
+        path + 1, {{path + 1, path, path, path}, static_cast<std::uint16_t>(path % 350), CallKind::message});
+    ledger.book({6.0 * call, 6.0 * call + 2, 10, site, static_cast<SizeClass>((random >> 40U) % 40),
+                 Locality::on_node});
+  }
+  record.status.elapsed = 6.0 * calls;
+  ledger.copy_to(record, record.status.elapsed);
+}
+
+void add_sample(SamplePool& pool, int index, std::uint64_t function, std::size_t depth) {
+  std::vector<StackFrame> stack;
+  for (std::size_t frame = 0; frame < depth; ++frame)
+    stack.push_back({code_address(0, hash_word(index, frame) % 5000), 0, 0});
+  stack.push_back({code_address(1, function), 0, 0});
+  pool.add({static_cast<float>(index), 1, 0, 0, 0, Activity::computing, ThreadRole::caller}, stack);
+}
+
+}  // namespace
+
+TEST(CallLedger, KeepsEveryCallAndSecondInAFlood) {
+  constexpr int kCalls = 100'000;
+  CallLedger ledger;
+  RankRecord record;
+  flood(ledger, record, kCalls);
+  EXPECT_LE(ledger.paths().size(), CallLedger::kMostDetailedSites + 350);
+  EXPECT_LE(record.windows.size(), CallLedger::kMostWindows);
+  EXPECT_EQ(sum_of(record.totals, &CallTotal::calls), kCalls);
+  EXPECT_EQ(sum_of(record.totals, &CallTotal::bytes), 10 * kCalls);
+  EXPECT_EQ(sum_of(record.periods, &PeriodTotal::calls), kCalls);
+  EXPECT_EQ(sum_of(record.windows, &TimeWindow::completed_calls), kCalls);
+  EXPECT_NEAR(sum_of(record.totals, &CallTotal::seconds), 2 * kCalls, 1);
+  EXPECT_NEAR(sum_of(record.periods, &PeriodTotal::seconds), 2 * kCalls, 1);
+  EXPECT_NEAR(sum_of(record.windows, &TimeWindow::mpi_seconds), 2 * kCalls, 1);
+}
+
+TEST(CallLedger, SpreadsALongCallOverItsWindowsAndCountsThreadsOnce) {
+  CallLedger ledger;
+  const std::uint16_t site = ledger.site_of(1, {});
+  ledger.book({10, 20, 0, site, 0, Locality::none});
+  ledger.book({15, 21, 0, site, kFruitlessPoll, Locality::none});
+  RankRecord record;
+  record.status.elapsed = 40;
+  ledger.copy_to(record, 30);
+  EXPECT_EQ(record.status.last_progress, 20);
+  EXPECT_NEAR(sum_of(record.windows, &TimeWindow::mpi_seconds), 11 + 10, 1e-3);
+  const double width = record.status.window_seconds;
+  for (const auto& [time, share] : {std::pair(5, 0), {15, 1}, {25, 0}, {35, 1}})
+    EXPECT_NEAR(record.windows.at(static_cast<std::size_t>(time / width)).mpi_seconds / width, share, 1e-3)
+        << time;
+}
+
+TEST(StepTracks, KeepEveryStepOfTheLastSiteAmongMany) {
+  StepTracks tracks;
+  for (int step = 1; step <= 1000; ++step) {
+    for (std::uint16_t site = 0; site < 50; ++site)
+      tracks.note(site, CallKind::collective, {static_cast<float>(step), 0, 0});
+  }
+  RankRecord record;
+  tracks.copy_to(record);
+  EXPECT_LE(record.marks.size(), StepTracks::kMostMarks);
+  EXPECT_EQ(record.tracks.back().marks, 1000);
+  for (const StepTrack& track : record.tracks) {
+    ASSERT_EQ(track.marks, 1000 / track.stride);
+    for (std::uint32_t mark = 0; mark < track.marks; ++mark)
+      ASSERT_EQ(record.marks[track.first_mark + mark].time, (mark + 1) * track.stride);
+  }
+}
+
+TEST(InstancePool, KeepsTheSameCallsOnARankThatHasMadeMore) {
+  std::array<RankRecord, 2> records;
+  for (std::size_t rank = 0; rank < 2; ++rank) {
+    InstancePool pool;
+    for (std::uint64_t call = 0; call < 50'000 * (1 + 3 * rank); ++call) {
+      Instance instance{};
+      instance.key = hash_word(hash_word(9, call), 0);
+      instance.members = call < 50'000 ? 2 : 1;
+      if (pool.wants(instance.key)) pool.add(instance);
+    }
+    pool.copy_to(records.at(rank));
+    EXPECT_THAT(records.at(rank).instances.size(),
+                ::testing::AllOf(::testing::Gt(1400), ::testing::Le(InstancePool::kMostInstances)));
+  }
+  for (const Instance& kept : records[1].instances) {
+    const auto same = [&](const Instance& other) { return other.key == kept.key; };
+    EXPECT_EQ(std::any_of(records[0].instances.begin(), records[0].instances.end(), same), kept.members == 2);
+  }
+}
+
+TEST(SamplePool, KeepsSharesAndSeesAFunctionThatComesLate) {
+  constexpr int kSamples = 100'000;
+  SamplePool pool(1);
+  for (int index = 0; index < kSamples; ++index) add_sample(pool, index, index < kSamples * 4 / 5 ? 1 : 2, 4);
+  RankRecord record;
+  pool.copy_to(record);
+  std::map<std::uint64_t, double> seconds;
+  for (const StackSample& sample : record.samples) {
+    std::uint32_t root = sample.frame;
+    while (record.frames[root].caller != kNoFrame) root = record.frames[root].caller;
+    seconds[offset_of(record.frames[root].address)] += sample.seconds;
+  }
+  EXPECT_NEAR(seconds[1], 0.8 * kSamples, 0.03 * kSamples);
+  EXPECT_NEAR(seconds[2], 0.2 * kSamples, 0.03 * kSamples);
+  EXPECT_EQ(record.latest_samples.back().time, kSamples - 1);
+}
+
+TEST(Ledgers, FitInOneSlotWhenAllAreFull) {
+  CallLedger ledger;
+  StepTracks tracks;
+  InstancePool instances;
+  SamplePool samples(1);
+  RankRecord record;
+  flood(ledger, record, 20'000);
+  for (int index = 0; index < 100'000; ++index)
+    tracks.note(static_cast<std::uint16_t>(index % ledger.paths().size()), CallKind::collective, {});
+  for (std::size_t index = 0; index < InstancePool::kMostInstances; ++index) instances.add({});
+  for (int index = 0; index < 4000; ++index) add_sample(samples, index, 1, index < 70 ? 47 : 1);
+  tracks.copy_to(record);
+  instances.copy_to(record);
+  samples.copy_to(record);
+  record.sites.resize(ledger.paths().size());
+  record.operations.assign(350, "neighbor_alltoallw_init");
+  record.modules.assign(100, {std::string(100, 'x'), std::string(40, 'f')});
+  record.threads.resize(256);
+
+  RankRecord read;
+  ASSERT_TRUE(decode_slot(encode_slot({}, record), read));
+  EXPECT_TRUE(mend(read));
+  EXPECT_EQ(read.samples.size(), record.samples.size());
+  EXPECT_EQ(read.periods.size(), record.periods.size());
+  EXPECT_LE(slot_offset(1, 0), 2 * kMiB);
+}
+
+}  // namespace carpool
