@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/sys/library_functions.h"
 #include "common/non_movable.h"
+#include "common/sys/library_functions.h"
 
 namespace carpool::bench {
 

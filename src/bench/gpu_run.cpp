@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "common/settings.h"
-#include "common/units.h"
 #include "bench/baseline.h"
 #include "bench/cuda_memory.h"
+#include "common/settings.h"
+#include "common/units.h"
 
 namespace carpool::bench {
 namespace {

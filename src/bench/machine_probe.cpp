@@ -7,13 +7,13 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "bench/contenders.h"
 #include "common/build.h"
 #include "common/error.h"
 #include "common/format.h"
 #include "common/machine.h"
 #include "common/sys/output_file.h"
 #include "common/units.h"
-#include "bench/contenders.h"
 
 namespace carpool::bench {
 namespace {

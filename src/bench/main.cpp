@@ -3,12 +3,12 @@
 
 #include <optional>
 
-#include "common/bench_request.h"
-#include "common/error.h"
 #include "bench/counter.h"
 #include "bench/gpu_run.h"
 #include "bench/machine_probe.h"
 #include "bench/results.h"
+#include "common/bench_request.h"
+#include "common/error.h"
 
 namespace carpool::bench {
 namespace {

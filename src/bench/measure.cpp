@@ -4,8 +4,8 @@
 #include <array>
 #include <vector>
 
-#include "common/error.h"
 #include "bench/counter.h"
+#include "common/error.h"
 
 namespace carpool::bench {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "common/build.h"
 #include "common/format.h"
-#include "common/sys/output_file.h"
 #include "common/settings.h"
+#include "common/sys/output_file.h"
 #include "common/units.h"
 
 namespace carpool::bench {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "common/bench_request.h"
 #include "bench/measure.h"
 #include "bench/world.h"
+#include "common/bench_request.h"
 
 namespace carpool::bench {
 

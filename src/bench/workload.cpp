@@ -5,11 +5,11 @@
 #include <cstring>
 #include <vector>
 
+#include "bench/exchange_workload.h"
+#include "bench/meeting_workload.h"
 #include "common/error.h"
 #include "common/format.h"
 #include "common/units.h"
-#include "bench/exchange_workload.h"
-#include "bench/meeting_workload.h"
 
 namespace carpool::bench {
 

@@ -7,10 +7,10 @@
 #include <memory>
 #include <span>
 
-#include "common/bench_request.h"
-#include "common/non_movable.h"
 #include "bench/contenders.h"
 #include "bench/world.h"
+#include "common/bench_request.h"
+#include "common/non_movable.h"
 
 namespace carpool::bench {
 

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "common/settings.h"
 #include "bench/contenders.h"
+#include "common/settings.h"
 
 namespace carpool::bench {
 

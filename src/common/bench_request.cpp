@@ -63,7 +63,8 @@ void put_on_device(const BenchWords& words, std::vector<Job>& jobs) {
 
 BenchRequest parse_bench_request(const BenchWords& words) {
   BenchRequest request;
-  request.pattern = with_context("--pattern", [&] { return parse_choice<Pattern>(words.pattern, kPatternNames); });
+  request.pattern =
+      with_context("--pattern", [&] { return parse_choice<Pattern>(words.pattern, kPatternNames); });
   request.jobs = with_context("OPERATION", [&] { return parse_jobs(words.operations, request.pattern); });
   put_on_device(words, request.jobs);
   request.sizes = with_context("--sizes", [&] { return parse_sizes(words.sizes); });

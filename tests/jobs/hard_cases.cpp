@@ -12,10 +12,10 @@
 #include <span>
 #include <thread>
 
-#include "common/units.h"
 #include "bench/contenders.h"
 #include "bench/counter.h"
 #include "bench/world.h"
+#include "common/units.h"
 
 namespace carpool {
 

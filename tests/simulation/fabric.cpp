@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "common/format.h"
-#include "common/units.h"
 #include "common/plan/work_cost.h"
+#include "common/units.h"
 
 namespace carpool::testing {
 namespace s4u = simgrid::s4u;
@@ -20,11 +20,11 @@ constexpr double kLongestUnseenWork = 2e-6;
 
 }  // namespace
 
-Network::Ticket Fabric::Port::send(int rank, Channel channel, const Message& message) {
+Network::Request Fabric::Port::send(int rank, MessageClass message_class, const Message& message) {
   work(0.5 / fabric_.machine_.rank_messages_per_second);
   catch_up();
   ++unfinished_;
-  const Shared transfer = fabric_.match(rank_, rank, channel, &Transfer::send_ticket);
+  const Shared transfer = fabric_.match(rank_, rank, message_class, &Transfer::send_ticket);
   transfer->send_ticket = ++tickets_;
   transfer->sent = message;
   if (transfer->is_eager()) {
@@ -36,11 +36,11 @@ Network::Ticket Fabric::Port::send(int rank, Channel channel, const Message& mes
   return tickets_;
 }
 
-Network::Ticket Fabric::Port::receive(int rank, Channel channel, const Message& message) {
+Network::Request Fabric::Port::receive(int rank, MessageClass message_class, const Message& message) {
   work(0.5 / fabric_.machine_.rank_messages_per_second);
   catch_up();
   ++unfinished_;
-  const Shared transfer = fabric_.match(rank, rank_, channel, &Transfer::receive_ticket);
+  const Shared transfer = fabric_.match(rank, rank_, message_class, &Transfer::receive_ticket);
   transfer->receive_ticket = ++tickets_;
   transfer->space = message;
   if (transfer->has_arrived) fabric_.finish(*transfer);
@@ -78,8 +78,8 @@ void Fabric::Port::wait() {
 }
 
 void Fabric::Port::tell_neighbours() {
-  const int first = rank_ - rank_ % fabric_.seats_;
-  for (int rank = first; rank < first + fabric_.seats_; ++rank) fabric_.port(rank).wake();
+  const int first = rank_ - rank_ % fabric_.node_size_;
+  for (int rank = first; rank < first + fabric_.node_size_; ++rank) fabric_.port(rank).wake();
 }
 
 void Fabric::Port::wake() {
@@ -89,10 +89,10 @@ void Fabric::Port::wake() {
 
 bool Fabric::Transfer::is_eager() const { return sent.count <= kEagerBytes; }
 
-Fabric::Fabric(const Machine& machine, int nodes, int seats)
+Fabric::Fabric(const Machine& machine, int nodes, int node_size)
     : machine_(machine),
-      seats_(seats),
-      cards_of_node_(std::min(seats, static_cast<int>(machine.network_cards))),
+      node_size_(node_size),
+      cards_of_node_(std::min(node_size, static_cast<int>(machine.network_cards))),
       messages_(nodes) {
   s4u::NetZone* zone = s4u::create_star_zone("network");
   for (int card = 0; card < nodes * cards_of_node_; ++card) {
@@ -113,11 +113,11 @@ Fabric::Fabric(const Machine& machine, int nodes, int seats)
       while (true) mailbox->get<Transfer>();
     }));
   }
-  for (int rank = 0; rank < nodes * seats; ++rank) ports_.emplace_back(*this, rank);
+  for (int rank = 0; rank < nodes * node_size; ++rank) ports_.emplace_back(*this, rank);
 }
 
 double Fabric::copying_seconds(double bytes) const {
-  return bytes / std::min(kCopyOfOneCore, machine_.memory_bytes_per_second / seats_);
+  return bytes / std::min(kCopyOfOneCore, machine_.memory_bytes_per_second / node_size_);
 }
 
 std::uint64_t Fabric::messages_of_busiest_node() const {
@@ -138,11 +138,12 @@ double Fabric::run(const std::function<void(int)>& part) {
 }
 
 Fabric::Card& Fabric::card_of(int rank) {
-  return cards_[rank / seats_ * cards_of_node_ + rank % cards_of_node_];
+  return cards_[rank / node_size_ * cards_of_node_ + rank % cards_of_node_];
 }
 
-Fabric::Shared Fabric::match(int sender, int receiver, Channel channel, Network::Ticket Transfer::*side) {
-  const auto entry = unmatched_.try_emplace({sender, receiver, channel}).first;
+Fabric::Shared Fabric::match(int sender, int receiver, MessageClass message_class,
+                             Network::Request Transfer::*side) {
+  const auto entry = unmatched_.try_emplace({sender, receiver, message_class}).first;
   std::list<Shared>& queue = entry->second;
   if (queue.empty() || *queue.front().*side != 0)
     return queue.emplace_back(std::make_shared<Transfer>(Transfer{sender, receiver}));
@@ -173,10 +174,10 @@ void Fabric::dispatch(Shared transfer) {
 
 void Fabric::carry(Transfer& transfer) {
   const auto bytes = static_cast<std::uint64_t>(transfer.sent.count);
-  if (transfer.sender / seats_ == transfer.receiver / seats_) {
+  if (transfer.sender / node_size_ == transfer.receiver / node_size_) {
     s4u::this_actor::sleep_for(kSharedMemoryLatency + copying_seconds(static_cast<double>(bytes)));
   } else {
-    ++messages_[transfer.sender / seats_];
+    ++messages_[transfer.sender / node_size_];
     // The announcement goes there, and the request for the data comes back.
     if (!transfer.is_eager()) s4u::this_actor::sleep_for(2 * machine_.latency_seconds);
     card_of(transfer.receiver).mailbox->put(&transfer, bytes);
@@ -193,7 +194,7 @@ void Fabric::finish(const Transfer& transfer) {
   end(transfer.receiver, transfer.receive_ticket);
 }
 
-void Fabric::end(int rank, Network::Ticket ticket) {
+void Fabric::end(int rank, Network::Request ticket) {
   port(rank).ended_.push_back(ticket);
   port(rank).wake();
 }

@@ -26,9 +26,9 @@ class Fabric : NonMovable {
     Port(Fabric& fabric, int rank) : fabric_(fabric), rank_(rank) {}
 
     // A message with no address takes its time and carries nothing.
-    Ticket send(int rank, Channel channel, const Message& message) override;
-    Ticket receive(int rank, Channel channel, const Message& message) override;
-    bool redeem(Ticket ticket) override { return std::erase(seen_, ticket) > 0; }
+    Request send(int rank, MessageClass message_class, const Message& message) override;
+    Request receive(int rank, MessageClass message_class, const Message& message) override;
+    bool test(Request ticket) override { return std::erase(seen_, ticket) > 0; }
     bool has_transfers() const override { return unfinished_ > 0; }
     bool poll() override;
 
@@ -46,17 +46,17 @@ class Fabric : NonMovable {
 
     Fabric& fabric_;
     int rank_;
-    Ticket tickets_ = 0;
+    Request tickets_ = 0;
     std::size_t unfinished_ = 0;
-    std::vector<Ticket> ended_;
-    std::vector<Ticket> seen_;
+    std::vector<Request> ended_;
+    std::vector<Request> seen_;
     double owed_seconds_ = 0;
     bool has_news_ = false;
     bool is_waiting_ = false;
     simgrid::s4u::SemaphorePtr alarm_ = simgrid::s4u::Semaphore::create(0);
   };
 
-  Fabric(const Machine& machine, int nodes, int seats);
+  Fabric(const Machine& machine, int nodes, int node_size);
 
   Port& port(int rank) { return ports_[rank]; }
   double copying_seconds(double bytes) const;
@@ -69,8 +69,8 @@ class Fabric : NonMovable {
   struct Transfer {
     int sender;
     int receiver;
-    Network::Ticket send_ticket = 0;  // Zero until it is posted.
-    Network::Ticket receive_ticket = 0;
+    Network::Request send_ticket = 0;  // Zero until it is posted.
+    Network::Request receive_ticket = 0;
     Message sent{};
     Message space{};
     Bytes eager_copy{};
@@ -92,19 +92,19 @@ class Fabric : NonMovable {
     std::vector<Courier*> idle_couriers{};
   };
 
-  Shared match(int sender, int receiver, Channel channel, Network::Ticket Transfer::*side);
+  Shared match(int sender, int receiver, MessageClass message_class, Network::Request Transfer::*side);
   void dispatch(Shared transfer);
   void carry(Transfer& transfer);
   void finish(const Transfer& transfer);
-  void end(int rank, Network::Ticket ticket);
+  void end(int rank, Network::Request ticket);
   Card& card_of(int rank);
 
   Machine machine_;
-  int seats_;
+  int node_size_;
   int cards_of_node_;
   std::vector<Card> cards_;
   std::deque<Port> ports_;
-  std::map<std::tuple<int, int, Channel>, std::list<Shared>> unmatched_;
+  std::map<std::tuple<int, int, MessageClass>, std::list<Shared>> unmatched_;
   std::deque<Courier> couriers_;
   std::vector<std::uint64_t> messages_;  // By node.
 };

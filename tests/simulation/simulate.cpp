@@ -8,13 +8,13 @@
 
 #include "common/error.h"
 #include "common/format.h"
-#include "runtime/engine/team.h"
-#include "tool/model/machine_file.h"
-#include "tool/model/traffic_model.h"
 #include "common/plan/work_cost.h"
+#include "runtime/engine/team.h"
 #include "simulation/fabric.h"
 #include "support/cluster.h"
 #include "support/phantom.h"
+#include "tool/model/machine_file.h"
+#include "tool/model/traffic_model.h"
 
 namespace carpool::testing {
 
@@ -24,10 +24,10 @@ namespace {
 
 struct Job {
   int nodes;
-  int seats;
+  int node_size;
   std::size_t block_bytes;
 
-  int ranks() const { return nodes * seats; }
+  int ranks() const { return nodes * node_size; }
 };
 
 // The seam to the user's blocks shows when a rank works. What it does besides is spread over its reads.
@@ -69,17 +69,17 @@ double time_library(const Job& job, Settings settings, Fabric& fabric) {
   settings.cores = Cores::own;
   settings.single_copy = false;
   const NodeCounts counts =
-      Census(job.nodes, job.seats, settings).count(Operation::alltoall, job.block_bytes);
+      TrafficModel(job.nodes, job.node_size, settings).count(Operation::alltoall, job.block_bytes);
   if (!has_room_for_cluster(job.ranks(), job.nodes * counts.staging_bytes))
     throw Error("too little memory, or too few files");
-  Cluster cluster(nodes_of(std::vector(job.nodes, job.seats)), settings);
-  const std::vector<std::variant<Agreement, Reason>> outcomes = cluster.set_up();
+  Cluster cluster(nodes_of(std::vector(job.nodes, job.node_size)), settings);
+  const std::vector<std::variant<TeamConfig, Reason>> outcomes = cluster.set_up();
   const std::vector<Block> blocks(job.ranks(), {0, job.block_bytes});
   int right = 0;
   const double seconds = fabric.run([&](int rank) {
-    Fleet fleet(std::get<Agreement>(outcomes[rank]), settings, fabric.port(rank));
+    Team team(std::get<TeamConfig>(outcomes[rank]), settings, fabric.port(rank));
     TimedPhantom part(rank, blocks, fabric, counts);
-    run_task(fleet.start_exchange(part.call()), fabric.port(rank));
+    run_task(team.start_exchange(part.call()), fabric.port(rank));
     right += part.is_right() ? 1 : 0;
   });
   if (right != job.ranks()) throw Error("a rank has wrong bytes");
@@ -98,10 +98,10 @@ double time_bruck(const Job& job, Fabric& fabric) {
       const int blocks = ranks / (2 * distance) * distance + std::max(0, ranks % (2 * distance) - distance);
       const Message message{nullptr, static_cast<std::int64_t>(blocks * job.block_bytes)};
       port.work(blocks * copy);
-      for (const Network::Ticket ticket :
-           {port.receive((rank + ranks - distance) % ranks, Channel::direct, message),
-            port.send((rank + distance) % ranks, Channel::direct, message)}) {
-        for (port.poll(); !port.redeem(ticket); port.poll()) port.wait();
+      for (const Network::Request ticket :
+           {port.receive((rank + ranks - distance) % ranks, MessageClass::direct, message),
+            port.send((rank + distance) % ranks, MessageClass::direct, message)}) {
+        for (port.poll(); !port.test(ticket); port.poll()) port.wait();
       }
       port.work(blocks * copy);
     }
@@ -119,13 +119,13 @@ void simulate(std::span<char*> words) {
   Settings settings = checked_settings_from_environment();
   if (way == pairs) settings.bundle_limit = 0;
 
-  const simgrid::s4u::Engine engine("simulate");
+  const simgrid::s4u::Engine team("simulate");
   xbt_log_control_set("root.threshold:warning");
   // The default model is one of TCP.
   for (const char* choice : {"network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:0",
                              "network/weight-S:0", "contexts/stack-size:64", "contexts/guard-size:0"})
     simgrid::s4u::Engine::set_config(choice);
-  Fabric fabric(machine, job.nodes, job.seats);
+  Fabric fabric(machine, job.nodes, job.node_size);
   const double seconds = way == bruck ? time_bruck(job, fabric) : time_library(job, settings, fabric);
   std::cout << formatted(R"({{"seconds": {}, "messages_per_node": {}}})", seconds,
                          fabric.messages_of_busiest_node())

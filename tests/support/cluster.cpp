@@ -10,9 +10,9 @@ namespace carpool::testing {
 
 using namespace runtime;
 
-NodeKeys nodes_of(const std::vector<int>& seats) {
+NodeKeys nodes_of(const std::vector<int>& node_size) {
   NodeKeys keys;
-  for (std::size_t node = 0; node < seats.size(); ++node) keys.insert(keys.end(), seats[node], node);
+  for (std::size_t node = 0; node < node_size.size(); ++node) keys.insert(keys.end(), node_size[node], node);
   return keys;
 }
 
@@ -31,21 +31,22 @@ std::size_t heap_bytes() { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
 Cluster::Cluster(NodeKeys nodes, Settings settings, int present)
     : nodes_(std::move(nodes)), settings_(std::move(settings)) {
-  while (ranks() < (present > 0 ? present : std::ssize(nodes_))) premises_.emplace_back(settings_, segments_);
+  while (ranks() < (present > 0 ? present : std::ssize(nodes_)))
+    node_context_.emplace_back(settings_, segments_);
 }
 
-std::vector<std::variant<Agreement, Reason>> Cluster::set_up() {
+std::vector<std::variant<TeamConfig, Reason>> Cluster::set_up() {
   std::deque<SetUp> set_ups;
   std::vector<Offer> offers(nodes_.size());
   std::vector<Answer> answers(nodes_.size());
   for (int rank = 0; rank < std::ssize(nodes_); ++rank) {
     offers[rank] =
-        rank < ranks() ? set_ups.emplace_back(premises(rank), rank).offer(0, 0) : offers[rank % ranks()];
+        rank < ranks() ? set_ups.emplace_back(node_context(rank), rank).offer(0, 0) : offers[rank % ranks()];
     offers[rank].node_key = nodes_[rank];
   }
   for (int rank = 0; rank < std::ssize(nodes_); ++rank)
     answers[rank] = rank < ranks() ? set_ups[rank].answer(offers) : answers[rank % ranks()];
-  std::vector<std::variant<Agreement, Reason>> outcomes;
+  std::vector<std::variant<TeamConfig, Reason>> outcomes;
   outcomes.reserve(set_ups.size());
   for (SetUp& set_up : set_ups) outcomes.push_back(set_up.conclude(answers));
   return outcomes;

@@ -14,7 +14,7 @@ using namespace runtime;
 using NodeKeys = std::vector<std::uint64_t>;
 
 // Ranks in blocks, with so many on each node.
-NodeKeys nodes_of(const std::vector<int>& seats);
+NodeKeys nodes_of(const std::vector<int>& node_size);
 
 // Raises the limit on open files. False if this machine lacks the files or the memory for such a cluster.
 bool has_room_for_cluster(int ranks, std::size_t bytes);
@@ -26,18 +26,18 @@ class Cluster {
   // If only the first ranks are `present`, all others offer and answer what those do.
   Cluster(NodeKeys nodes, Settings settings, int present = 0);
 
-  int ranks() const { return static_cast<int>(premises_.size()); }
+  int ranks() const { return static_cast<int>(node_context_.size()); }
   const Settings& settings() const { return settings_; }
-  Premises& premises(int rank) { return premises_[rank]; }
+  NodeContext& node_context(int rank) { return node_context_[rank]; }
 
   // One communicator of all ranks: what each of those present concludes.
-  std::vector<std::variant<Agreement, Reason>> set_up();
+  std::vector<std::variant<TeamConfig, Reason>> set_up();
 
  private:
   NodeKeys nodes_;
   Settings settings_;
   Segments segments_;
-  std::deque<Premises> premises_;
+  std::deque<NodeContext> node_context_;
 };
 
 }  // namespace carpool::testing

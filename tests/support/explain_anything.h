@@ -4,9 +4,9 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "support/pasted.h"
 #include "tool/model/machine_file.h"
 #include "tool/render/formats.h"
-#include "support/pasted.h"
 
 namespace carpool::testing {
 

@@ -2,8 +2,8 @@
 // Usage: make_profile DIRECTORY RANKS STEPS SITES
 #include <iostream>
 
-#include "common/units.h"
 #include "common/profile_format/slot.h"
+#include "common/units.h"
 #include "support/model_job.h"
 
 int main(int argc, char** argv) try {

@@ -79,13 +79,13 @@ void Phantom::Access::write(int peer, std::size_t offset, std::span<const std::b
   owner_.have_copied(from.size(), false);
 }
 
-std::optional<Message> Phantom::Access::lend(int peer) const {
+std::optional<Message> Phantom::Access::acquire(int peer) const {
   Bytes& block = loans_[peer] = Bytes((are_sent_ ? owner_.send_ : owner_.receive_).bytes(peer));
   if (are_sent_) owner_.fill(peer, 0, block);
   return Message::of(block);
 }
 
-void Phantom::Access::take_back(int peer, std::size_t moved_bytes) const {
+void Phantom::Access::release(int peer, std::size_t moved_bytes) const {
   if (!are_sent_) owner_.check(peer, 0, std::span(loans_.at(peer)).first(moved_bytes));
   loans_.erase(peer);
 }

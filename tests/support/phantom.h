@@ -16,13 +16,13 @@ using namespace runtime;
 
 class Phantom : NonMovable {
  public:
-  // Only the sizes of the blocks count. `mirror`, unless it is zero, is the seats of a node that hears its
-  // own bundles in place of the others'.
+  // Only the sizes of the blocks count. `mirror`, unless it is zero, is the local ranks of a node that hears
+  // its own bundles in place of the others'.
   Phantom(int rank, std::span<const Block> sent, std::span<const Block> received, bool are_equal,
           int mirror = 0);
   virtual ~Phantom() = default;
 
-  Call& call() { return call_; }
+  CollectiveArgs& call() { return call_; }
   // Every block has come whole, once, and with the right bytes.
   bool is_right() const;
 
@@ -39,8 +39,8 @@ class Phantom : NonMovable {
 
     void read(int peer, std::size_t offset, std::span<std::byte> to) const override;
     void write(int peer, std::size_t offset, std::span<const std::byte> from) const override;
-    std::optional<Message> lend(int peer) const override;
-    void take_back(int peer, std::size_t moved_bytes) const override;
+    std::optional<Message> acquire(int peer) const override;
+    void release(int peer, std::size_t moved_bytes) const override;
 
    private:
     const Phantom& owner_;
@@ -55,7 +55,7 @@ class Phantom : NonMovable {
   Access received_{*this, false};
   Buffer send_;
   Buffer receive_;
-  Call call_;
+  CollectiveArgs call_;
   // A sum over the bytes that came, in which each sender weighs differently.
   mutable std::uint64_t received_weight_ = 0;
   mutable bool has_wrong_byte_ = false;

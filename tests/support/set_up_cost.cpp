@@ -11,18 +11,18 @@ int main(int argc, char** argv) try {
   using namespace carpool;
   using namespace carpool::testing;
   if (argc != 3) throw std::runtime_error("usage: set_up_cost NODES PPN");
-  const int seats = std::stoi(argv[2]);
-  Cluster cluster(nodes_of(std::vector(std::stoi(argv[1]), seats)), default_settings(), seats);
+  const int node_size = std::stoi(argv[2]);
+  Cluster cluster(nodes_of(std::vector(std::stoi(argv[1]), node_size)), default_settings(), node_size);
   Wire wire;
   Wire::End network(wire, 0);
   const std::size_t before = heap_bytes();
   const auto start = std::chrono::steady_clock::now();
   const auto outcomes = cluster.set_up();
-  std::deque<Fleet> fleets;
+  std::deque<Team> fleets;
   for (const auto& outcome : outcomes)
-    fleets.emplace_back(std::get<Agreement>(outcome), cluster.settings(), network);
+    fleets.emplace_back(std::get<TeamConfig>(outcome), cluster.settings(), network);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  std::cout << time.count() / seats << ' ' << (heap_bytes() - before) / seats << '\n';
+  std::cout << time.count() / node_size << ' ' << (heap_bytes() - before) / node_size << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 2;

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <deque>
 
-#include "common/operation.h"
 #include "common/non_movable.h"
+#include "common/operation.h"
 #include "support/array.h"
 
 namespace carpool::testing {

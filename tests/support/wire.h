@@ -24,14 +24,14 @@ class Wire {
    public:
     End(Wire& wire, int rank) : wire_(wire), rank_(rank) {}
 
-    Ticket send(int rank, Channel channel, const Message& message) override {
-      return post({rank_, rank, channel}, message, &Queues::sends);
+    Request send(int rank, MessageClass message_class, const Message& message) override {
+      return post({rank_, rank, message_class}, message, &Queues::sends);
     }
-    Ticket receive(int rank, Channel channel, const Message& message) override {
-      return post(wire_.is_mirror_ ? Path{rank_, rank, channel} : Path{rank, rank_, channel}, message,
-                  &Queues::receives);
+    Request receive(int rank, MessageClass message_class, const Message& message) override {
+      return post(wire_.is_mirror_ ? Path{rank_, rank, message_class} : Path{rank, rank_, message_class},
+                  message, &Queues::receives);
     }
-    bool redeem(Ticket ticket) override { return seen_.erase(ticket) > 0; }
+    bool test(Request ticket) override { return seen_.erase(ticket) > 0; }
     bool has_transfers() const override { return unfinished_ > 0; }
 
     bool poll() override {
@@ -49,16 +49,16 @@ class Wire {
     friend class Wire;
     struct Posted {
       End* end;
-      Ticket ticket;
+      Request ticket;
       Message message;
     };
     struct Queues {
       std::list<Posted> sends;
       std::list<Posted> receives;
     };
-    using Path = std::tuple<int, int, Channel>;
+    using Path = std::tuple<int, int, MessageClass>;
 
-    Ticket post(const Path& path, const Message& message, std::list<Posted> Queues::*side) {
+    Request post(const Path& path, const Message& message, std::list<Posted> Queues::*side) {
       most_in_flight_ = std::max(most_in_flight_, ++unfinished_);
       const std::lock_guard lock(wire_.mutex_);
       Queues& queues = wire_.queues_[path];
@@ -78,11 +78,11 @@ class Wire {
 
     Wire& wire_;
     int rank_;
-    Ticket tickets_ = 0;
+    Request tickets_ = 0;
     std::size_t unfinished_ = 0;
     std::size_t most_in_flight_ = 0;
-    std::set<Ticket> ended_;  // Under the wire's lock.
-    std::set<Ticket> seen_;
+    std::set<Request> ended_;  // Under the wire's lock.
+    std::set<Request> seen_;
   };
 
  private:

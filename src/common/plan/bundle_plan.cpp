@@ -6,65 +6,67 @@
 namespace carpool {
 namespace {
 
-// The smallest lease still bundles blocks of this size.
+// The smallest region still bundles blocks of this size.
 constexpr std::size_t kAlwaysBundledBytes = 256;
 
-// On shared cores every further carrier is one more rank that polls.
-constexpr int kSeatsForEachSharedCarrier = 16;
+// On shared cores every further leader is one more rank that polls.
+constexpr int kLocalRanksForEachSharedLeader = 16;
 
-std::size_t fragment_holding(int rows, int seats, std::size_t block_bytes) {
-  const std::size_t row = row_bytes(seats, static_cast<std::size_t>(seats) * block_bytes, false);
+std::size_t fragment_holding(int rows, int node_size, std::size_t block_bytes) {
+  const std::size_t row = row_bytes(node_size, static_cast<std::size_t>(node_size) * block_bytes, false);
   return round_up(sizeof(FragmentHeader) + static_cast<std::size_t>(rows) * row, kCacheLine);
 }
 
-std::size_t affordable_fragment(const Layout& layout, int node, std::span<const std::size_t> lease_room,
+std::size_t affordable_fragment(const Layout& layout, int node, std::span<const std::size_t> region_room,
                                 Staging staging) {
-  std::vector<std::size_t> hosted(layout.seats(node));
+  std::vector<std::size_t> hosted(layout.node_size(node));
   std::size_t affordable = SIZE_MAX;
-  for (const int seat : fragment_hosts(layout, node, lease_room)) {
-    const std::size_t share = staging.fragment_share(lease_room[layout.members(node)[seat]]);
-    affordable = std::min(affordable, share / ++hosted[seat]);
+  for (const int local_rank : fragment_hosts(layout, node, region_room)) {
+    const std::size_t share = staging.fragment_share(region_room[layout.members(node)[local_rank]]);
+    affordable = std::min(affordable, share / ++hosted[local_rank]);
   }
   return round_down(affordable, kCacheLine);
 }
 
 }  // namespace
 
-BundlePlan plan_bundles(const Layout& layout, std::span<const std::size_t> lease_room, Staging staging,
+BundlePlan plan_bundles(const Layout& layout, std::span<const std::size_t> region_room, Staging staging,
                         std::size_t wanted_block_limit) {
-  const int seats = layout.most_seats();
+  const int node_size = layout.largest_node_size();
   if (layout.nodes() == 1) return {};
-  if (seats == 1) wanted_block_limit = 0;
+  if (node_size == 1) wanted_block_limit = 0;
 
-  std::size_t fragment = fragment_holding(seats, seats, std::max(wanted_block_limit, kAnnouncementBytes));
+  std::size_t fragment =
+      fragment_holding(node_size, node_size, std::max(wanted_block_limit, kAnnouncementBytes));
   for (int node = 0; node < layout.nodes(); ++node) {
-    fragment = std::min(fragment, affordable_fragment(layout, node, lease_room, staging));
+    fragment = std::min(fragment, affordable_fragment(layout, node, region_room, staging));
   }
   const std::size_t least_limit = std::min(wanted_block_limit, kAlwaysBundledBytes);
-  fragment = std::max(fragment, fragment_holding(1, seats, std::max(least_limit, kAnnouncementBytes)));
+  fragment = std::max(fragment, fragment_holding(1, node_size, std::max(least_limit, kAnnouncementBytes)));
 
-  const std::size_t payload = fragment - sizeof(FragmentHeader) - row_bytes(seats, 0, false);
-  const std::size_t fitting_limit = std::max(payload / static_cast<std::size_t>(seats), least_limit);
+  const std::size_t payload = fragment - sizeof(FragmentHeader) - row_bytes(node_size, 0, false);
+  const std::size_t fitting_limit = std::max(payload / static_cast<std::size_t>(node_size), least_limit);
   return {fragment, std::min(wanted_block_limit, fitting_limit)};
 }
 
-int lanes_of(const Layout& layout, int node) {
-  return std::min(layout.nodes() - 1, std::max(kFewestLanes, layout.seats(node)));
+int channels_of(const Layout& layout, int node) {
+  return std::min(layout.nodes() - 1, std::max(kFewestChannels, layout.node_size(node)));
 }
 
-int carriers_of(const Layout& layout, int node, bool shares_cores) {
-  const int seats = layout.seats(node);
-  return shares_cores ? std::max(1, seats / kSeatsForEachSharedCarrier) : seats;
+int leaders_of(const Layout& layout, int node, bool shares_cores) {
+  const int node_size = layout.node_size(node);
+  return shares_cores ? std::max(1, node_size / kLocalRanksForEachSharedLeader) : node_size;
 }
 
-std::vector<int> fragment_hosts(const Layout& layout, int node, std::span<const std::size_t> lease_room) {
+std::vector<int> fragment_hosts(const Layout& layout, int node, std::span<const std::size_t> region_room) {
   const std::span<const int> members = layout.members(node);
   std::vector<int> roomiest_first(members.size());
   std::iota(roomiest_first.begin(), roomiest_first.end(), 0);
-  std::stable_sort(roomiest_first.begin(), roomiest_first.end(),
-                   [&](int one, int other) { return lease_room[members[one]] > lease_room[members[other]]; });
+  std::stable_sort(roomiest_first.begin(), roomiest_first.end(), [&](int one, int other) {
+    return region_room[members[one]] > region_room[members[other]];
+  });
 
-  std::vector<int> hosts(2 * static_cast<std::size_t>(lanes_of(layout, node)));
+  std::vector<int> hosts(2 * static_cast<std::size_t>(channels_of(layout, node)));
   for (std::size_t index = 0; index < hosts.size(); ++index)
     hosts[index] = roomiest_first[index % members.size()];
   return hosts;

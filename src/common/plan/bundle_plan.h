@@ -1,5 +1,5 @@
-// A node makes one trip to each other node in a call. A trip takes a lane: one fragment of space each way,
-// and the carrier that sends and receives it. Every rank works out the same plan from the same offers.
+// A node makes one trip to each other node in a call. A trip takes a channel: one fragment of space each way,
+// and the leader that sends and receives it. Every rank works out the same plan from the same offers.
 #pragma once
 
 #include <cstddef>
@@ -25,12 +25,12 @@ constexpr std::size_t kAnnouncementBytes = sizeof(std::uint64_t);
 
 struct alignas(16) RowHeader {
   std::uint32_t bytes;  // With this header and padding.
-  std::uint32_t sender_seat;
+  std::uint32_t sender_local_rank;
   std::uint32_t equal_block_bytes;  // Zero if the blocks differ.
 };
 
-constexpr std::size_t row_bytes(int seats, std::size_t payload, bool equal_blocks) {
-  const std::size_t ends = equal_blocks ? 0 : sizeof(std::uint32_t) * static_cast<std::size_t>(seats);
+constexpr std::size_t row_bytes(int node_size, std::size_t payload, bool equal_blocks) {
+  const std::size_t ends = equal_blocks ? 0 : sizeof(std::uint32_t) * static_cast<std::size_t>(node_size);
   return round_up(sizeof(RowHeader) + ends + payload, alignof(RowHeader));
 }
 
@@ -41,20 +41,21 @@ struct BundlePlan {
   std::size_t row_space() const { return fragment_bytes - sizeof(FragmentHeader); }
 };
 
-// `lease_room` is what each rank can still lease.
-BundlePlan plan_bundles(const Layout& layout, std::span<const std::size_t> lease_room, Staging staging,
+// `region_room` is what each rank can still region.
+BundlePlan plan_bundles(const Layout& layout, std::span<const std::size_t> region_room, Staging staging,
                         std::size_t wanted_block_limit);
 
 // A node of few ranks still makes this many trips at once.
-constexpr int kFewestLanes = 4;
+constexpr int kFewestChannels = 4;
 
-int lanes_of(const Layout& layout, int node);
-int carriers_of(const Layout& layout, int node, bool shares_cores);
+int channels_of(const Layout& layout, int node);
+int leaders_of(const Layout& layout, int node, bool shares_cores);
 
-// The seat in whose lease each fragment lies: lane k's outgoing one at 2k, and its incoming one after it.
-std::vector<int> fragment_hosts(const Layout& layout, int node, std::span<const std::size_t> lease_room);
+// The local rank in whose region each fragment lies: channel k's outgoing one at 2k, and its incoming one
+// after it.
+std::vector<int> fragment_hosts(const Layout& layout, int node, std::span<const std::size_t> region_room);
 
-// Trips are numbered from 0 in the round robin's order. Trip t takes lane t % lanes.
+// Trips are numbered from 0 in the round robin's order. Trip t takes channel t % channels.
 int destination_of_trip(int trip, int node, int nodes);
 int trip_between(int from, int to, int nodes);
 

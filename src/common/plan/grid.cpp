@@ -17,8 +17,8 @@ bool gains(const Layout& layout, const Districts& districts, std::size_t slot) {
   // Of a current fast network. The race corrects what they get wrong.
   constexpr double kTripSeconds = 3e-6;
   constexpr double kMessageSeconds = 0.5e-6;
-  const double lanes = std::max(kFewestLanes, layout.most_seats());
-  const double trip = kTripSeconds / lanes + kRollSeconds;
+  const double channels = std::max(kFewestChannels, layout.largest_node_size());
+  const double trip = kTripSeconds / channels + kRollSeconds;
   const double handling = layout.ranks() * handling_seconds(static_cast<double>(slot));
   const double forwarded = districts.count() * (trip + kMessageSeconds) + kForwardedHandling * handling;
   return layout.nodes() >= kFewestNodesToGain &&

@@ -8,11 +8,11 @@
 #include <span>
 #include <vector>
 
-#include "common/settings.h"
 #include "common/plan/bundle_plan.h"
-#include "common/plan/layout.h"
 #include "common/plan/hierarchy_plan.h"
+#include "common/plan/layout.h"
 #include "common/plan/staging.h"
+#include "common/settings.h"
 
 namespace carpool {
 

@@ -6,43 +6,43 @@
 namespace carpool {
 namespace {
 
-// Areas halve with every third communicator, so that thousands still get a lease.
+// Areas halve with every third communicator, so that thousands still get a region.
 constexpr std::size_t kMeetingsForEachHalving = 3;
 constexpr std::size_t kLeastBoardBytesForEachRank = 16;
 
 }  // namespace
 
-MeetingPlan plan_meetings(const Layout& layout, Staging staging, std::size_t least_room,
-                          std::size_t earlier_meetings) {
-  const std::size_t halvings = std::min<std::size_t>(earlier_meetings / kMeetingsForEachHalving, 32);
-  MeetingPlan plan;
-  plan.usual_note_area = round_down(staging.note_share(staging.leases()) >> halvings, kCacheLine);
-  plan.note_area = std::min(plan.usual_note_area, round_down(staging.note_share(least_room), kCacheLine));
-  plan.board_area = plan.note_area;
+HierarchyPlan plan_hierarchy(const Layout& layout, Staging staging, std::size_t least_room,
+                             std::size_t earlier_teams) {
+  const std::size_t halvings = std::min<std::size_t>(earlier_teams / kMeetingsForEachHalving, 32);
+  HierarchyPlan plan;
+  plan.usual_slot_area = round_down(staging.slot_share(staging.regions()) >> halvings, kCacheLine);
+  plan.slot_area = std::min(plan.usual_slot_area, round_down(staging.slot_share(least_room), kCacheLine));
+  plan.result_area = plan.slot_area;
   if (layout.nodes() == 1) return plan;
 
   const auto ranks = static_cast<std::size_t>(layout.ranks());
-  const std::size_t wanted = ranks * std::max(plan.note_area, kEnclosedBytes);
-  const std::size_t affordable = std::min(wanted, staging.board_share(least_room));
-  // Among very many ranks a gather takes more rounds, rather than leave the communicator without a lease.
+  const std::size_t wanted = ranks * std::max(plan.slot_area, kInlineBytes);
+  const std::size_t affordable = std::min(wanted, staging.result_share(least_room));
+  // Among very many ranks a gather takes more rounds, rather than leave the communicator without a region.
   const std::size_t least =
-      std::clamp(staging.leases() / 8 / ranks, std::size_t{1}, kLeastBoardBytesForEachRank);
-  plan.board_area = round_up(std::max(affordable, ranks * least), kCacheLine);
+      std::clamp(staging.regions() / 8 / ranks, std::size_t{1}, kLeastBoardBytesForEachRank);
+  plan.result_area = round_up(std::max(affordable, ranks * least), kCacheLine);
   return plan;
 }
 
-std::size_t MeetingPlan::gather_piece(const Layout& layout) const {
-  if (layout.nodes() == 1) return note_bytes();
-  return std::min(note_bytes(), board_area / static_cast<std::size_t>(layout.ranks()));
+std::size_t HierarchyPlan::gather_piece(const Layout& layout) const {
+  if (layout.nodes() == 1) return slot_bytes();
+  return std::min(slot_bytes(), result_area / static_cast<std::size_t>(layout.ranks()));
 }
 
-std::size_t MeetingPlan::gather_piece(const Layout& layout, std::size_t largest_block,
-                                      std::size_t total) const {
-  const bool takes_one_round = largest_block <= note_bytes() && total <= board_area;
+std::size_t HierarchyPlan::gather_piece(const Layout& layout, std::size_t largest_block,
+                                        std::size_t total) const {
+  const bool takes_one_round = largest_block <= slot_bytes() && total <= result_area;
   return std::max(gather_piece(layout), takes_one_round ? largest_block : 0);
 }
 
-std::vector<RelayStep> relay_steps(int node, int nodes) {
+std::vector<DoublingStep> doubling_steps(int node, int nodes) {
   const int doublers = static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes)));
   const int pairs = nodes - doublers;
   const bool is_paired = node < 2 * pairs;
@@ -55,7 +55,7 @@ std::vector<RelayStep> relay_steps(int node, int nodes) {
     return NodeRange{first_node_of(first), first_node_of(first + size)};
   };
   const int own = is_paired ? node / 2 : node - pairs;
-  std::vector<RelayStep> steps;
+  std::vector<DoublingStep> steps;
   if (is_paired) steps.push_back({node - 1, {}, {node - 1, node}});
   for (int size = 1; size < doublers; size *= 2) {
     const int partner = own ^ size;

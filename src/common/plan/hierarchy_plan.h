@@ -1,5 +1,5 @@
-// A meeting is a small collective. Each rank leaves a note on its own desk, and the node's carrier brings the
-// notes of all nodes to a board. Every rank works out the same plan from the same offers.
+// A meeting is a small collective. Each rank leaves a note on its own slot ring, and the node's leader brings
+// the notes of all nodes to a board. Every rank works out the same plan from the same offers.
 #pragma once
 
 #include <algorithm>
@@ -12,26 +12,26 @@
 namespace carpool {
 
 // So much fits beside the flag that announces it, and needs no area.
-constexpr std::size_t kEnclosedBytes = 48;
+constexpr std::size_t kInlineBytes = 48;
 
 // Beyond this the MPIs pipeline a broadcast, and share the arithmetic of a reduction among the ranks.
-constexpr std::size_t kLargestMeeting = 256 * kKiB;
+constexpr std::size_t kLargestHierarchicalBlock = 256 * kKiB;
 
-struct MeetingPlan {
-  std::size_t note_area = 0;
-  std::size_t board_area = 0;  // Zero: there is no board.
-  // What `note_area` is when memory is not short. Unlike that, it is the same in every run.
-  std::size_t usual_note_area = 0;
+struct HierarchyPlan {
+  std::size_t slot_area = 0;
+  std::size_t result_area = 0;  // Zero: there is no board.
+  // What `slot_area` is when memory is not short. Unlike that, it is the same in every run.
+  std::size_t usual_slot_area = 0;
 
-  std::size_t note_bytes() const { return std::max(note_area, kEnclosedBytes); }
+  std::size_t slot_bytes() const { return std::max(slot_area, kInlineBytes); }
   // How much of every rank's block one round of a gather takes: surely, and for blocks of these sizes.
   std::size_t gather_piece(const Layout& layout) const;
   std::size_t gather_piece(const Layout& layout, std::size_t largest_block, std::size_t total) const;
 };
 
-// `least_room` is what the fullest rank can still lease, and `earlier_meetings` the most that a rank has.
-MeetingPlan plan_meetings(const Layout& layout, Staging staging, std::size_t least_room,
-                          std::size_t earlier_meetings);
+// `least_room` is what the fullest rank can still region, and `earlier_teams` the most that a rank has.
+HierarchyPlan plan_hierarchy(const Layout& layout, Staging staging, std::size_t least_room,
+                             std::size_t earlier_teams);
 
 struct NodeRange {
   int first = 0;
@@ -42,7 +42,7 @@ struct NodeRange {
 };
 
 // A node and its partner tell each other what they know of these nodes.
-struct RelayStep {
+struct DoublingStep {
   int partner;
   NodeRange sent;
   NodeRange received;
@@ -54,6 +54,6 @@ inline bool carries_broadcast(NodeRange range, int to_node, int root_node) {
 }
 
 // Recursive doubling. Nodes beyond a power of two hand over to a neighbour first, and hear from it last.
-std::vector<RelayStep> relay_steps(int node, int nodes);
+std::vector<DoublingStep> doubling_steps(int node, int nodes);
 
 }  // namespace carpool

@@ -16,7 +16,7 @@ Layout::Layout(std::span<const std::uint64_t> node_keys)
     node_of_[rank] = node;
     place_of_[rank] = first_places_[node + 1]++;
   }
-  most_seats_ = *std::max_element(first_places_.begin(), first_places_.end());
+  largest_node_size_ = *std::max_element(first_places_.begin(), first_places_.end());
   std::partial_sum(first_places_.begin(), first_places_.end(), first_places_.begin());
   for (int rank = 0; rank < ranks(); ++rank)
     rank_at_[place_of_[rank] += first_places_[node_of_[rank]]] = rank;

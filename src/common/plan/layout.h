@@ -6,7 +6,7 @@
 
 namespace carpool {
 
-// Which rank of a communicator is on which node. A rank's seat is its index among its node's ranks.
+// Which rank of a communicator is on which node. A rank's local rank is its index among its node's ranks.
 class Layout {
  public:
   // Ranks with equal keys share a node. Nodes are numbered in the order of their first ranks.
@@ -17,20 +17,20 @@ class Layout {
   int node_of(int rank) const { return node_of_[rank]; }
   // Among all ranks, taken node by node.
   int place_of(int rank) const { return place_of_[rank]; }
-  int seat_of(int rank) const { return place_of_[rank] - first_places_[node_of_[rank]]; }
+  int local_rank_of(int rank) const { return place_of_[rank] - first_places_[node_of_[rank]]; }
   std::span<const int> members(int node) const { return members(node, node + 1); }
   std::span<const int> members(int first_node, int end_node) const {
     return {rank_at_.data() + first_places_[first_node], rank_at_.data() + first_places_[end_node]};
   }
-  int seats(int node) const { return first_places_[node + 1] - first_places_[node]; }
-  int most_seats() const { return most_seats_; }
+  int node_size(int node) const { return first_places_[node + 1] - first_places_[node]; }
+  int largest_node_size() const { return largest_node_size_; }
 
  private:
   std::vector<int> node_of_;
   std::vector<int> place_of_;
   std::vector<int> rank_at_;
   std::vector<int> first_places_{0};  // By node, and the end.
-  int most_seats_ = 0;
+  int largest_node_size_ = 0;
 };
 
 // A round robin in which both of a pair meet in the same step, one of 0 to count - 1.

@@ -10,28 +10,28 @@ namespace carpool {
 struct Staging {
   std::size_t total;
 
-  // Shared: what communicators lease for as long as they live (4 MiB), and what calls try for (2 MiB).
-  constexpr std::size_t leases() const { return round_down(total / 2, kCacheLine); }
-  constexpr std::size_t bulk() const { return round_down(total / 4, kCacheLine); }
+  // Shared: what communicators region for as long as they live (4 MiB), and what calls try for (2 MiB).
+  constexpr std::size_t regions() const { return round_down(total / 2, kCacheLine); }
+  constexpr std::size_t scratch() const { return round_down(total / 4, kCacheLine); }
 
-  // What is free before the first lease: all but the segment's header.
+  // What is free before the first region: all but the segment's header.
   static constexpr std::size_t kHeaderBytes = 256;
-  constexpr std::size_t first_room() const { return leases() - kHeaderBytes; }
+  constexpr std::size_t first_room() const { return regions() - kHeaderBytes; }
 
-  // Of `room` still free. The last quarter is kept for many leases of the smallest size.
+  // Of `room` still free. The last quarter is kept for many regions of the smallest size.
   constexpr std::size_t spare(std::size_t room) const {
-    return room > leases() / 4 ? room - leases() / 4 : 0;
+    return room > regions() / 4 ? room - regions() / 4 : 0;
   }
 
-  // What one communicator may lease. The first gets 1.125 MiB for fragments, which holds 16 x 16 blocks of
-  // 4 KiB, and for its meetings notes of 32 KiB and a board of 192 KiB.
+  // What one communicator may region. The first gets 1.125 MiB for fragments, which holds 16 x 16 blocks of
+  // 4 KiB, and for its hierarchical collectives notes of 32 KiB and a board of 192 KiB.
   constexpr std::size_t fragment_share(std::size_t room) const { return spare(room) / 8 * 3; }
-  constexpr std::size_t note_share(std::size_t room) const { return spare(room) / 96; }
-  constexpr std::size_t board_share(std::size_t room) const { return spare(room) / 16; }
+  constexpr std::size_t slot_share(std::size_t room) const { return spare(room) / 96; }
+  constexpr std::size_t result_share(std::size_t room) const { return spare(room) / 16; }
 
-  // Shared, out of the bulk: a call's small blocks for its own node (768 KiB), and its pipe (512 KiB).
-  constexpr std::size_t outbox() const { return round_down(bulk() / 8 * 3, kCacheLine); }
-  constexpr std::size_t pipe() const { return round_down(bulk() / 4, kCacheLine); }
+  // Shared, out of the scratch: a call's small blocks for its own node (768 KiB), and its pipe (512 KiB).
+  constexpr std::size_t outbox() const { return round_down(scratch() / 8 * 3, kCacheLine); }
+  constexpr std::size_t pipe() const { return round_down(scratch() / 4, kCacheLine); }
 
   // Private, for each side of a call on device memory (1 MiB).
   constexpr std::size_t device_window() const { return round_down(total / 8, 4 * kKiB); }

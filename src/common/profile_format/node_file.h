@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "common/sys/checked_descriptor.h"
 #include "common/profile_format/slot.h"
+#include "common/sys/checked_descriptor.h"
 
 namespace carpool {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/units.h"
 #include "common/profile_format/records.h"
+#include "common/units.h"
 
 namespace carpool {
 

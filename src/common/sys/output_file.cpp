@@ -8,8 +8,8 @@
 #include <random>
 
 #include "common/error.h"
-#include "common/sys/file_descriptor.h"
 #include "common/format.h"
+#include "common/sys/file_descriptor.h"
 #include "common/units.h"
 
 namespace carpool {

@@ -12,10 +12,10 @@
 #include <string>
 #include <unordered_map>
 
-#include "common/sys/checked_descriptor.h"
 #include "common/non_movable.h"
-#include "common/units.h"
+#include "common/sys/checked_descriptor.h"
 #include "common/sys/cpu_share.h"
+#include "common/units.h"
 
 namespace carpool {
 

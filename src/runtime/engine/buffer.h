@@ -24,8 +24,8 @@ class BlockAccess {
 
   // The block as the network can move it, until it is taken back. Nothing until another has been.
   // Blocks that never travel directly need neither.
-  virtual std::optional<Message> lend(int /*peer*/) const { return std::nullopt; }
-  virtual void take_back(int /*peer*/, std::size_t /*moved_bytes*/) const {}
+  virtual std::optional<Message> acquire(int /*peer*/) const { return std::nullopt; }
+  virtual void release(int /*peer*/, std::size_t /*moved_bytes*/) const {}
 
  protected:
   ~BlockAccess() = default;
@@ -71,8 +71,8 @@ class Buffer {
     return in_one_piece(peers.front());
   }
 
-  std::optional<Message> lend(int peer) const { return access_->lend(peer); }
-  void take_back(int peer, std::size_t moved_bytes) const { access_->take_back(peer, moved_bytes); }
+  std::optional<Message> acquire(int peer) const { return access_->acquire(peer); }
+  void release(int peer, std::size_t moved_bytes) const { access_->release(peer, moved_bytes); }
 
  private:
   std::byte* start_of(int peer) const { return reinterpret_cast<std::byte*>(blocks_[peer].start); }

@@ -1,4 +1,4 @@
-// The shared state of a lane, on which a node's trips follow each other across calls.
+// The shared state of a channel, on which a node's trips follow each other across calls.
 //
 // Every rank signs a trip's roll, saying whether it has a row to board and whether it expects one. Boarding
 // is a claim on the outgoing fragment, so no rank needs another's sizes. One that finds no room seals the
@@ -10,13 +10,13 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/engine/region_map.h"
 #include "common/plan/bundle_plan.h"
 #include "runtime/engine/config.h"
+#include "runtime/engine/region_map.h"
 
 namespace carpool::runtime {
 
-class Lane {
+class Channel {
  public:
   struct Roll {
     int senders;
@@ -28,19 +28,19 @@ class Lane {
     bool is_last;
   };
 
-  Lane(std::byte* outgoing, std::byte* incoming, std::size_t fragment_bytes, int seats,
-       ByStaffing carrier_seats)
+  Channel(std::byte* outgoing, std::byte* incoming, std::size_t fragment_bytes, int node_size,
+          ByLeaderCount leader_local_ranks)
       : gate_(reinterpret_cast<Gate*>(outgoing)),
         arrival_(reinterpret_cast<Arrival*>(incoming)),
         row_space_(fragment_bytes - sizeof(FragmentHeader)),
-        seats_(seats),
-        carrier_seats_(carrier_seats) {}
+        node_size_(node_size),
+        leader_local_ranks_(leader_local_ranks) {}
 
-  int carrier_seat(const Variant& variant) const { return carrier_seats_[variant.staffing]; }
+  int leader_local_rank(const Config& config) const { return leader_local_ranks_[config.leader_count]; }
   std::byte* outgoing() const { return reinterpret_cast<std::byte*>(gate_ + 1); }
   std::byte* incoming() const { return reinterpret_cast<std::byte*>(arrival_ + 1); }
 
-  // For every rank. `serial` counts the lane's trips since the set-up.
+  // For every rank. `serial` counts the channel's trips since the set-up.
 
   bool is_open(std::uint64_t serial) const {
     return gate_->roll.load() >> kSerialShift == serial % kFieldRange;
@@ -50,7 +50,7 @@ class Lane {
     gate_->roll += 1 + (sends ? kFieldRange : 0) + (reads ? kFieldRange * kFieldRange : 0);
   }
 
-  // Where to write a row, or null until the carrier has emptied the fragment.
+  // Where to write a row, or null until the leader has emptied the fragment.
   std::byte* claim(std::size_t bytes) const {
     std::uint64_t claimed = gate_->claimed.load();
     while ((claimed & kSealed) == 0) {
@@ -73,7 +73,7 @@ class Lane {
 
   std::optional<Roll> full_roll() const {
     const std::uint64_t roll = gate_->roll.load();
-    if (field(roll, 0) != seats_) return std::nullopt;
+    if (field(roll, 0) != node_size_) return std::nullopt;
     return Roll{field(roll, 1), field(roll, 2)};
   }
 
@@ -87,7 +87,7 @@ class Lane {
     return std::nullopt;
   }
 
-  // For the carrier.
+  // For the leader.
 
   void empty_outgoing() const {
     gate_->boarded = gate_->boarded / kOneSender * kOneSender;
@@ -125,8 +125,8 @@ class Lane {
   Gate* gate_;
   Arrival* arrival_;
   std::size_t row_space_;
-  int seats_;
-  ByStaffing carrier_seats_;
+  int node_size_;
+  ByLeaderCount leader_local_ranks_;
 };
 
 }  // namespace carpool::runtime

@@ -4,7 +4,7 @@
 
 namespace carpool::runtime {
 
-void Call::copy_own_block(int from_peer, int to_peer) {
+void CollectiveArgs::copy_own_block(int from_peer, int to_peer) {
   const std::size_t bytes = std::min(send.bytes(from_peer), receive.bytes(to_peer));
   if (bytes < send.bytes(from_peer)) note_overflow(to_peer);
   if (bytes == 0) return;

@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "runtime/engine/combiner.h"
 #include "runtime/engine/buffer.h"
-#include "runtime/engine/traffic.h"
+#include "runtime/engine/combiner.h"
 #include "runtime/engine/config.h"
+#include "runtime/engine/traffic.h"
 
 namespace carpool::runtime {
 
@@ -19,17 +19,17 @@ struct Announcement {
 };
 
 // One rank's part in one exchange or meeting, and what came of it.
-struct Call {
-  Call(const Buffer& from, const Buffer& to, bool are_all_equal = false)
+struct CollectiveArgs {
+  CollectiveArgs(const Buffer& from, const Buffer& to, bool are_all_equal = false)
       : send(from), receive(to), expected(are_all_equal ? from : to), are_equal(are_all_equal) {}
 
   const Buffer& send;
   const Buffer& receive;  // The same object in an in-place call.
   // In an Alltoall these are the send sizes, by which incoming blocks are routed too. Where sizes are by
-  // pair, only the sender's count chooses a block's road, and the receiver is told.
+  // pair, only the sender's count chooses a block's protocol, and the receiver is told.
   const Buffer& expected;
   bool are_equal;  // All blocks that are sent, on all ranks.
-  Variant variant;
+  Config config;
   Traffic traffic;
   bool truncated = false;  // A peer sent more than this rank expected.
   std::vector<Announcement> announced;

@@ -16,19 +16,19 @@ struct Message {
   }
 };
 
-// Between two ranks, the messages of one channel match in order.
-enum class Channel : std::uint8_t { bundle, direct, meeting };
+// Between two ranks, the messages of one message class match in order.
+enum class MessageClass : std::uint8_t { bundle, direct, meeting };
 
 // The seam to whatever moves bytes between nodes, for one communicator.
 class Network {
  public:
-  using Ticket = int;
+  using Request = int;
 
-  virtual Ticket send(int rank, Channel channel, const Message& message) = 0;
-  virtual Ticket receive(int rank, Channel channel, const Message& message) = 0;
+  virtual Request send(int rank, MessageClass message_class, const Message& message) = 0;
+  virtual Request receive(int rank, MessageClass message_class, const Message& message) = 0;
 
   // True once, when a poll has seen the transfer end. The ticket is then void.
-  virtual bool redeem(Ticket ticket) = 0;
+  virtual bool test(Request ticket) = 0;
 
   virtual bool has_transfers() const = 0;
 

@@ -6,64 +6,66 @@
 #include <vector>
 
 #include "common/non_movable.h"
+#include "common/sys/segment.h"
 #include "runtime/engine/region_map.h"
 #include "runtime/shm/arena.h"
 #include "runtime/shm/event_count.h"
-#include "common/sys/segment.h"
 
 namespace carpool::runtime {
 
 // The ranks of one communicator on one node, and the memory that they have leased together.
-class Team : NonMovable {
+class NodeGroup : NonMovable {
  public:
   struct Member {
     int rank;
     const Segment* segment;
-    std::byte* lease;
+    std::byte* region;
   };
 
-  Team(std::vector<Member> members, int own_seat, std::unique_ptr<Lease> lease, LeaseMap map)
+  NodeGroup(std::vector<Member> members, int local_rank, std::unique_ptr<Region> region, RegionMap map)
       : members_(std::move(members)),
-        own_seat_(own_seat),
-        lease_(std::move(lease)),
+        local_rank_(local_rank),
+        region_(std::move(region)),
         map_(map),
-        bell_(members_.front().lease + map.bell(), seats(), own_seat) {
-    lease_->share_among(seats());
+        events_(members_.front().region + map.events(), node_size(), local_rank) {
+    region_->share_among(node_size());
   }
 
-  // Freeing a communicator waits for nobody: each lease returns when the last of us has left it.
-  ~Team() {
-    for (int seat = 0; seat < seats(); ++seat)
-      front(seat).header.departures.fetch_add(1, std::memory_order_release);
+  // Freeing a communicator waits for nobody: each region returns when the last of us has left it.
+  ~NodeGroup() {
+    for (int local_rank = 0; local_rank < node_size(); ++local_rank)
+      control(local_rank).header.departures.fetch_add(1, std::memory_order_release);
   }
 
-  int seats() const { return map_.seats; }
-  int own_seat() const { return own_seat_; }
-  int rank(int seat) const { return members_[seat].rank; }
-  const Segment& segment(int seat) const { return *members_[seat].segment; }
-  Lease& own_lease() { return *lease_; }
-  Bell& bell() { return bell_; }
+  int node_size() const { return map_.node_size; }
+  int local_rank() const { return local_rank_; }
+  int rank(int local_rank) const { return members_[local_rank].rank; }
+  const Segment& segment(int local_rank) const { return *members_[local_rank].segment; }
+  Region& own_region() { return *region_; }
+  EventCount& events() { return events_; }
 
-  LeaseFront& front(int seat) const { return *reinterpret_cast<LeaseFront*>(members_[seat].lease); }
+  RegionControl& control(int local_rank) const {
+    return *reinterpret_cast<RegionControl*>(members_[local_rank].region);
+  }
 
   Cell& cell(int sender, int receiver, std::uint64_t call) const {
-    auto* cells = reinterpret_cast<Cell*>(members_[sender].lease + LeaseMap::cells());
-    return cells[call % 2 * static_cast<std::size_t>(seats()) + static_cast<std::size_t>(receiver)];
+    auto* cells = reinterpret_cast<Cell*>(members_[sender].region + RegionMap::cells());
+    return cells[call % 2 * static_cast<std::size_t>(node_size()) + static_cast<std::size_t>(receiver)];
   }
 
-  std::byte* fragment(int host_seat, std::size_t index) const {
-    return members_[host_seat].lease + map_.fragment(host_seat, index);
+  std::byte* fragment(int host_local_rank, std::size_t index) const {
+    return members_[host_local_rank].region + map_.fragment(host_local_rank, index);
   }
 
-  std::byte* desk(int seat) const { return members_[seat].lease + map_.desk(); }
-  std::byte* board() const { return members_.front().lease + map_.board(); }
+  std::byte* slot_ring(int local_rank) const { return members_[local_rank].region + map_.slot_ring(); }
+  std::byte* board() const { return members_.front().region + map_.board(); }
 
  private:
   std::vector<Member> members_;
-  int own_seat_;
-  std::unique_ptr<Lease> lease_;
-  LeaseMap map_;
-  Bell bell_;
+  int local_rank_;
+  std::unique_ptr<Region> region_;
+  RegionMap map_;
+  EventCount events_;
 };
 
 }  // namespace carpool::runtime

@@ -1,4 +1,4 @@
-// What lies where in a rank's lease. All of it but the contents of areas and fragments starts as zeros.
+// What lies where in a rank's region. All of it but the contents of areas and fragments starts as zeros.
 #pragma once
 
 #include <array>
@@ -43,12 +43,12 @@ struct alignas(kCacheLine) Cell {
 
   std::atomic<std::uint64_t> stamp;
   std::uint64_t bytes;
-  std::array<std::byte, kEnclosedBytes> contents;
+  std::array<std::byte, kInlineBytes> contents;
 };
 static_assert(sizeof(Cell) == kCacheLine, "A tiny block and its flag must arrive in one cache line");
 
 struct Chunk {
-  std::atomic<std::uint32_t> reader;  // The receiver's seat plus one, or zero when the chunk is free.
+  std::atomic<std::uint32_t> reader;  // The receiver's local rank plus one, or zero when the chunk is free.
   std::uint32_t bytes;
   std::uint64_t block_offset;
   std::uint64_t segment_offset;
@@ -56,21 +56,21 @@ struct Chunk {
 
 constexpr std::size_t kPipeChunks = 8;
 
-struct LeaseFront {
-  LeaseHeader header;
+struct RegionControl {
+  RegionHeader header;
   // The last exchange whose blocks from this node are in, and the last round of a meeting that has been read.
   alignas(kCacheLine) std::atomic<std::uint64_t> received;
   std::atomic<std::uint64_t> finished;
-  // For the message about a stall: the calls that this rank has begun and, in the first seat's lease, the
-  // last one of which somebody has spoken.
+  // For the message about a stall: the calls that this rank has begun and, in the first local rank's region,
+  // the last one of which somebody has spoken.
   std::atomic<std::uint64_t> entered;
   std::atomic<std::uint64_t> reported;
   alignas(kCacheLine) std::array<Chunk, kPipeChunks> chunks;
-  // The pipe when no bulk space is to be had. It suffices to finish any call.
+  // The pipe when no scratch space is to be had. It suffices to finish any call.
   alignas(kCacheLine) std::array<std::byte, kKiB / 2> spare_pipe;
 };
 
-// These stand before a lane's outgoing and incoming fragment. lane.h gives the words their meaning.
+// These stand before a channel's outgoing and incoming fragment. channel.h gives the words their meaning.
 struct alignas(kCacheLine) Gate {
   std::atomic<std::uint64_t> roll;
   std::atomic<std::uint64_t> claimed;
@@ -82,19 +82,24 @@ struct alignas(kCacheLine) Arrival {
 };
 static_assert(sizeof(Gate) == sizeof(Arrival));
 
-struct LeaseMap {
-  int seats;
+struct RegionMap {
+  int node_size;
   std::size_t fragment_bytes;
-  MeetingPlan meetings;
+  HierarchyPlan hierarchy;
 
-  static constexpr std::size_t cells() { return sizeof(LeaseFront); }
-  constexpr std::size_t bell() const { return cells() + 2 * sizeof(Cell) * static_cast<std::size_t>(seats); }
-  constexpr std::size_t desk() const { return bell() + Bell::bytes_for(seats); }
-  constexpr std::size_t board() const { return desk() + Desk::bytes_for(meetings.note_area); }
-  constexpr bool has_board(int seat) const { return seat == 0 && meetings.board_area > 0; }
-  // Also the size of a lease that hosts `index` fragments.
-  constexpr std::size_t fragment(int seat, std::size_t index) const {
-    const std::size_t first = board() + (has_board(seat) ? Desk::bytes_for(meetings.board_area) : 0);
+  static constexpr std::size_t cells() { return sizeof(RegionControl); }
+  constexpr std::size_t events() const {
+    return cells() + 2 * sizeof(Cell) * static_cast<std::size_t>(node_size);
+  }
+  constexpr std::size_t slot_ring() const { return events() + EventCount::bytes_for(node_size); }
+  constexpr std::size_t board() const { return slot_ring() + SlotRing::bytes_for(hierarchy.slot_area); }
+  constexpr bool has_result_buffer(int local_rank) const {
+    return local_rank == 0 && hierarchy.result_area > 0;
+  }
+  // Also the size of a region that hosts `index` fragments.
+  constexpr std::size_t fragment(int local_rank, std::size_t index) const {
+    const std::size_t first =
+        board() + (has_result_buffer(local_rank) ? SlotRing::bytes_for(hierarchy.result_area) : 0);
     return first + index * (sizeof(Gate) + fragment_bytes);
   }
 };

@@ -4,53 +4,53 @@
 #include <cstring>
 
 #include "common/error.h"
-#include "common/sys/single_copy.h"
 #include "common/plan/grid.h"
+#include "common/sys/single_copy.h"
 
 namespace carpool::runtime {
 namespace {
 
 template <typename Record>
-Reason first_obstacle(std::span<const Record> records) {
+Reason first_failure(std::span<const Record> records) {
   for (const Record& record : records) {
-    if (record.obstacle != Reason::none) return record.obstacle;
+    if (record.failure != Reason::none) return record.failure;
   }
   return Reason::none;
 }
 
-ByStaffing carriers_agreed(const Layout& layout, int node, std::span<const Answer> answers) {
+ByLeaderCount leaders_agreed(const Layout& layout, int node, std::span<const Answer> answers) {
   const std::span<const int> ranks = layout.members(node);
   const auto sharing =
       std::count_if(ranks.begin(), ranks.end(), [&](int rank) { return answers[rank].shares_core; });
-  const bool shares_cores = 2 * sharing >= layout.seats(node);
-  return {{carriers_of(layout, node, shares_cores), carriers_of(layout, node, !shares_cores)}};
+  const bool shares_cores = 2 * sharing >= layout.node_size(node);
+  return {{leaders_of(layout, node, shares_cores), leaders_of(layout, node, !shares_cores)}};
 }
 
-ByStaffing seats_carrying(int lane, ByStaffing carriers) {
-  for (int& seat : carriers.values) seat = lane % seat;
-  return carriers;
+ByLeaderCount local_ranks_carrying(int channel, ByLeaderCount leaders) {
+  for (int& local_rank : leaders.values) local_rank = channel % local_rank;
+  return leaders;
 }
 
-std::vector<Timetable::Trip> trips_among(NodeRange range, int node, const Layout& layout,
-                                         std::span<const Answer> answers) {
+std::vector<Schedule::Trip> trips_among(NodeRange range, int node, const Layout& layout,
+                                        std::span<const Answer> answers) {
   const int nodes = range.end - range.first;
-  std::vector<Timetable::Trip> trips;
+  std::vector<Schedule::Trip> trips;
   trips.reserve(nodes - 1);
   for (int trip = 0; trip < nodes - 1; ++trip) {
     const int far_node = range.first + destination_of_trip(trip, node - range.first, nodes);
-    const int far_lane =
-        trip_between(far_node - range.first, node - range.first, nodes) % lanes_of(layout, far_node);
+    const int far_channel =
+        trip_between(far_node - range.first, node - range.first, nodes) % channels_of(layout, far_node);
     const std::span<const int> ranks = layout.members(far_node);
-    ByStaffing far_carriers = seats_carrying(far_lane, carriers_agreed(layout, far_node, answers));
-    for (int& carrier : far_carriers.values) carrier = ranks[carrier];
-    trips.push_back({ranks, far_carriers});
+    ByLeaderCount far_leaders = local_ranks_carrying(far_channel, leaders_agreed(layout, far_node, answers));
+    for (int& leader : far_leaders.values) leader = ranks[leader];
+    trips.push_back({ranks, far_leaders});
   }
   return trips;
 }
 
 }  // namespace
 
-Arena* Premises::arena() {
+Arena* NodeContext::arena() {
   const std::lock_guard lock(mutex_);
   try {
     if (!arena_)
@@ -62,67 +62,67 @@ Arena* Premises::arena() {
   }
 }
 
-Offer SetUp::offer(std::uint64_t node_key, std::size_t earlier_meetings) {
-  arena_ = premises_.arena();
+Offer SetUp::offer(std::uint64_t node_key, std::size_t earlier_teams) {
+  arena_ = node_context_.arena();
   if (arena_ == nullptr) return {node_key, {}, 0, 0, Reason::no_shared_memory};
-  return {node_key, arena_->segment().name(), arena_->lease_room(), earlier_meetings};
+  return {node_key, arena_->segment().name(), arena_->region_room(), earlier_teams};
 }
 
 Answer SetUp::answer(std::span<const Offer> offers) {
-  if (const Reason obstacle = first_obstacle(offers); obstacle != Reason::none) return {0, obstacle};
+  if (const Reason failure = first_failure(offers); failure != Reason::none) return {0, failure};
 
   std::vector<std::uint64_t> node_keys;
-  std::vector<std::size_t> lease_room;
-  std::size_t earlier_meetings = 0;
+  std::vector<std::size_t> region_room;
+  std::size_t earlier_teams = 0;
   for (const Offer& offer : offers) {
-    earlier_meetings = std::max(earlier_meetings, offer.earlier_meetings);
+    earlier_teams = std::max(earlier_teams, offer.earlier_teams);
     node_keys.push_back(offer.node_key);
-    lease_room.push_back(offer.lease_room);
+    region_room.push_back(offer.region_room);
   }
-  const Settings& settings = premises_.settings();
+  const Settings& settings = node_context_.settings();
   layout_ = std::make_unique<Layout>(node_keys);
-  plan_ = plan_bundles(*layout_, lease_room, {settings.staging_bytes}, settings.bundle_limit);
-  meetings_ = plan_meetings(*layout_, {settings.staging_bytes},
-                            *std::min_element(lease_room.begin(), lease_room.end()), earlier_meetings);
+  plan_ = plan_bundles(*layout_, region_room, {settings.staging_bytes}, settings.bundle_limit);
+  hierarchy_ = plan_hierarchy(*layout_, {settings.staging_bytes},
+                              *std::min_element(region_room.begin(), region_room.end()), earlier_teams);
   if (plan_.fragment_bytes > 0)
-    fragment_hosts_ = fragment_hosts(*layout_, layout_->node_of(rank_), lease_room);
+    fragment_hosts_ = fragment_hosts(*layout_, layout_->node_of(rank_), region_room);
 
-  Reason obstacle = attach_neighbours(offers);
-  if (obstacle == Reason::none) obstacle = take_lease();
-  if (obstacle != Reason::none) return {0, obstacle};
+  Reason failure = attach_neighbours(offers);
+  if (failure == Reason::none) failure = take_region();
+  if (failure != Reason::none) return {0, failure};
 
   std::vector<CpuShare> shares;
   shares.reserve(segments_.size());
   for (const Segment* segment : segments_) shares.push_back(segment->header().cpu_share);
-  premises_.cores().consider(arena_->segment().header().cpu_share, shares);
-  return {lease_->offset(), Reason::none, settings.single_copy, settings.single_copy && can_read_neighbours(),
-          premises_.cores().shared()};
+  node_context_.cores().consider(arena_->segment().header().cpu_share, shares);
+  return {region_->offset(), Reason::none, settings.single_copy,
+          settings.single_copy && can_read_neighbours(), node_context_.cores().shared()};
 }
 
 Reason SetUp::attach_neighbours(std::span<const Offer> offers) {
   try {
     for (const int rank : neighbours())
-      segments_.push_back(&premises_.segments().attach(offers[rank].segment));
+      segments_.push_back(&node_context_.segments().attach(offers[rank].segment));
     return Reason::none;
   } catch (const Error&) {
     return Reason::no_access;
   }
 }
 
-Reason SetUp::take_lease() {
-  const LeaseMap map = lease_map();
-  const int seat = layout_->seat_of(rank_);
+Reason SetUp::take_region() {
+  const RegionMap map = region_map();
+  const int local_rank = layout_->local_rank_of(rank_);
   const auto hosted =
-      static_cast<std::size_t>(std::count(fragment_hosts_.begin(), fragment_hosts_.end(), seat));
-  Arena::Grant grant = arena_->try_lease(map.fragment(seat, hosted));
-  if (!grant.lease) return grant.refusal;
-  lease_ = std::move(grant.lease);
+      static_cast<std::size_t>(std::count(fragment_hosts_.begin(), fragment_hosts_.end(), local_rank));
+  Arena::Grant grant = arena_->try_region(map.fragment(local_rank, hosted));
+  if (!grant.region) return grant.refusal;
+  region_ = std::move(grant.region);
 
-  std::byte* start = arena_->segment().at(lease_->offset());
-  std::memset(start + sizeof(LeaseHeader), 0, map.desk() + Desk::kFlagBytes - sizeof(LeaseHeader));
-  if (map.has_board(seat)) std::memset(start + map.board(), 0, Desk::kFlagBytes);
+  std::byte* start = arena_->segment().at(region_->offset());
+  std::memset(start + sizeof(RegionHeader), 0, map.slot_ring() + SlotRing::kFlagBytes - sizeof(RegionHeader));
+  if (map.has_result_buffer(local_rank)) std::memset(start + map.board(), 0, SlotRing::kFlagBytes);
   for (std::size_t index = 0; index < hosted; ++index)
-    std::memset(start + map.fragment(seat, index), 0, sizeof(Gate));
+    std::memset(start + map.fragment(local_rank, index), 0, sizeof(Gate));
   return Reason::none;
 }
 
@@ -134,52 +134,52 @@ bool SetUp::can_read_neighbours() const {
   });
 }
 
-std::variant<Agreement, Reason> SetUp::conclude(std::span<const Answer> answers) {
-  if (const Reason obstacle = first_obstacle(answers); obstacle != Reason::none) return obstacle;
+std::variant<TeamConfig, Reason> SetUp::conclude(std::span<const Answer> answers) {
+  if (const Reason failure = first_failure(answers); failure != Reason::none) return failure;
 
-  Agreement agreement;
-  agreement.single_copy = true;
-  std::vector<Team::Member> members;
+  TeamConfig team_config;
+  team_config.single_copy = true;
+  std::vector<NodeGroup::Member> members;
   for (const int rank : neighbours()) {
     const Segment* segment = segments_[members.size()];
-    members.push_back({rank, segment, segment->at(answers[rank].lease_offset)});
-    agreement.single_copy &= answers[rank].can_single_copy;
+    members.push_back({rank, segment, segment->at(answers[rank].region_offset)});
+    team_config.single_copy &= answers[rank].can_single_copy;
   }
   for (const Answer& answer : answers) {
     if (answer.can_single_copy) continue;
-    agreement.standing_detours.note(answer.wants_single_copy ? Detour::single_copy_denied
-                                                             : Detour::single_copy_off);
+    team_config.standing_fallbacks.note(answer.wants_single_copy ? Fallback::single_copy_denied
+                                                                 : Fallback::single_copy_off);
   }
-  agreement.team =
-      std::make_unique<Team>(std::move(members), layout_->seat_of(rank_), std::move(lease_), lease_map());
-  agreement.timetable = make_timetable(*agreement.team, answers);
-  agreement.meetings = meetings_;
-  agreement.layout = std::move(layout_);
-  return agreement;
+  team_config.group = std::make_unique<NodeGroup>(std::move(members), layout_->local_rank_of(rank_),
+                                                  std::move(region_), region_map());
+  team_config.schedule = make_schedule(*team_config.group, answers);
+  team_config.hierarchy = hierarchy_;
+  team_config.layout = std::move(layout_);
+  return team_config;
 }
 
-Timetable SetUp::make_timetable(const Team& team, std::span<const Answer> answers) const {
-  Timetable timetable{plan_};
-  if (plan_.fragment_bytes == 0) return timetable;
+Schedule SetUp::make_schedule(const NodeGroup& group, std::span<const Answer> answers) const {
+  Schedule schedule{plan_};
+  if (plan_.fragment_bytes == 0) return schedule;
 
   const Layout& layout = *layout_;
   const int node = layout.node_of(rank_);
-  const ByStaffing carriers = carriers_agreed(layout, node, answers);
-  std::vector<std::size_t> hosted(team.seats());
-  const auto next_fragment = [&](int host) { return team.fragment(host, hosted[host]++); };
-  for (int lane = 0; lane < lanes_of(layout, node); ++lane) {
-    const std::size_t first = 2 * static_cast<std::size_t>(lane);
+  const ByLeaderCount leaders = leaders_agreed(layout, node, answers);
+  std::vector<std::size_t> hosted(group.node_size());
+  const auto next_fragment = [&](int host) { return group.fragment(host, hosted[host]++); };
+  for (int channel = 0; channel < channels_of(layout, node); ++channel) {
+    const std::size_t first = 2 * static_cast<std::size_t>(channel);
     std::byte* outgoing = next_fragment(fragment_hosts_[first]);
     std::byte* incoming = next_fragment(fragment_hosts_[first + 1]);
-    timetable.lanes.emplace_back(outgoing, incoming, plan_.fragment_bytes, team.seats(),
-                                 seats_carrying(lane, carriers));
+    schedule.channels.emplace_back(outgoing, incoming, plan_.fragment_bytes, group.node_size(),
+                                   local_ranks_carrying(channel, leaders));
   }
-  timetable.trips = trips_among({0, layout.nodes()}, node, layout, answers);
-  const Settings& settings = premises_.settings();
-  timetable.slot_limit = largest_forwarded_slot(layout, plan_, {settings.staging_bytes}, settings.forwarding);
-  if (timetable.slot_limit > 0)
-    timetable.district_trips = trips_among(Districts(layout).around(node), node, layout, answers);
-  return timetable;
+  schedule.trips = trips_among({0, layout.nodes()}, node, layout, answers);
+  const Settings& settings = node_context_.settings();
+  schedule.slot_limit = largest_forwarded_slot(layout, plan_, {settings.staging_bytes}, settings.forwarding);
+  if (schedule.slot_limit > 0)
+    schedule.district_trips = trips_among(Districts(layout).around(node), node, layout, answers);
+  return schedule;
 }
 
 }  // namespace carpool::runtime

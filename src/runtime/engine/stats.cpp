@@ -5,13 +5,13 @@
 namespace carpool::runtime {
 namespace {
 
-std::optional<std::uint64_t> count_named(const Tally::Counts& counts, std::string_view name) {
+std::optional<std::uint64_t> count_named(const Stats::Counts& counts, std::string_view name) {
   if (name == "calls") return counts.calls();
   if (name == "accelerated") return counts.accelerated();
   if (name == "messages") return counts.messages;
   if (name == "forwarded") return counts.forwarded;
-  for (std::size_t road = 0; road < kRoadNames.size(); ++road) {
-    if (name == kRoadNames[road]) return counts.bytes_by_road[road];
+  for (std::size_t protocol = 0; protocol < kProtocolNames.size(); ++protocol) {
+    if (name == kProtocolNames[protocol]) return counts.bytes_by_protocol[protocol];
   }
   for (std::size_t reason = 1; reason < kReasonTexts.size(); ++reason) {
     if (name == kReasonTexts[reason].key) return counts.calls_by_reason[reason];
@@ -21,11 +21,11 @@ std::optional<std::uint64_t> count_named(const Tally::Counts& counts, std::strin
 
 }  // namespace
 
-std::uint64_t Tally::Counts::calls() const {
+std::uint64_t Stats::Counts::calls() const {
   return std::accumulate(calls_by_reason.begin(), calls_by_reason.end(), std::uint64_t{0});
 }
 
-std::optional<std::uint64_t> Tally::total(std::string_view name) const {
+std::optional<std::uint64_t> Stats::total(std::string_view name) const {
   if (name == "raced") return raced_calls_;
   if (name == "verified") return verification_.calls;
   if (name == "differed") return verification_.differing_calls;

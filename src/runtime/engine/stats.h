@@ -11,20 +11,20 @@
 #include <tuple>
 
 #include "common/operation.h"
-#include "runtime/engine/threading.h"
 #include "common/reason.h"
+#include "runtime/engine/threading.h"
 #include "runtime/engine/traffic.h"
 
 namespace carpool::runtime {
 
 // What became of this process's calls.
-class Tally {
+class Stats {
  public:
   using Counter = std::atomic<std::uint64_t>;
 
   struct Counts {
     std::array<Counter, kReasonTexts.size()> calls_by_reason{};  // The accelerated ones have none.
-    std::array<Counter, kRoadNames.size()> bytes_by_road{};
+    std::array<Counter, kProtocolNames.size()> bytes_by_protocol{};
     Counter messages{};
     Counter forwarded{};
     std::atomic<std::int64_t> nanoseconds_saved{};
@@ -38,7 +38,7 @@ class Tally {
 
   struct Result {
     bool has_carpool_won;
-    int carriers;  // Zero if the winner has no bundles, and the limit then means nothing.
+    int leaders;  // Zero if the winner has no bundles, and the limit then means nothing.
     std::size_t bundle_limit;
     double mpi_seconds;
     double carpool_seconds;
@@ -72,15 +72,15 @@ class Tally {
   [[gnu::always_inline]] void accelerated(Operation operation, const Traffic& traffic) {
     Counts& counts = counts_of(operation);
     count_up(counts.calls_by_reason.front(), 1);
-    for (std::size_t road = 0; road < traffic.bytes.size(); ++road)
-      count_up(counts.bytes_by_road[road], traffic.bytes[road]);
+    for (std::size_t protocol = 0; protocol < traffic.bytes.size(); ++protocol)
+      count_up(counts.bytes_by_protocol[protocol], traffic.bytes[protocol]);
     count_up(counts.messages, traffic.messages);
     if (traffic.is_forwarded) count_up(counts.forwarded, 1);
-    if (traffic.detours != 0) detours_.fetch_or(traffic.detours, std::memory_order_relaxed);
+    if (traffic.fallbacks != 0) fallbacks_.fetch_or(traffic.fallbacks, std::memory_order_relaxed);
   }
 
   const Counts& of(std::size_t operation) const { return counts_[operation]; }
-  bool has_seen(Detour detour) const { return (detours_ >> static_cast<unsigned>(detour) & 1U) != 0; }
+  bool has_seen(Fallback fallback) const { return (fallbacks_ >> static_cast<unsigned>(fallback) & 1U) != 0; }
 
   // A total over all operations, by its name in docs/usage.md.
   std::optional<std::uint64_t> total(std::string_view name) const;
@@ -89,7 +89,7 @@ class Tally {
   Counts& counts_of(Operation operation) { return counts_[static_cast<std::size_t>(operation)]; }
 
   std::array<Counts, kOperationNames.size()> counts_{};
-  std::atomic<unsigned> detours_ = 0;
+  std::atomic<unsigned> fallbacks_ = 0;
   Verification verification_;
   Counter raced_calls_{};
   Counter device_transfers_{};

@@ -7,9 +7,9 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "common/sys/checked_descriptor.h"
 #include "common/error.h"
 #include "common/format.h"
+#include "common/sys/checked_descriptor.h"
 #include "common/sys/output_file.h"
 #include "common/units.h"
 
@@ -18,8 +18,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// In the order of Detour.
-constexpr std::array kDetourTexts{
+// In the order of Fallback.
+constexpr std::array kFallbackTexts{
     ReasonText{"single_copy_off",
                "single copy is switched off on some rank (CARPOOL_SINGLE_COPY), so its node "
                "pipes large blocks through the arena"},
@@ -31,7 +31,7 @@ constexpr std::array kDetourTexts{
                "took a slower road"},
 };
 
-Json operation_json(std::string_view name, const Tally::Counts& counts) {
+Json operation_json(std::string_view name, const Stats::Counts& counts) {
   Json operation{{"operation", name},
                  {"calls", counts.calls()},
                  {"accelerated", counts.accelerated()},
@@ -40,8 +40,8 @@ Json operation_json(std::string_view name, const Tally::Counts& counts) {
                  {"messages_to_other_nodes", counts.messages.load()},
                  {"seconds_saved", static_cast<double>(counts.nanoseconds_saved) * 1e-9},
                  {"passed_through", Json::array()}};
-  for (std::size_t road = 0; road < kRoadNames.size(); ++road) {
-    operation["bytes"][std::string(kRoadNames[road])] = counts.bytes_by_road[road].load();
+  for (std::size_t protocol = 0; protocol < kProtocolNames.size(); ++protocol) {
+    operation["bytes"][std::string(kProtocolNames[protocol])] = counts.bytes_by_protocol[protocol].load();
   }
   for (std::size_t reason = 1; reason < kReasonTexts.size(); ++reason) {
     const std::uint64_t calls = counts.calls_by_reason[reason];
@@ -52,43 +52,44 @@ Json operation_json(std::string_view name, const Tally::Counts& counts) {
   return operation;
 }
 
-Json race_json(const Tally::RaceName& name, const Tally::Result& result) {
+Json race_json(const Stats::RaceName& name, const Stats::Result& result) {
   const auto [operation, ranks, size] = name;
-  const bool has_bundles = result.carriers > 0;
+  const bool has_bundles = result.leaders > 0;
   return {{"operation", name_of(operation)},
           {"ranks", ranks},
           {"size", size > 0 ? Json(size) : Json()},
           {"winner", result.has_carpool_won ? "carpool" : "mpi"},
           {"bundle_limit", has_bundles ? Json(result.bundle_limit) : Json()},
-          {"carriers", has_bundles ? Json(result.carriers) : Json()},
+          {"carriers", has_bundles ? Json(result.leaders) : Json()},
           {"mpi_seconds", result.mpi_seconds},
           {"carpool_seconds", result.carpool_seconds}};
 }
 
-Json summary_json(const Tally& tally, const Settings& settings, Reason standing_aside) {
+Json summary_json(const Stats& stats, const Settings& settings, Reason standing_aside) {
   Json summary{{"policy", name_of(settings.policy)},
                {"operations", Json::array()},
                {"races", Json::array()},
                {"detours", Json::array()}};
   for (std::size_t operation = 0; operation < kOperationNames.size(); ++operation) {
-    const Tally::Counts& counts = tally.of(operation);
+    const Stats::Counts& counts = stats.of(operation);
     if (counts.calls() > 0)
       summary["operations"].push_back(operation_json(kOperationNames[operation], counts));
   }
   double saved = 0;
   for (const Json& operation : summary["operations"]) saved += operation["seconds_saved"].get<double>();
   summary["seconds_saved"] = saved;
-  summary["device_transfers"] = *tally.total("device_transfers");
+  summary["device_transfers"] = *stats.total("device_transfers");
   if (settings.verify)
-    summary["verification"] = {{"verified", *tally.total("verified")},
-                               {"differed", *tally.total("differed")}};
+    summary["verification"] = {{"verified", *stats.total("verified")},
+                               {"differed", *stats.total("differed")}};
   if (standing_aside != Reason::none)
     summary["stood_aside"] = {{"reason", text_of(standing_aside).key},
                               {"why", text_of(standing_aside).words}};
-  for (const auto& [name, result] : tally.results()) summary["races"].push_back(race_json(name, result));
-  for (std::size_t detour = 0; detour < kDetourTexts.size(); ++detour) {
-    if (!tally.has_seen(static_cast<Detour>(detour))) continue;
-    summary["detours"].push_back({{"reason", kDetourTexts[detour].key}, {"why", kDetourTexts[detour].words}});
+  for (const auto& [name, result] : stats.results()) summary["races"].push_back(race_json(name, result));
+  for (std::size_t fallback = 0; fallback < kFallbackTexts.size(); ++fallback) {
+    if (!stats.has_seen(static_cast<Fallback>(fallback))) continue;
+    summary["detours"].push_back(
+        {{"reason", kFallbackTexts[fallback].key}, {"why", kFallbackTexts[fallback].words}});
   }
   return summary;
 }
@@ -99,9 +100,9 @@ std::uint64_t number(const Json& value) { return value.get<std::uint64_t>(); }
 std::string winner_text(const Json& race) {
   if (race["winner"] == "mpi") return "the MPI";
   if (race["carriers"].is_null()) return "Carpool";
-  const std::uint64_t carriers = number(race["carriers"]);
+  const std::uint64_t leaders = number(race["carriers"]);
   return formatted("Carpool: bundles up to {}, {} carrier{}", format_bytes(number(race["bundle_limit"])),
-                   carriers, carriers == 1 ? "" : "s");
+                   leaders, leaders == 1 ? "" : "s");
 }
 
 std::string races_text(const Json& summary) {
@@ -127,7 +128,7 @@ std::string summary_text(const Json& summary) {
   if (summary["operations"].empty()) return text + "  The program made no call that Carpool serves.\n";
 
   text += formatted("  {:<15}{:>8}{:>13}", "operation", "calls", "accelerated");
-  for (const std::string_view road : kRoadNames) text += formatted("{:>13}", road);
+  for (const std::string_view protocol : kProtocolNames) text += formatted("{:>13}", protocol);
   std::string notes;
   for (const Json& operation : summary["operations"]) {
     const std::string name = words(operation["operation"]);
@@ -139,7 +140,7 @@ std::string summary_text(const Json& summary) {
                          words(passed["why"]));
     }
   }
-  for (const Json& detour : summary["detours"]) notes += formatted("  Note: {}.\n", words(detour["why"]));
+  for (const Json& fallback : summary["detours"]) notes += formatted("  Note: {}.\n", words(fallback["why"]));
   if (const std::uint64_t transfers = number(summary["device_transfers"]); transfers > 0)
     notes += formatted("  Transfers to and from GPU memory: {}.\n", transfers);
   return text + "\n" + notes + races_text(summary);
@@ -162,8 +163,8 @@ bool write_file(const std::string& path, const std::string& text) {
 
 }  // namespace
 
-void give_summary(const Tally& tally, const Settings& settings, Reason standing_aside) {
-  const Json summary = summary_json(tally, settings, standing_aside);
+void give_summary(const Stats& stats, const Settings& settings, Reason standing_aside) {
+  const Json summary = summary_json(stats, settings, standing_aside);
   const bool file_failed =
       !settings.summary_json.empty() && !write_file(settings.summary_json, summary.dump(2) + "\n");
   // Standard output is the program's own.

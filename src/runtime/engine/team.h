@@ -8,20 +8,20 @@
 
 namespace carpool::runtime {
 
-// One rank's tasks on one agreement. One runs at a time.
-class Fleet {
+// One rank's tasks on one team config. One runs at a time.
+class Team {
  public:
-  Fleet(const Agreement& agreement, const Settings& settings, Network& network)
-      : entered_(agreement.team->front(agreement.team->own_seat()).entered),
-        exchange_(agreement, settings, network),
-        meeting_(agreement, network) {
-    if (agreement.timetable.slot_limit > 0) forwarding_.emplace(agreement, settings, exchange_, meeting_);
+  Team(const TeamConfig& team_config, const Settings& settings, Network& network)
+      : entered_(team_config.group->control(team_config.group->local_rank()).entered),
+        exchange_(team_config, settings, network),
+        meeting_(team_config, network) {
+    if (team_config.schedule.slot_limit > 0) forwarding_.emplace(team_config, settings, exchange_, meeting_);
   }
 
-  const Task::Ties& ties() const { return exchange_.ties(); }
+  const Task::WaitContext& wait_context() const { return exchange_.wait_context(); }
   const Meeting& meeting() const { return meeting_; }
 
-  Task& start_exchange(Call& call) {
+  Task& start_exchange(CollectiveArgs& call) {
     enter();
     if (forwarding_ && forwarding_->may_take(call)) {
       forwarding_->start(call);
@@ -31,7 +31,7 @@ class Fleet {
     return exchange_;
   }
 
-  Task& start_meeting(const Agenda& agenda, Call& call) {
+  Task& start_meeting(const Agenda& agenda, CollectiveArgs& call) {
     enter();
     meeting_.start(agenda, call);
     return meeting_;
@@ -42,7 +42,7 @@ class Fleet {
 
   std::atomic<std::uint64_t>& entered_;
   std::uint64_t calls_ = 0;
-  Exchange exchange_;
+  AlltoallTask exchange_;
   Meeting meeting_;
   std::optional<Forwarding> forwarding_;
 };

@@ -7,11 +7,11 @@
 #include <span>
 #include <vector>
 
-#include "runtime/mpi/datatypes/datatype.h"
+#include "runtime/engine/buffer.h"
 #include "runtime/memory/heap.h"
 #include "runtime/mpi/collectives/buffer_arguments.h"
+#include "runtime/mpi/datatypes/datatype.h"
 #include "runtime/mpi/datatypes/type_contents.h"
-#include "runtime/engine/buffer.h"
 #include "runtime/mpi/host/handles.h"
 
 namespace carpool::runtime {
@@ -103,7 +103,7 @@ class BlockList {
   bool is_opaque_ = false;
   bool has_absolute_addresses_ = false;
   std::vector<Datatype> kept_descriptions_;
-  std::vector<TypeRecipe> kept_handles_;
+  std::vector<TypeContents> kept_handles_;
 };
 
 }  // namespace carpool::runtime

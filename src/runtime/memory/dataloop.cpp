@@ -2,33 +2,33 @@
 
 namespace carpool::runtime {
 
-Shape Shape::shifted(std::ptrdiff_t distance) const {
-  Shape moved = *this;
+Dataloop Dataloop::shifted(std::ptrdiff_t distance) const {
+  Dataloop moved = *this;
   moved.offset += distance;
   return moved;
 }
 
-Shape Shape::as_unit() const {
+Dataloop Dataloop::as_unit() const {
   if (count == 1) return *this;
-  ShapeList list(1);
+  DataloopList list(1);
   list.add(*this);
   return std::move(list).finish_as_unit();
 }
 
-Shape Shape::repeated(std::size_t times, std::ptrdiff_t distance) const {
+Dataloop Dataloop::repeated(std::size_t times, std::ptrdiff_t distance) const {
   if (times == 0 || bytes() == 0) return {};
   if (times == 1) return *this;
   if (is_run() && distance == static_cast<std::ptrdiff_t>(unit_bytes))
     return run(times * unit_bytes).shifted(offset);
 
   const bool continues = count > 1 && distance == static_cast<std::ptrdiff_t>(count) * stride;
-  Shape loop = continues ? *this : as_unit();
+  Dataloop loop = continues ? *this : as_unit();
   loop.count *= times;
   if (!continues) loop.stride = distance;
   return loop;
 }
 
-void ShapeList::add(const Shape& shape, std::ptrdiff_t shift) {
+void DataloopList::add(const Dataloop& shape, std::ptrdiff_t shift) {
   if (shape.bytes() == 0) return;
   bytes_ += shape.bytes();
   std::vector<Parts::Part>& parts = parts_->in_order;
@@ -45,11 +45,11 @@ void ShapeList::add(const Shape& shape, std::ptrdiff_t shift) {
   end_of_last_run_ = start + static_cast<std::ptrdiff_t>(shape.unit_bytes);
 }
 
-Shape ShapeList::finish() && {
+Dataloop DataloopList::finish() && {
   const std::vector<Parts::Part>& parts = parts_->in_order;
   if (parts.empty()) return {};
   if (parts.size() > 1) return std::move(*this).finish_as_unit();
-  return (parts.front().loop != nullptr ? *parts.front().loop : Shape::run(bytes_))
+  return (parts.front().loop != nullptr ? *parts.front().loop : Dataloop::run(bytes_))
       .shifted(parts.front().offset);
 }
 

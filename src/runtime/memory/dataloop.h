@@ -14,22 +14,22 @@ namespace carpool::runtime {
 struct Parts;
 
 // `count` units, `stride` apart. A unit is a run of bytes, or else a list of parts.
-struct Shape {
+struct Dataloop {
   std::ptrdiff_t offset = 0;
   std::size_t count = 1;
   std::ptrdiff_t stride = 0;
   std::size_t unit_bytes = 0;
   std::shared_ptr<const Parts> parts{};
 
-  static Shape run(std::size_t bytes) { return {0, 1, 0, bytes}; }
+  static Dataloop run(std::size_t bytes) { return {0, 1, 0, bytes}; }
 
   std::size_t bytes() const { return count * unit_bytes; }
   bool is_run() const { return count == 1 && !parts; }
 
-  Shape shifted(std::ptrdiff_t distance) const;
-  Shape repeated(std::size_t times, std::ptrdiff_t distance) const;
+  Dataloop shifted(std::ptrdiff_t distance) const;
+  Dataloop repeated(std::size_t times, std::ptrdiff_t distance) const;
   // The same bytes as a single unit.
-  Shape as_unit() const;
+  Dataloop as_unit() const;
 };
 
 struct Parts {
@@ -37,22 +37,22 @@ struct Parts {
   struct Part {
     std::ptrdiff_t offset;
     std::size_t packed_end;
-    const Shape* loop;
+    const Dataloop* loop;
   };
 
   std::vector<Part> in_order;
-  std::forward_list<Shape> loops;
+  std::forward_list<Dataloop> loops;
 };
 
 // Shapes one after another.
-class ShapeList {
+class DataloopList {
  public:
-  explicit ShapeList(std::size_t most_shapes) { parts_->in_order.reserve(most_shapes); }
+  explicit DataloopList(std::size_t most_shapes) { parts_->in_order.reserve(most_shapes); }
 
-  void add(const Shape& shape, std::ptrdiff_t shift = 0);
-  Shape finish() &&;
+  void add(const Dataloop& shape, std::ptrdiff_t shift = 0);
+  Dataloop finish() &&;
   // A single unit, even of a single loop.
-  Shape finish_as_unit() && { return {0, 1, 0, bytes_, std::move(parts_)}; }
+  Dataloop finish_as_unit() && { return {0, 1, 0, bytes_, std::move(parts_)}; }
 
  private:
   std::shared_ptr<Parts> parts_ = std::make_shared<Parts>();
@@ -69,7 +69,7 @@ struct Runs {
 };
 
 template <typename Visit>
-void for_each_run(const Shape& shape, std::uintptr_t origin, std::size_t skip, std::size_t bytes,
+void for_each_run(const Dataloop& shape, std::uintptr_t origin, std::size_t skip, std::size_t bytes,
                   Visit& visit);
 
 // NOLINTBEGIN(misc-no-recursion): as deep as the user's type is nested
@@ -95,7 +95,7 @@ void for_each_run_of_parts(const std::vector<Parts::Part>& parts, std::uintptr_t
 // Visits the runs that hold `bytes` packed bytes from `skip` on. It goes past the shape's count if asked to,
 // so that one shape serves any number of elements.
 template <typename Visit>
-void for_each_run(const Shape& shape, std::uintptr_t origin, std::size_t skip, std::size_t bytes,
+void for_each_run(const Dataloop& shape, std::uintptr_t origin, std::size_t skip, std::size_t bytes,
                   Visit& visit) {
   const auto stride = static_cast<std::uintptr_t>(shape.stride);
   std::uintptr_t unit = origin + static_cast<std::uintptr_t>(shape.offset) + skip / shape.unit_bytes * stride;

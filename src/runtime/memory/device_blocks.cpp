@@ -156,7 +156,7 @@ void DeviceBlocks::write(int peer, std::size_t offset, std::span<const std::byte
   }
 }
 
-std::optional<Message> DeviceBlocks::lend(int peer, Direction direction) {
+std::optional<Message> DeviceBlocks::acquire(int peer, Direction direction) {
   const auto is_held = [](const Slot& slot) { return slot.loans > 0; };
   const auto has_block = [&](const Slot& slot) { return is_held(slot) && slot.page == staged_[peer].page; };
   if (std::none_of(slots_.begin(), slots_.end(), has_block) &&
@@ -168,7 +168,7 @@ std::optional<Message> DeviceBlocks::lend(int peer, Direction direction) {
   return Message::of({place_in(slot, peer), list_.blocks()[peer].bytes});
 }
 
-void DeviceBlocks::take_back(int peer, Direction direction, std::size_t moved_bytes) {
+void DeviceBlocks::release(int peer, Direction direction, std::size_t moved_bytes) {
   if (direction == Direction::unpack) writable(peer, 0, moved_bytes);
   --slot_for(staged_[peer].page).loans;
 }

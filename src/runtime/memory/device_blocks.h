@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "common/non_movable.h"
+#include "common/plan/layout.h"
+#include "common/plan/staging.h"
 #include "runtime/memory/block_list.h"
 #include "runtime/memory/gpu/runtimes.h"
 #include "runtime/memory/gpu/window_pool.h"
 #include "runtime/mpi/host/mpi_network.h"
-#include "common/plan/layout.h"
-#include "common/plan/staging.h"
 
 namespace carpool::runtime {
 
@@ -42,8 +42,8 @@ class DeviceBlocks : NonMovable {
   void write(int peer, std::size_t offset, std::span<const std::byte> from);
   bool is_staged(int peer) const { return staged_[peer].page != kNoPage; }
   // A staged block's place, for a message that goes in that direction. Nothing while too much is lent.
-  std::optional<Message> lend(int peer, Direction direction);
-  void take_back(int peer, Direction direction, std::size_t moved_bytes);
+  std::optional<Message> acquire(int peer, Direction direction);
+  void release(int peer, Direction direction, std::size_t moved_bytes);
   void finish();
 
  private:

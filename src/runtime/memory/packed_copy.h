@@ -37,7 +37,7 @@ class PackedCopy final : BlockAccess, NonMovable {
   void write(int peer, std::size_t offset, std::span<const std::byte> from) const override {
     buffer_.write(peer, offset, from);
   }
-  std::optional<Message> lend(int peer) const override { return Message::of(block(peer)); }
+  std::optional<Message> acquire(int peer) const override { return Message::of(block(peer)); }
 
   std::vector<std::byte> bytes_;
   std::vector<Block> blocks_;

@@ -29,14 +29,14 @@ void UserBuffer::write(int peer, std::size_t offset, std::span<const std::byte> 
                 {const_cast<std::byte*>(from.data()), from.size()}});
 }
 
-std::optional<Message> UserBuffer::lend(int peer) const {
-  if (on_device_ && on_device_->is_staged(peer)) return on_device_->lend(peer, messages());
+std::optional<Message> UserBuffer::acquire(int peer) const {
+  if (on_device_ && on_device_->is_staged(peer)) return on_device_->acquire(peer, messages());
   return Message{reinterpret_cast<void*>(list_.origin_of(peer)),
                  static_cast<std::int64_t>(list_.count_of(peer)), &list_.type(peer).handle};
 }
 
-void UserBuffer::take_back(int peer, std::size_t moved_bytes) const {
-  if (on_device_ && on_device_->is_staged(peer)) on_device_->take_back(peer, messages(), moved_bytes);
+void UserBuffer::release(int peer, std::size_t moved_bytes) const {
+  if (on_device_ && on_device_->is_staged(peer)) on_device_->release(peer, messages(), moved_bytes);
 }
 
 }  // namespace carpool::runtime

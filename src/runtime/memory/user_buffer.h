@@ -5,10 +5,10 @@
 #include <span>
 
 #include "common/non_movable.h"
+#include "runtime/engine/buffer.h"
 #include "runtime/memory/block_list.h"
 #include "runtime/memory/device_blocks.h"
 #include "runtime/memory/packed_copy.h"
-#include "runtime/engine/buffer.h"
 
 namespace carpool::runtime {
 
@@ -51,8 +51,8 @@ class UserBuffer final : BlockAccess, NonMovable {
 
   void read(int peer, std::size_t offset, std::span<std::byte> to) const override;
   void write(int peer, std::size_t offset, std::span<const std::byte> from) const override;
-  std::optional<Message> lend(int peer) const override;
-  void take_back(int peer, std::size_t moved_bytes) const override;
+  std::optional<Message> acquire(int peer) const override;
+  void release(int peer, std::size_t moved_bytes) const override;
 
   const BlockList& list_;
   Use use_;

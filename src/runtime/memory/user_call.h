@@ -1,8 +1,8 @@
 #pragma once
 
+#include "runtime/engine/collective_args.h"
 #include "runtime/memory/block_list.h"
 #include "runtime/memory/user_buffer.h"
-#include "runtime/engine/collective_args.h"
 
 namespace carpool::runtime {
 
@@ -34,7 +34,7 @@ class UserCall : NonMovable {
 
   [[gnu::always_inline]] ~UserCall() = default;
 
-  Call& call() { return call_; }
+  CollectiveArgs& call() { return call_; }
   void finish() {
     send_.finish();
     receive_.finish();
@@ -54,7 +54,7 @@ class UserCall : NonMovable {
 
   UserBuffer send_;
   UserBuffer receive_;
-  Call call_;
+  CollectiveArgs call_;
   bool is_empty_everywhere_;
 };
 

@@ -7,10 +7,10 @@
 
 #include "common/non_movable.h"
 #include "common/sys/this_thread.h"
+#include "runtime/profiler/caller.h"
 #include "runtime/profiler/stores/call_ledger.h"
 #include "runtime/profiler/stores/instance_pool.h"
 #include "runtime/profiler/stores/step_tracks.h"
-#include "runtime/profiler/caller.h"
 #include "runtime/profiler/unwind/sampler.h"
 
 namespace carpool::runtime {

@@ -6,8 +6,8 @@
 #include <array>
 #include <atomic>
 
-#include "common/sys/checked_descriptor.h"
 #include "common/non_movable.h"
+#include "common/sys/checked_descriptor.h"
 #include "runtime/profiler/site_finder.h"
 
 namespace carpool::runtime {

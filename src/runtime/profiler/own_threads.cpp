@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include "common/sys/loaded_modules.h"
 #include "common/sys/this_thread.h"
 #include "common/units.h"
-#include "common/sys/loaded_modules.h"
 
 namespace carpool::runtime {
 namespace {

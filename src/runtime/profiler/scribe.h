@@ -7,11 +7,11 @@
 #include <filesystem>
 #include <optional>
 
-#include "runtime/profiler/stores/sample_pool.h"
-#include "common/sys/cpu_share.h"
 #include "common/profile_format/node_file.h"
+#include "common/sys/cpu_share.h"
 #include "runtime/profiler/books.h"
 #include "runtime/profiler/own_threads.h"
+#include "runtime/profiler/stores/sample_pool.h"
 #include "runtime/profiler/thread_watch.h"
 #include "runtime/profiler/unwind/module_map.h"
 

@@ -1,5 +1,5 @@
-// The owner's view of its segment. A communicator leases a little of it for life, and tries for bulk space
-// call by call. Nothing here ever waits for space.
+// The owner's view of its segment. A communicator regions a little of it for life, and tries for scratch
+// space call by call. Nothing here ever waits for space.
 #pragma once
 
 #include <atomic>
@@ -12,18 +12,18 @@
 #include <vector>
 
 #include "common/non_movable.h"
-#include "runtime/shm/pool.h"
-#include "common/sys/segment.h"
-#include "common/reason.h"
 #include "common/plan/staging.h"
+#include "common/reason.h"
+#include "common/sys/segment.h"
+#include "runtime/shm/pool.h"
 
 namespace carpool::runtime {
 
-class Bulk;
-class Lease;
+class Scratch;
+class Region;
 
-// Every lease starts with this. Each rank that shares the lease adds one when it has left for good.
-struct alignas(kCacheLine) LeaseHeader {
+// Every region starts with this. Each rank that shares the region adds one when it has left for good.
+struct alignas(kCacheLine) RegionHeader {
   std::atomic<std::uint32_t> departures;
 };
 
@@ -33,59 +33,60 @@ class Arena : NonMovable {
   Arena(Segments& segments, const std::string& directory, Staging staging);
 
   const Segment& segment() const { return segment_; }
-  std::size_t lease_room();
+  std::size_t region_room();
 
   struct Grant {
-    std::unique_ptr<Lease> lease;
+    std::unique_ptr<Region> region;
     Reason refusal = Reason::none;
   };
-  Grant try_lease(std::size_t bytes);
+  Grant try_region(std::size_t bytes);
 
  private:
-  friend class Bulk;
-  friend class Lease;
+  friend class Scratch;
+  friend class Region;
 
-  // A lease that its owner has given up, and that neighbours may still be reading.
+  // A region that its owner has given up, and that neighbours may still be reading.
   struct Retired {
-    Extent lease;
-    std::vector<Extent> bulk;
+    Extent region;
+    std::vector<Extent> scratch;
     std::uint32_t sharers = 0;
   };
 
   void reclaim_retired();
-  Extent take_bulk(std::size_t bytes);
+  Extent take_scratch(std::size_t bytes);
 
   const Segment& segment_;
   std::mutex mutex_;
-  Pool leases_;
-  Pool bulk_;
+  Pool regions_;
+  Pool scratch_;
   std::vector<Retired> retired_;
-  std::unordered_set<Bulk*> holders_;
+  std::unordered_set<Scratch*> holders_;
 };
 
-class Lease : NonMovable {
+class Region : NonMovable {
  public:
-  Lease(Arena& arena, Extent extent) : arena_(arena), remains_{extent, {}, 0} {}
-  ~Lease();
+  Region(Arena& arena, Extent extent) : arena_(arena), remains_{extent, {}, 0} {}
+  ~Region();
 
-  std::size_t offset() const { return remains_.lease.offset; }
+  std::size_t offset() const { return remains_.region.offset; }
 
   // From now on the space returns only after this many departures.
   void share_among(int sharers) { remains_.sharers = static_cast<std::uint32_t>(sharers); }
 
  private:
-  friend class Bulk;
+  friend class Scratch;
 
   Arena& arena_;
   Arena::Retired remains_;
 };
 
-// Bulk space. Between uses it is parked: the next use finds it at no cost, unless another took it meanwhile.
-class Bulk : NonMovable {
+// Scratch space. Between uses it is parked: the next use finds it at no cost, unless another took it
+// meanwhile.
+class Scratch : NonMovable {
  public:
   // `is_read` says whether the last reader of parked space has finished. Any thread may call it.
-  Bulk(Lease& lease, std::function<bool()> is_read);
-  ~Bulk();
+  Scratch(Region& region, std::function<bool()> is_read);
+  ~Scratch();
 
   // The caller has seen the last reader finish. On success the space is its own until it parks it.
   bool try_hold(std::size_t bytes);
@@ -98,7 +99,7 @@ class Bulk : NonMovable {
 
   void surrender_if_idle();
 
-  Lease& lease_;
+  Region& region_;
   std::function<bool()> is_read_;
   std::atomic<bool> busy_ = false;
   Extent extent_;

@@ -8,7 +8,7 @@ namespace {
 
 // Counting a yield's switches costs two system calls, so only one in so many is watched.
 constexpr unsigned kYieldsForEachWatched = 16;
-constexpr unsigned kWatchedForEachVerdict = 8;
+constexpr unsigned kWatchedForEachDecision = 8;
 constexpr unsigned kTakenWhenShared = 3;  // A passing kernel thread takes one or two.
 
 struct Watch {
@@ -30,20 +30,20 @@ void watched_yield(std::atomic<bool>& core_gets_taken) {
   const long before = switches_of_thread();
   sched_yield();
   if (switches_of_thread() != before) ++watch.taken;
-  if (++watch.watched < kWatchedForEachVerdict) return;
+  if (++watch.watched < kWatchedForEachDecision) return;
   core_gets_taken.store(watch.taken >= kTakenWhenShared, std::memory_order_relaxed);
   watch = {};
 }
 
 }  // namespace
 
-void CoreJudge::consider(const CpuShare& own, std::span<const CpuShare> all) {
+void OversubscriptionDetector::consider(const CpuShare& own, std::span<const CpuShare> all) {
   if (is_crowded(own, all)) crowded_ = true;
   if (setting_ != Cores::judged || crowded_ || has_tried_.exchange(true)) return;
-  for (unsigned tried = 0; tried < kWatchedForEachVerdict; ++tried) watched_yield(core_gets_taken_);
+  for (unsigned tried = 0; tried < kWatchedForEachDecision; ++tried) watched_yield(core_gets_taken_);
 }
 
-void CoreJudge::yield() {
+void OversubscriptionDetector::yield() {
   if (!crowded_.load(std::memory_order_relaxed) && ++watch.yields % kYieldsForEachWatched == 0) {
     watched_yield(core_gets_taken_);
   } else {

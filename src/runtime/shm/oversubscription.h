@@ -10,9 +10,9 @@ namespace carpool::runtime {
 
 // Decides whether this process shares its core. Affinity and quota do not show other jobs, threads or
 // containers, so it also watches whether anybody takes the core when a wait offers it.
-class CoreJudge {
+class OversubscriptionDetector {
  public:
-  explicit CoreJudge(Cores setting) : setting_(setting) {}
+  explicit OversubscriptionDetector(Cores setting) : setting_(setting) {}
 
   bool shared() const {
     if (setting_ != Cores::judged) return setting_ == Cores::shared;

@@ -7,13 +7,13 @@
 #include <memory>
 
 #include "common/format.h"
-#include "common/sys/output_file.h"
 #include "common/quoting.h"
+#include "common/sys/output_file.h"
 #include "tool/cli/commands.h"
 #include "tool/cli/output_formats.h"
+#include "tool/model/machine_file.h"
 #include "tool/readers/operations.h"
 #include "tool/readers/read.h"
-#include "tool/model/machine_file.h"
 #include "tool/render/formats.h"
 
 namespace carpool::tool {
@@ -32,7 +32,8 @@ struct ExplainRequest {
 
 Overrides overrides_of(const ExplainRequest& request) {
   const auto count = [](const char* option, const std::string& text) {
-    return text.empty() ? 0 : with_context(option, [&] { return parse_count_within(text, 1, JobSize::kMost); });
+    return text.empty() ? 0
+                        : with_context(option, [&] { return parse_count_within(text, 1, JobSize::kMost); });
   };
   Overrides overrides{collective_named_in(request.operation), count("--nodes", request.nodes),
                       count("--ppn", request.ppn)};
@@ -68,7 +69,8 @@ void run_explain(const ExplainRequest& request) {
   const Overrides overrides = overrides_of(request);
   const std::optional<MeasureUnit> unit = unit_of(request);
   std::optional<Machine> machine;
-  if (!request.machine.empty()) machine = with_context("--machine", [&] { return find_machine(request.machine); });
+  if (!request.machine.empty())
+    machine = with_context("--machine", [&] { return find_machine(request.machine); });
   refuse_to_overwrite(request.machine, request.html);
   Reading reading;
   for (const std::string& path : request.paths.empty() ? Words{"-"} : request.paths) {

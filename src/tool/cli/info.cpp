@@ -9,10 +9,10 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/settings.h"
-#include "tool/cli/commands.h"
-#include "tool/cli/launch.h"
 #include "common/sys/segment.h"
 #include "common/sys/single_copy.h"
+#include "tool/cli/commands.h"
+#include "tool/cli/launch.h"
 
 namespace carpool::tool {
 namespace {

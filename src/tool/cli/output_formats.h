@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "common/profile_format/slot.h"
 #include "common/sys/output_file.h"
 #include "tool/readers/cells.h"
-#include "common/profile_format/slot.h"
 
 namespace carpool::tool {
 

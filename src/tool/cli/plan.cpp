@@ -26,11 +26,14 @@ void run_plan(const PlanWords& words) {
   request.operation = with_context("OPERATION", [&] {
     return parse_choice<Operation>(without_mpi_prefix(words.operation), kOperationNames);
   });
-  request.nodes = with_context("--nodes", [&] { return parse_count_within(words.nodes, 1, Census::kMostRanks); });
-  request.ppn = with_context("--ppn", [&] { return parse_count_within(words.ppn, 1, Census::kMostRanksOfNode); });
+  request.nodes =
+      with_context("--nodes", [&] { return parse_count_within(words.nodes, 1, TrafficModel::kMostRanks); });
+  request.ppn =
+      with_context("--ppn", [&] { return parse_count_within(words.ppn, 1, TrafficModel::kMostRanksOfNode); });
   if (request.operation != Operation::barrier) {
     if (words.size.empty()) throw Error("--size is required");
-    request.block_bytes = with_context("--size", [&] { return parse_bytes_within(words.size, 1, 1024 * kGiB); });
+    request.block_bytes =
+        with_context("--size", [&] { return parse_bytes_within(words.size, 1, 1024 * kGiB); });
   }
   if (!words.machine.empty())
     request.machine = with_context("--machine", [&] { return find_machine(words.machine); });

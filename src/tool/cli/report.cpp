@@ -10,8 +10,8 @@
 #include "tool/cli/commands.h"
 #include "tool/cli/output_formats.h"
 #include "tool/cli/progress.h"
-#include "tool/report/diagnosis.h"
 #include "tool/render/formats.h"
+#include "tool/report/diagnosis.h"
 #include "tool/symbols/pack.h"
 
 namespace carpool::tool {

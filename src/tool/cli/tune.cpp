@@ -31,11 +31,14 @@ struct TuneWords {
 };
 
 TuneOptions tune_options_in(const TuneWords& words) {
-  TuneOptions options{with_context("--budget", [&] { return parse_duration(words.budget); }), words.before, {}};
-  const auto unit =
-      with_context("--metric-unit", [&] { return parse_choice<MetricUnit>(words.metric_unit, kMetricUnitNames); });
-  if (words.metric) options.metric = with_context("--metric", [&] { return OutputMetric(*words.metric, unit); });
-  if (words.ignore) options.ignored = with_context("--ignore", [&] { return OutputMetric(*words.ignore, unit); });
+  TuneOptions options{
+      with_context("--budget", [&] { return parse_duration(words.budget); }), words.before, {}};
+  const auto unit = with_context(
+      "--metric-unit", [&] { return parse_choice<MetricUnit>(words.metric_unit, kMetricUnitNames); });
+  if (words.metric)
+    options.metric = with_context("--metric", [&] { return OutputMetric(*words.metric, unit); });
+  if (words.ignore)
+    options.ignored = with_context("--ignore", [&] { return OutputMetric(*words.ignore, unit); });
   options.may_overwrite = words.may_overwrite;
   return options;
 }

@@ -5,9 +5,9 @@
 
 #include "common/format.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
 #include "tool/explain/questions.h"
 #include "tool/explain/thresholds.h"
+#include "tool/findings/words.h"
 #include "tool/readers/operations.h"
 
 namespace carpool::tool {

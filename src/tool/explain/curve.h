@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "tool/readers/result_table.h"
 #include "tool/model/cost.h"
+#include "tool/readers/result_table.h"
 
 namespace carpool::tool {
 

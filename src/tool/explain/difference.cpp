@@ -6,8 +6,8 @@
 
 #include "common/format.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
 #include "tool/explain/questions.h"
+#include "tool/findings/words.h"
 
 namespace carpool::tool {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "common/format.h"
-#include "tool/findings/words.h"
 #include "tool/explain/questions.h"
+#include "tool/findings/words.h"
 
 namespace carpool::tool {
 namespace {

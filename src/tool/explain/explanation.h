@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "common/non_movable.h"
-#include "tool/findings/finding.h"
 #include "tool/explain/curve.h"
+#include "tool/findings/finding.h"
 
 namespace carpool::tool {
 

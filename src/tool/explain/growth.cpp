@@ -4,9 +4,9 @@
 
 #include "common/format.h"
 #include "common/units.h"
+#include "tool/explain/questions.h"
 #include "tool/findings/fit.h"
 #include "tool/findings/words.h"
-#include "tool/explain/questions.h"
 
 namespace carpool::tool {
 namespace {

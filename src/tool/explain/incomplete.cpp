@@ -3,8 +3,8 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
 #include "tool/explain/questions.h"
+#include "tool/findings/words.h"
 
 namespace carpool::tool {
 namespace {

@@ -3,9 +3,9 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/units.h"
+#include "tool/explain/questions.h"
 #include "tool/findings/futility.h"
 #include "tool/findings/words.h"
-#include "tool/explain/questions.h"
 #include "tool/readers/cells.h"
 
 namespace carpool::tool {

@@ -3,8 +3,8 @@
 
 #include "common/format.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
 #include "tool/explain/questions.h"
+#include "tool/findings/words.h"
 #include "tool/model/plan.h"
 
 namespace carpool::tool {
@@ -42,7 +42,7 @@ bool add_what_carpool_changes(Finding& finding, const Curve& curve, const Exchan
                               const Machine& machine, double seconds) {
   const auto* name = std::find(kOperationNames.begin(), kOperationNames.end(), curve.table->operation);
   if (name == kOperationNames.end() || curve.table->tool == Tool::nccl || curve.table->label == "Carpool" ||
-      exchanging.ranks() > kMostRanksPlanned || exchanging.ppn > Census::kMostRanksOfNode ||
+      exchanging.ranks() > kMostRanksPlanned || exchanging.ppn > TrafficModel::kMostRanksOfNode ||
       exchanging.block_bytes > kGiB)
     return false;
   const Plan plan = make_plan(

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tool/findings/finding.h"
 #include "common/profile_format/records.h"
+#include "tool/findings/finding.h"
 
 namespace carpool::tool {
 

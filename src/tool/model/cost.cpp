@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "tool/readers/operations.h"
 #include "common/plan/work_cost.h"
+#include "tool/readers/operations.h"
 
 namespace carpool::tool {
 namespace {

@@ -76,7 +76,7 @@ Machine find_machine(const std::string& name_or_path) {
   std::string text(64 * kKiB, '\0');
   text.resize(static_cast<std::size_t>(file.read(text.data(), std::ssize(text)).gcount()));
   return with_context(name_or_path,
-                [&] { return parse_machine(text, std::filesystem::path(name_or_path).stem()); });
+                      [&] { return parse_machine(text, std::filesystem::path(name_or_path).stem()); });
 }
 
 }  // namespace carpool::tool

@@ -23,9 +23,9 @@ double seconds_of_our_own(const NodeCounts& counts, const Exchanging& exchanging
 
 Plan make_plan(const PlanRequest& request, const Settings& settings) {
   const auto& [operation, nodes, ppn, block_bytes, machine] = request;
-  if (ppn > Census::kMostRanksOfNode || nodes * ppn > Census::kMostRanks)
-    throw Error(formatted("a plan has at most {} ranks, and {} a node", Census::kMostRanks,
-                          Census::kMostRanksOfNode));
+  if (ppn > TrafficModel::kMostRanksOfNode || nodes * ppn > TrafficModel::kMostRanks)
+    throw Error(formatted("a plan has at most {} ranks, and {} a node", TrafficModel::kMostRanks,
+                          TrafficModel::kMostRanksOfNode));
   const Exchanging exchanging{*flow_of(name_of(operation)), static_cast<double>(nodes),
                               static_cast<double>(ppn),
                               operation == Operation::barrier ? 0 : static_cast<double>(block_bytes)};
@@ -33,12 +33,11 @@ Plan make_plan(const PlanRequest& request, const Settings& settings) {
   Plan plan{request};
   if (nodes > 1) plan.direct = {static_cast<std::uint64_t>(direct.messages), direct.bytes};
   plan.staging_limit = ppn * settings.staging_bytes;
-  plan.passes_through =
-      (operation == Operation::bcast || operation == Operation::allreduce) && block_bytes > kLargestMeeting;
-  plan.carpool =
-      plan.passes_through
-          ? plan.direct
-          : Census(static_cast<int>(nodes), static_cast<int>(ppn), settings).count(operation, block_bytes);
+  plan.passes_through = (operation == Operation::bcast || operation == Operation::allreduce) &&
+                        block_bytes > kLargestHierarchicalBlock;
+  plan.carpool = plan.passes_through ? plan.direct
+                                     : TrafficModel(static_cast<int>(nodes), static_cast<int>(ppn), settings)
+                                           .count(operation, block_bytes);
   if (!machine) return plan;
 
   plan.estimate = estimate(exchanging, *machine);

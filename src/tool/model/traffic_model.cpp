@@ -6,23 +6,24 @@
 namespace carpool::tool {
 namespace {
 
-std::vector<std::uint64_t> keys_in_blocks(int nodes, int seats) {
-  std::vector<std::uint64_t> keys(static_cast<std::size_t>(nodes) * seats);
-  for (std::size_t rank = 0; rank < keys.size(); ++rank) keys[rank] = rank / seats;
+std::vector<std::uint64_t> keys_in_blocks(int nodes, int node_size) {
+  std::vector<std::uint64_t> keys(static_cast<std::size_t>(nodes) * node_size);
+  for (std::size_t rank = 0; rank < keys.size(); ++rank) keys[rank] = rank / node_size;
   return keys;
 }
 
 }  // namespace
 
-Census::Census(int nodes, int seats, const Settings& settings) : layout_(keys_in_blocks(nodes, seats)) {
+TrafficModel::TrafficModel(int nodes, int node_size, const Settings& settings)
+    : layout_(keys_in_blocks(nodes, node_size)) {
   const Staging staging{settings.staging_bytes};
   bundles_ = plan_bundles(layout_, std::vector(layout_.ranks(), staging.first_room()), staging,
                           settings.bundle_limit);
-  meetings_ = plan_meetings(layout_, staging, staging.first_room(), 0);
+  hierarchy_ = plan_hierarchy(layout_, staging, staging.first_room(), 0);
   slot_limit_ = largest_forwarded_slot(layout_, bundles_, staging, settings.forwarding);
 }
 
-NodeCounts Census::count(Operation operation, std::size_t block_bytes) const {
+NodeCounts TrafficModel::count(Operation operation, std::size_t block_bytes) const {
   if (layout_.nodes() == 1 ||
       (block_bytes == 0 && operation != Operation::barrier && !has_sizes_by_pair(operation)))
     return {};
@@ -33,7 +34,7 @@ NodeCounts Census::count(Operation operation, std::size_t block_bytes) const {
   return second.messages > first.messages ? second : first;
 }
 
-NodeCounts Census::count_exchange(Operation operation, std::size_t block_bytes) const {
+NodeCounts TrafficModel::count_exchange(Operation operation, std::size_t block_bytes) const {
   const bool are_equal = !has_sizes_by_pair(operation);
   const std::size_t slot = slot_for(block_bytes, are_equal);
   const bool votes = !are_equal && slot_for(1, false) <= slot_limit_;
@@ -54,32 +55,32 @@ NodeCounts Census::count_exchange(Operation operation, std::size_t block_bytes) 
   return busiest;
 }
 
-std::uint64_t Census::count_announcements() const {
-  const auto seats = static_cast<std::uint64_t>(layout_.most_seats());
+std::uint64_t TrafficModel::count_announcements() const {
+  const auto node_size = static_cast<std::uint64_t>(layout_.largest_node_size());
   const std::size_t rows =
-      bundles_.row_space() / row_bytes(layout_.most_seats(), seats * kAnnouncementBytes, false);
-  return static_cast<std::uint64_t>(layout_.nodes() - 1) * (round_up(seats, rows) / rows);
+      bundles_.row_space() / row_bytes(layout_.largest_node_size(), node_size * kAnnouncementBytes, false);
+  return static_cast<std::uint64_t>(layout_.nodes() - 1) * (round_up(node_size, rows) / rows);
 }
 
-NodeCounts Census::count_trips(int nodes, std::size_t block_bytes) const {
-  const auto seats = static_cast<std::uint64_t>(layout_.most_seats());
+NodeCounts TrafficModel::count_trips(int nodes, std::size_t block_bytes) const {
+  const auto node_size = static_cast<std::uint64_t>(layout_.largest_node_size());
   const auto trips = static_cast<std::uint64_t>(nodes - 1);
-  const auto lanes = static_cast<std::uint64_t>(lanes_of(layout_, 0));
-  NodeCounts counts{trips * seats * seats};
+  const auto channels = static_cast<std::uint64_t>(channels_of(layout_, 0));
+  NodeCounts counts{trips * node_size * node_size};
   counts.bytes = static_cast<double>(counts.messages) * static_cast<double>(block_bytes);
-  counts.staging_bytes = 2 * bundles_.fragment_bytes * lanes;
+  counts.staging_bytes = 2 * bundles_.fragment_bytes * channels;
   counts.is_bundled = block_bytes <= bundles_.block_limit;
   if (!counts.is_bundled) return counts;
   const std::size_t rows_of_fragment =
-      bundles_.row_space() / row_bytes(layout_.most_seats(), seats * block_bytes, true);
-  const std::uint64_t fragments = round_up(seats, rows_of_fragment) / rows_of_fragment;
+      bundles_.row_space() / row_bytes(layout_.largest_node_size(), node_size * block_bytes, true);
+  const std::uint64_t fragments = round_up(node_size, rows_of_fragment) / rows_of_fragment;
   counts.messages = trips * fragments;
   counts.trips = trips;
-  counts.turns = round_up(trips, lanes) / lanes * fragments;
+  counts.turns = round_up(trips, channels) / channels * fragments;
   return counts;
 }
 
-NodeCounts Census::count_forwarded(std::size_t slot, int node) const {
+NodeCounts TrafficModel::count_forwarded(std::size_t slot, int node) const {
   const Districts districts(layout_);
   const int home = districts.of_node(node);
   const NodeRange nodes = districts.around(node);
@@ -93,18 +94,19 @@ NodeCounts Census::count_forwarded(std::size_t slot, int node) const {
   return counts;
 }
 
-NodeCounts Census::count_meeting(Operation operation, std::size_t block_bytes, int node) const {
+NodeCounts TrafficModel::count_meeting(Operation operation, std::size_t block_bytes, int node) const {
   const bool gathers = operation == Operation::allgather || operation == Operation::allgatherv;
   const std::size_t piece = gathers
-                                ? meetings_.gather_piece(layout_, block_bytes, block_bytes * layout_.ranks())
-                                : meetings_.note_bytes();
+                                ? hierarchy_.gather_piece(layout_, block_bytes, block_bytes * layout_.ranks())
+                                : hierarchy_.slot_bytes();
   const std::size_t rounds = std::max<std::size_t>(1, round_up(block_bytes, piece) / piece);
-  NodeCounts counts{.staging_bytes = 2 * (meetings_.note_area * layout_.most_seats() + meetings_.board_area),
-                    .is_bundled = true};
-  for (const RelayStep& step : relay_steps(node, layout_.nodes())) {
+  NodeCounts counts{
+      .staging_bytes = 2 * (hierarchy_.slot_area * layout_.largest_node_size() + hierarchy_.result_area),
+      .is_bundled = true};
+  for (const DoublingStep& step : doubling_steps(node, layout_.nodes())) {
     if (operation == Operation::bcast ? !carries_broadcast(step.sent, step.partner, 0) : step.sent.is_empty())
       continue;
-    const int blocks = gathers ? (step.sent.end - step.sent.first) * layout_.most_seats() : 1;
+    const int blocks = gathers ? (step.sent.end - step.sent.first) * layout_.largest_node_size() : 1;
     counts.messages += rounds;
     if (operation != Operation::barrier) counts.bytes += blocks * static_cast<double>(block_bytes);
   }

@@ -19,17 +19,17 @@ struct NodeCounts {
   std::uint64_t staging_bytes = 0;
   bool is_bundled = false;
   bool is_forwarded = false;
-  // Of an exchange: the trips, and the bundles or fragments that follow each other on one lane.
+  // Of an exchange: the trips, and the bundles or fragments that follow each other on one channel.
   std::uint64_t trips = 0;
   std::uint64_t turns = 0;
 };
 
-class Census {
+class TrafficModel {
  public:
   static constexpr std::uint64_t kMostRanks = 1U << 24U;
   static constexpr std::uint64_t kMostRanksOfNode = 4096;
 
-  Census(int nodes, int seats, const Settings& settings);
+  TrafficModel(int nodes, int node_size, const Settings& settings);
 
   NodeCounts count(Operation operation, std::size_t block_bytes) const;
 
@@ -42,7 +42,7 @@ class Census {
 
   Layout layout_;
   BundlePlan bundles_;
-  MeetingPlan meetings_;
+  HierarchyPlan hierarchy_;
   std::size_t slot_limit_;
 };
 

@@ -8,10 +8,10 @@
 #include <set>
 
 #include "common/error.h"
-#include "common/sys/file_descriptor.h"
 #include "common/format.h"
 #include "common/known_settings.h"
 #include "common/quoting.h"
+#include "common/sys/file_descriptor.h"
 #include "tool/profile/mending.h"
 
 namespace carpool::tool {
@@ -57,7 +57,8 @@ FileIndex index_of(const fs::path& path, bool first_only) {
   FileIndex index;
   for (std::uint64_t offset = 0; offset < file.size();) {
     const std::string bytes = file.read(offset, sizeof(SlotHeader));
-    const std::optional<SlotHeader> header = with_context(path.string(), [&] { return decode_header(bytes); });
+    const std::optional<SlotHeader> header =
+        with_context(path.string(), [&] { return decode_header(bytes); });
     const bool is_sound = header && header->label.ranks <= kMostRanks &&
                           header->label.rank < static_cast<std::int64_t>(header->label.ranks);
     if (is_sound) {

@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "tool/report/report.h"
 #include "tool/explain/explanation.h"
 #include "tool/model/plan.h"
+#include "tool/report/report.h"
 
 namespace carpool::tool {
 

@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tool/findings/finding.h"
 #include "common/profile_format/module_role.h"
+#include "tool/findings/finding.h"
 #include "tool/symbols/symbols.h"
 
 namespace carpool::tool {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "common/format.h"
+#include "tool/findings/words.h"
 #include "tool/report/causes.h"
 #include "tool/report/notes.h"
 #include "tool/report/overview.h"
-#include "tool/findings/words.h"
 
 namespace carpool::tool {
 namespace {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <span>
 
-#include "tool/report/report.h"
 #include "tool/profile/launch.h"
+#include "tool/report/report.h"
 #include "tool/symbols/symbols.h"
 
 namespace carpool::tool {

@@ -4,8 +4,8 @@
 
 #include "common/format.h"
 #include "common/known_settings.h"
-#include "tool/report/comparison.h"
 #include "tool/findings/words.h"
+#include "tool/report/comparison.h"
 
 namespace carpool::tool {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "common/format.h"
 #include "common/units.h"
+#include "tool/findings/words.h"
 #include "tool/report/comparison.h"
 #include "tool/report/waiting.h"
-#include "tool/findings/words.h"
 
 namespace carpool::tool {
 namespace {

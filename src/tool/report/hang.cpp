@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "common/format.h"
+#include "tool/findings/words.h"
 #include "tool/report/causes.h"
 #include "tool/report/samples.h"
-#include "tool/findings/words.h"
 
 namespace carpool::tool {
 namespace {

@@ -6,9 +6,9 @@
 #include <limits>
 
 #include "common/format.h"
+#include "tool/findings/words.h"
 #include "tool/report/causes.h"
 #include "tool/report/samples.h"
-#include "tool/findings/words.h"
 
 namespace carpool::tool {
 namespace {

@@ -1,8 +1,8 @@
 #include "tool/report/notes.h"
 
 #include "common/format.h"
-#include "tool/report/causes.h"
 #include "tool/findings/words.h"
+#include "tool/report/causes.h"
 
 namespace carpool::tool {
 namespace {

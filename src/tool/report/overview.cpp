@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "tool/findings/words.h"
 #include "tool/report/causes.h"
 #include "tool/report/stretches.h"
 #include "tool/report/waiting.h"
-#include "tool/findings/words.h"
 
 namespace carpool::tool {
 namespace {

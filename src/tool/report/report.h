@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "common/profile_format/records.h"
 #include "tool/findings/finding.h"
 #include "tool/findings/fit.h"
-#include "common/profile_format/records.h"
 
 namespace carpool::tool {
 

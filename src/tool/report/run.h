@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "tool/report/steps.h"
 #include "tool/profile/launch.h"
+#include "tool/report/steps.h"
 
 namespace carpool::tool {
 

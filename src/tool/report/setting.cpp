@@ -4,10 +4,10 @@
 #include "common/known_settings.h"
 #include "common/quoting.h"
 #include "common/units.h"
-#include "tool/report/causes.h"
 #include "tool/findings/futility.h"
-#include "tool/report/launchers.h"
 #include "tool/findings/words.h"
+#include "tool/report/causes.h"
+#include "tool/report/launchers.h"
 
 namespace carpool::tool {
 namespace {

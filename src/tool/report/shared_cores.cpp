@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "common/format.h"
+#include "tool/findings/words.h"
 #include "tool/report/causes.h"
 #include "tool/report/launchers.h"
-#include "tool/findings/words.h"
 
 namespace carpool::tool {
 namespace {

@@ -4,11 +4,11 @@
 #include <algorithm>
 
 #include "common/format.h"
+#include "tool/findings/words.h"
 #include "tool/report/causes.h"
 #include "tool/report/core_speed.h"
 #include "tool/report/stretch_groups.h"
 #include "tool/report/waiting.h"
-#include "tool/findings/words.h"
 
 namespace carpool::tool {
 namespace {

@@ -5,8 +5,8 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/units.h"
-#include "tool/report/causes.h"
 #include "tool/findings/words.h"
+#include "tool/report/causes.h"
 
 namespace carpool::tool {
 namespace {

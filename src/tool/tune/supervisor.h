@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "common/sys/file_descriptor.h"
 #include "common/non_movable.h"
+#include "common/sys/file_descriptor.h"
 #include "tool/tune/environment.h"
 
 namespace carpool::tool {

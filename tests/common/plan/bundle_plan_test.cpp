@@ -9,9 +9,9 @@ namespace {
 
 constexpr Staging kDefaultStaging{8 * kMiB};
 
-Layout even_layout(int nodes, int seats) {
+Layout even_layout(int nodes, int node_size) {
   std::vector<std::uint64_t> keys;
-  for (int node = 0; node < nodes; ++node) keys.insert(keys.end(), seats, node);
+  for (int node = 0; node < nodes; ++node) keys.insert(keys.end(), node_size, node);
   return Layout(keys);
 }
 
@@ -21,13 +21,13 @@ BundlePlan plan_with_room(const Layout& layout, std::size_t room, std::size_t li
 
 }  // namespace
 
-TEST(Layout, SeatsRoundRobinAndUnevenPlacements) {
+TEST(Layout, LocalRanksRoundRobinAndUnevenPlacements) {
   const Layout layout(std::vector<std::uint64_t>{70, 5, 70, 9, 5, 70});
   EXPECT_EQ(layout.nodes(), 3);
-  EXPECT_EQ(layout.most_seats(), 3);
+  EXPECT_EQ(layout.largest_node_size(), 3);
   EXPECT_THAT(std::vector(layout.members(1).begin(), layout.members(1).end()), ::testing::ElementsAre(1, 4));
   EXPECT_EQ(layout.node_of(3), 2);
-  EXPECT_EQ(layout.seat_of(5), 2);
+  EXPECT_EQ(layout.local_rank_of(5), 2);
 }
 
 TEST(Trips, ReachEveryOtherNodeOnce) {
@@ -49,29 +49,29 @@ TEST(BundlePlan, HasNoBundlesWhereNoneCouldBeShared) {
 }
 
 TEST(BundlePlan, AlwaysFitsARowInAFragment) {
-  for (const int seats : {2, 3, 16, 96, 255}) {
+  for (const int node_size : {2, 3, 16, 96, 255}) {
     for (const std::size_t room : {std::size_t{0}, kMiB + 70'001, 4 * kMiB}) {
       for (const std::size_t limit : {std::size_t{1}, std::size_t{255}, 16 * kKiB, kGiB}) {
-        const BundlePlan plan = plan_with_room(even_layout(5, seats), room, limit);
+        const BundlePlan plan = plan_with_room(even_layout(5, node_size), room, limit);
         EXPECT_GE(plan.block_limit, std::min<std::size_t>(limit, 256));
-        EXPECT_LE(sizeof(FragmentHeader) + row_bytes(seats, seats * plan.block_limit, false),
+        EXPECT_LE(sizeof(FragmentHeader) + row_bytes(node_size, node_size * plan.block_limit, false),
                   plan.fragment_bytes);
       }
     }
   }
 }
 
-TEST(BundlePlan, BundlesFourKiBAt512NodesOf96WithinTheLeases) {
+TEST(BundlePlan, BundlesFourKiBAt512NodesOf96WithinTheRegions) {
   const Layout layout = even_layout(512, 96);
-  const BundlePlan plan = plan_with_room(layout, kDefaultStaging.leases());
+  const BundlePlan plan = plan_with_room(layout, kDefaultStaging.regions());
   EXPECT_GE(plan.block_limit, 4 * kKiB);
-  EXPECT_LE(2 * lanes_of(layout, 0) * plan.fragment_bytes / 96, kDefaultStaging.leases() / 3);
+  EXPECT_LE(2 * channels_of(layout, 0) * plan.fragment_bytes / 96, kDefaultStaging.regions() / 3);
 }
 
 TEST(Staging, AddsUpToNoMoreThanItsTotal) {
   const Staging& s = kDefaultStaging;
-  EXPECT_LE(s.leases() + s.bulk() + s.fragment_share(s.leases()) + s.swap_space(), s.total);
-  EXPECT_LE(2 * s.outbox() + s.pipe(), s.bulk());
+  EXPECT_LE(s.regions() + s.scratch() + s.fragment_share(s.regions()) + s.swap_space(), s.total);
+  EXPECT_LE(2 * s.outbox() + s.pipe(), s.scratch());
 }
 
 }  // namespace carpool

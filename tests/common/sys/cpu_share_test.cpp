@@ -58,7 +58,7 @@ TEST(CpuShare, ReadsTheTightestQuotaOfEitherCgroupVersion) {
   EXPECT_EQ(cores_with("2:cpu:/\n"), 0);
 }
 
-TEST(CoreJudge, NoticesARivalThatAffinityDoesNotShow) {
+TEST(OversubscriptionDetector, NoticesARivalThatAffinityDoesNotShow) {
   const CpuShare everywhere = own_cpu_share();
   const CpuShare one_cpu = share_of({sched_getcpu()});
   ASSERT_EQ(sched_setaffinity(0, sizeof one_cpu.affinity, &one_cpu.affinity), 0);
@@ -67,7 +67,7 @@ TEST(CoreJudge, NoticesARivalThatAffinityDoesNotShow) {
     while (!has_verdict) sched_yield();
   });
 
-  CoreJudge judge(Cores::judged);
+  OversubscriptionDetector judge(Cores::judged);
   EXPECT_FALSE(judge.shared());
   for (int turn = 0; turn < 100'000 && !judge.shared(); ++turn) judge.yield();
   EXPECT_TRUE(judge.shared());

@@ -17,8 +17,8 @@ Crew::Crew(Cluster& cluster) : cluster_(cluster) {
     if (const Reason* reason = std::get_if<Reason>(&outcome)) {
       refusal_ = *reason;
     } else {
-      const Agreement& agreement = agreements_.emplace_back(std::get<Agreement>(std::move(outcome)));
-      fleets_.emplace_back(agreement, cluster.settings(), networks_.emplace_back(wire_, rank));
+      const TeamConfig& team_config = agreements_.emplace_back(std::get<TeamConfig>(std::move(outcome)));
+      fleets_.emplace_back(team_config, cluster.settings(), networks_.emplace_back(wire_, rank));
     }
   }
   EXPECT_EQ(static_cast<int>(fleets_.size()), refusal_ == Reason::none ? cluster.ranks() : 0);
@@ -73,7 +73,8 @@ Traffic Crew::run_on_threads(const std::vector<Order>& calls) {
       // Checking takes a lock, which would hide a race between one call and the next.
       std::deque<std::unique_ptr<Part>> parts;
       for (const Order& order : calls) {
-        run_to_end(start(order, rank, parts.emplace_back()), {cluster_.premises(rank).cores(), no_windows});
+        run_to_end(start(order, rank, parts.emplace_back()),
+                   {cluster_.node_context(rank).cores(), no_windows});
       }
       for (const std::unique_ptr<Part>& part : parts) part->check_and_add_to(total);
     });

@@ -3,8 +3,8 @@
 #include <deque>
 #include <vector>
 
-#include "runtime/engine/team.h"
 #include "runtime/engine/part.h"
+#include "runtime/engine/team.h"
 #include "support/cluster.h"
 #include "support/wire.h"
 
@@ -17,7 +17,7 @@ class Crew {
  public:
   explicit Crew(Cluster& cluster);
 
-  Team& team(int rank) { return *agreements_[rank].team; }
+  NodeGroup& group(int rank) { return *agreements_[rank].group; }
   Reason refusal() const { return refusal_; }
   const Wire::End& network(int rank) const { return networks_[rank]; }
 
@@ -34,8 +34,8 @@ class Crew {
   Reason refusal_ = Reason::none;
   Wire wire_;
   std::deque<Wire::End> networks_;
-  std::deque<Agreement> agreements_;
-  std::deque<Fleet> fleets_;
+  std::deque<TeamConfig> agreements_;
+  std::deque<Team> fleets_;
 };
 
 }  // namespace carpool::testing

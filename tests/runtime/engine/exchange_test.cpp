@@ -28,7 +28,7 @@ std::vector<Order> assorted_calls(std::uint64_t seed, int count, std::size_t lar
     order.sizes = {static_cast<Spread>(draw % 4), largest >> (draw >> 8U) % 6 * 2, seed,
                    (draw >> 16U) % 3 == 0};
     order.is_alltoall = order.sizes.spread == Spread::equal && (draw >> 40U) % 2 == 0;
-    order.variant = {(draw >> 24U) % 3 == 0 ? 100 : SIZE_MAX, kStaffings.at((draw >> 32U) % 2)};
+    order.config = {(draw >> 24U) % 3 == 0 ? 100 : SIZE_MAX, kLeaderCounts.at((draw >> 32U) % 2)};
   }
   return calls;
 }
@@ -97,7 +97,7 @@ TEST_P(AnyPlacement, HoldsMeetingsOnThreads) {
   Crew(cluster).run_on_threads(assorted_meetings(4, 60));
 }
 
-INSTANTIATE_TEST_SUITE_P(Exchange, AnyPlacement,
+INSTANTIATE_TEST_SUITE_P(Alltoall, AnyPlacement,
                          ::testing::Values(Placement{nodes_of({1}), Cores::own},
                                            Placement{nodes_of({2}), Cores::own},
                                            Placement{nodes_of({7}), Cores::shared},
@@ -117,7 +117,7 @@ class Forwarded : public AnyPlacement {
     return {GetParam().nodes, settings};
   }
 
-  // Some are too large, and meetings come between them.
+  // Some are too large, and hierarchical collectives come between them.
   static std::vector<Order> calls(std::uint64_t seed) {
     std::vector<Order> calls = assorted_calls(seed, 24, 1000);
     for (Order& order : calls)
@@ -140,22 +140,22 @@ TEST_P(Forwarded, DeliversEveryByteOnThreads) {
 }
 
 INSTANTIATE_TEST_SUITE_P(
-    Exchange, Forwarded,
+    Alltoall, Forwarded,
     ::testing::Values(Placement{nodes_of({2, 2, 2, 2}), Cores::own},
                       Placement{nodes_of({1, 1, 9, 5, 1}), Cores::shared},
                       Placement{{0, 1, 2, 3, 4, 5, 6, 0, 1, 2, 3, 4, 5, 6, 0, 1}, Cores::own},
                       Placement{nodes_of({2, 3, 1, 2, 1, 1, 5, 1, 2, 1, 1, 2, 2, 1, 1, 1, 3, 1, 1}),
                                 Cores::own}));
 
-TEST(Exchange, PipesBlocksOfWholeChunksCallAfterCall) {
+TEST(Alltoall, PipesBlocksOfWholeChunksCallAfterCall) {
   Cluster cluster(nodes_of({4}), cramped_settings(Cores::shared));
   std::vector<Order> calls;
   for (std::uint64_t call = 0; call < 300; ++call)
     calls.push_back({{Spread::equal, 4 * kKiB << call % 3, call, true}});
-  EXPECT_EQ(Crew(cluster).run_on_threads(calls)[Road::piped], 28 * kKiB * 100 * 12);
+  EXPECT_EQ(Crew(cluster).run_on_threads(calls)[Protocol::piped], 28 * kKiB * 100 * 12);
 }
 
-TEST(Exchange, RoutesEachBlockByItsSizeAndItsPeersNode) {
+TEST(Alltoall, RoutesEachBlockByItsSizeAndItsPeersNode) {
   Cluster cluster(nodes_of({2, 2}), default_settings());
   Crew crew(cluster);
   Traffic small = crew.run_shuffled({{{Spread::equal, 100}}}, 1);
@@ -163,14 +163,14 @@ TEST(Exchange, RoutesEachBlockByItsSizeAndItsPeersNode) {
   EXPECT_EQ(small.messages, 2U);
 
   Traffic large = crew.run_shuffled({{{Spread::equal, 100'000, 2}}}, 1);
-  EXPECT_EQ(large[Road::arena] + large[Road::bundle], 0U);
-  EXPECT_GT(large[Road::single_copy], 0U);
-  EXPECT_EQ(large[Road::single_copy] + large[Road::piped], 400'000U);
-  EXPECT_EQ(large[Road::direct], 800'000U);
+  EXPECT_EQ(large[Protocol::arena] + large[Protocol::bundle], 0U);
+  EXPECT_GT(large[Protocol::single_copy], 0U);
+  EXPECT_EQ(large[Protocol::single_copy] + large[Protocol::piped], 400'000U);
+  EXPECT_EQ(large[Protocol::direct], 800'000U);
   EXPECT_EQ(large.messages, 8U + 2U);  // Two bundles announce them.
 }
 
-TEST(Exchange, SendsOneMessageForEachPairOfNodes) {
+TEST(Alltoall, SendsOneMessageForEachPairOfNodes) {
   Settings settings = default_settings();
   settings.bundle_limit = 64;  // All twelve nodes share this host's /dev/shm.
   Cluster cluster(nodes_of(std::vector(12, 16)), settings);
@@ -185,39 +185,39 @@ TEST(Meeting, SendsAsManyMessagesAsTheNodesNeedDoublings) {
               kind == Agenda::broadcast ? 7U : 24U);
 }
 
-TEST(Exchange, SendsAnEmptyBundleSinceItsReceiverCannotKnow) {
+TEST(Alltoall, SendsAnEmptyBundleSinceItsReceiverCannotKnow) {
   Cluster cluster({0, 1, 0, 2, 2}, default_settings());
   EXPECT_EQ(Crew(cluster).run_shuffled({{{Spread::one_silent_rank, 8}}}, 1).messages, 6U);
 }
 
-TEST(Exchange, CutsALargeBundleIntoFragmentsAlsoInPlace) {
+TEST(Alltoall, CutsALargeBundleIntoFragmentsAlsoInPlace) {
   Cluster cluster(nodes_of({12, 12, 12}), cramped_settings());
   Crew crew(cluster);
   for (const bool in_place : {false, true}) {
     Traffic traffic = crew.run_shuffled({{{Spread::equal, 2 * kKiB, 5, in_place}}}, 1);
-    EXPECT_EQ(traffic[Road::bundle], 2 * kKiB * 36 * 24);
+    EXPECT_EQ(traffic[Protocol::bundle], 2 * kKiB * 36 * 24);
     EXPECT_GE(traffic.messages, 6U * 8U);
   }
 }
 
-TEST(Exchange, BoundsTheDirectMessagesInFlight) {
+TEST(Alltoall, BoundsTheDirectMessagesInFlight) {
   Cluster cluster(nodes_of(std::vector(9, 1)), cramped_settings());
   Crew crew(cluster);
   EXPECT_EQ(crew.run_shuffled({{{Spread::equal, 4 * kKiB}, {}, {}, true}}, 1).messages, 72U);
   for (int rank = 0; rank < 9; ++rank) EXPECT_LE(crew.network(rank).most_in_flight(), 4U);
 }
 
-TEST(Exchange, FinishesOnItsLeaseWhenAnotherHoldsAllBulkSpace) {
+TEST(Alltoall, FinishesOnItsRegionWhenAnotherHoldsAllScratchSpace) {
   Cluster cluster(nodes_of({3, 2}), cramped_settings());
   Crew crew(cluster);
-  const auto lease = cluster.premises(1).arena()->try_lease(64).lease;
-  Bulk hoard(*lease, [] { return true; });
-  ASSERT_TRUE(hoard.try_hold(Staging{256 * kKiB}.bulk()));
+  const auto region = cluster.node_context(1).arena()->try_region(64).region;
+  Scratch hoard(*region, [] { return true; });
+  ASSERT_TRUE(hoard.try_hold(Staging{256 * kKiB}.scratch()));
   const Traffic traffic = crew.run_shuffled(assorted_calls(6, 30, 8 * kKiB), 1);
-  EXPECT_EQ(traffic.detours, 1U << static_cast<unsigned>(Detour::no_bulk_space));
+  EXPECT_EQ(traffic.fallbacks, 1U << static_cast<unsigned>(Fallback::no_bulk_space));
 }
 
-TEST(Exchange, IsRefusedOnAllRanksWhenOneHasNoLeaseAndGrantedOnceOneReturns) {
+TEST(Alltoall, IsRefusedOnAllRanksWhenOneHasNoRegionAndGrantedOnceOneReturns) {
   Cluster cluster(nodes_of({2, 2}), cramped_settings());
   std::deque<Crew> crews;
   while (crews.emplace_back(cluster).refusal() == Reason::none) ASSERT_LT(crews.size(), 1000U);
@@ -230,7 +230,7 @@ TEST(Exchange, IsRefusedOnAllRanksWhenOneHasNoLeaseAndGrantedOnceOneReturns) {
   late.run_shuffled(assorted_calls(8, 10, 8 * kKiB), 1);
 }
 
-TEST(Exchange, RunsSeveralCommunicatorsAtOnceOnOneArena) {
+TEST(Alltoall, RunsSeveralCommunicatorsAtOnceOnOneArena) {
   Cluster cluster(nodes_of({3, 2}), cramped_settings(Cores::shared));
   std::vector<std::thread> threads(3);
   for (std::uint64_t seed = 0; std::thread & thread : threads) {
@@ -243,7 +243,7 @@ TEST(Exchange, RunsSeveralCommunicatorsAtOnceOnOneArena) {
     });
   }
   for (std::thread& thread : threads) thread.join();
-  EXPECT_EQ(cluster.premises(0).arena()->lease_room(), Staging{256 * kKiB}.first_room());
+  EXPECT_EQ(cluster.node_context(0).arena()->region_room(), Staging{256 * kKiB}.first_room());
 }
 
 }  // namespace carpool::testing

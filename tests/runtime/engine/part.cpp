@@ -17,7 +17,7 @@ Part::Part(const Order& order, int rank, const Layout& layout)
       send_(sent(), is_plain(0)),
       receive_(before_the_call(), is_plain(1)),
       call_{(in_place() ? receive_ : send_).buffer(), receive_.buffer(), order.is_alltoall} {
-  call_.variant = order.variant;
+  call_.config = order.config;
 }
 
 void Part::combine(const std::byte* earlier, std::span<std::byte> later) const {

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "runtime/engine/combiner.h"
-#include "runtime/engine/collective_args.h"
-#include "runtime/engine/test_buffer.h"
 #include "common/plan/layout.h"
+#include "runtime/engine/collective_args.h"
+#include "runtime/engine/combiner.h"
+#include "runtime/engine/test_buffer.h"
 
 namespace carpool::testing {
 
@@ -14,7 +14,7 @@ using namespace runtime;
 // One call of all ranks: an exchange, unless it names a kind of meeting.
 struct Order {
   Sizes sizes;
-  Variant variant{};
+  Config config{};
   std::optional<Agenda::Kind> meeting{};
   bool is_alltoall = false;  // All ranks know that the blocks are equal.
   // The standard forbids it: some ranks expect other sizes than are sent. In a meeting it is the last rank.
@@ -26,7 +26,7 @@ class Part final : Combiner {
  public:
   Part(const Order& order, int rank, const Layout& layout);
 
-  Call& call() { return call_; }
+  CollectiveArgs& call() { return call_; }
   Agenda agenda() const { return {order_.meeting.value(), root(), this}; }
 
   void check_and_add_to(Traffic& total) const;
@@ -52,7 +52,7 @@ class Part final : Combiner {
   const Layout& layout_;
   TestBuffer send_;
   TestBuffer receive_;
-  Call call_;
+  CollectiveArgs call_;
 };
 
 }  // namespace carpool::testing

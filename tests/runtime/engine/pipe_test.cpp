@@ -16,15 +16,16 @@ TEST(Pipe, LeavesTheChunksThatFollowItsBlock) {
   Crew crew(cluster);
   const Bytes contents = payload(1, 0, 1, 2 * kChunkBytes);
   const TestBuffer send({{}, contents}, true);
-  Call sending{send.buffer(), send.buffer(), true};
-  PipeWriter writer(crew.team(0), kPipeChunks * kChunkBytes);
+  CollectiveArgs sending{send.buffer(), send.buffer(), true};
+  PipeWriter writer(crew.group(0), kPipeChunks * kChunkBytes);
   writer.enqueue(1);
   writer.advance(sending, 1);
 
   const TestBuffer receive({Bytes(contents.size()), {}}, true);
-  Call receiving{receive.buffer(), receive.buffer()};
-  EXPECT_EQ(read_pipe(crew.team(1), 0, {kChunkBytes, 0, SIZE_MAX}, receiving), kChunkBytes);
-  EXPECT_EQ(read_pipe(crew.team(1), 0, {contents.size(), kChunkBytes, SIZE_MAX}, receiving), contents.size());
+  CollectiveArgs receiving{receive.buffer(), receive.buffer()};
+  EXPECT_EQ(read_pipe(crew.group(1), 0, {kChunkBytes, 0, SIZE_MAX}, receiving), kChunkBytes);
+  EXPECT_EQ(read_pipe(crew.group(1), 0, {contents.size(), kChunkBytes, SIZE_MAX}, receiving),
+            contents.size());
   EXPECT_EQ(receive.block(0), contents);
 }
 

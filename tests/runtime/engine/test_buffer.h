@@ -36,12 +36,12 @@ class TestBuffer final : BlockAccess {
     std::copy(from.begin(), from.end(), start_of(peer) + offset);
   }
   // Unless it is plain, it lends one block at a time.
-  std::optional<Message> lend(int peer) const override {
+  std::optional<Message> acquire(int peer) const override {
     if (loans_ > 0 && buffer_->in_one_piece(peer) == nullptr) return std::nullopt;
     ++loans_;
     return Message::of({start_of(peer), blocks_[peer].bytes});
   }
-  void take_back(int /*peer*/, std::size_t /*moved_bytes*/) const override { --loans_; }
+  void release(int /*peer*/, std::size_t /*moved_bytes*/) const override { --loans_; }
 
   std::vector<Bytes> contents_;
   std::vector<Block> blocks_;

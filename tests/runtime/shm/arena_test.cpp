@@ -12,8 +12,8 @@ using namespace runtime;
 
 class ArenaTest : public ::testing::Test {
  protected:
-  void depart(std::size_t lease_offset) const {
-    ++reinterpret_cast<LeaseHeader*>(arena.segment().at(lease_offset))->departures;
+  void depart(std::size_t region_offset) const {
+    ++reinterpret_cast<RegionHeader*>(arena.segment().at(region_offset))->departures;
   }
 
   static constexpr Staging kStaging{kMiB};
@@ -21,33 +21,34 @@ class ArenaTest : public ::testing::Test {
   Arena arena{segments, "/dev/shm", kStaging};
 };
 
-TEST_F(ArenaTest, ReturnsALeaseOnlyAfterItsLastSharerHasLeft) {
-  const std::size_t room = arena.lease_room();
-  auto lease = arena.try_lease(room).lease;
-  ASSERT_TRUE(lease);
-  const std::size_t offset = lease->offset();
-  lease->share_among(2);
+TEST_F(ArenaTest, ReturnsARegionOnlyAfterItsLastSharerHasLeft) {
+  const std::size_t room = arena.region_room();
+  auto region = arena.try_region(room).region;
+  ASSERT_TRUE(region);
+  const std::size_t offset = region->offset();
+  region->share_among(2);
   depart(offset);
-  lease.reset();
-  EXPECT_EQ(arena.try_lease(64).refusal, Reason::no_lease);
+  region.reset();
+  EXPECT_EQ(arena.try_region(64).refusal, Reason::no_lease);
   depart(offset);
-  EXPECT_EQ(arena.lease_room(), room);
+  EXPECT_EQ(arena.region_room(), room);
 }
 
-TEST_F(ArenaTest, JoinsReturnedLeasesIntoOnePiece) {
-  const std::size_t room = arena.lease_room();
-  std::vector<std::unique_ptr<Lease>> leases;
-  for (const std::size_t bytes : {100, 5000, 64, 70'000, 1}) leases.push_back(arena.try_lease(bytes).lease);
-  for (const int index : {1, 3, 2, 0, 4}) leases[index].reset();
-  EXPECT_TRUE(arena.try_lease(room).lease);
+TEST_F(ArenaTest, JoinsReturnedRegionsIntoOnePiece) {
+  const std::size_t room = arena.region_room();
+  std::vector<std::unique_ptr<Region>> regions;
+  for (const std::size_t bytes : {100, 5000, 64, 70'000, 1})
+    regions.push_back(arena.try_region(bytes).region);
+  for (const int index : {1, 3, 2, 0, 4}) regions[index].reset();
+  EXPECT_TRUE(arena.try_region(room).region);
 }
 
-TEST_F(ArenaTest, TakesBulkSpaceOnlyWhenItIsParkedAndRead) {
-  const auto lease = arena.try_lease(64).lease;
+TEST_F(ArenaTest, TakesScratchSpaceOnlyWhenItIsParkedAndRead) {
+  const auto region = arena.try_region(64).region;
   bool is_read = false;
-  Bulk first(*lease, [&is_read] { return is_read; });
-  Bulk second(*lease, [] { return true; });
-  ASSERT_TRUE(first.try_hold(kStaging.bulk()));
+  Scratch first(*region, [&is_read] { return is_read; });
+  Scratch second(*region, [] { return true; });
+  ASSERT_TRUE(first.try_hold(kStaging.scratch()));
   is_read = true;
   EXPECT_FALSE(second.try_hold(64));
   is_read = false;
@@ -59,7 +60,7 @@ TEST_F(ArenaTest, TakesBulkSpaceOnlyWhenItIsParkedAndRead) {
 }
 
 TEST_F(ArenaTest, BacksOnlyWhatIsUsedAndAdmitsOnlyItsUser) {
-  const auto lease = arena.try_lease(100 * kKiB).lease;
+  const auto region = arena.try_region(100 * kKiB).region;
   struct stat file {};
   ASSERT_EQ(fstat(arena.segment().name().descriptor, &file), 0);
   EXPECT_GE(file.st_blocks * 512U, 100 * kKiB);

@@ -6,9 +6,9 @@
 #include <random>
 
 #include "common/format.h"
+#include "support/pasted.h"
 #include "tool/explain/explanation.h"
 #include "tool/model/machine_file.h"
-#include "support/pasted.h"
 
 namespace carpool::testing {
 

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "tool/report/diagnosis.h"
 #include "support/model_job.h"
 #include "support/scratch.h"
+#include "tool/report/diagnosis.h"
 
 namespace carpool::testing {
 

@@ -2,9 +2,9 @@
 #include <fstream>
 #include <random>
 
-#include "tool/report/diagnosis_case.h"
 #include "common/profile_format/node_file.h"
 #include "tool/render/formats.h"
+#include "tool/report/diagnosis_case.h"
 
 namespace carpool::testing {
 

@@ -5,38 +5,38 @@
 
 namespace carpool::runtime {
 
-Exchange::Exchange(const Agreement& agreement, const Settings& settings, Network& network)
-    : Task(agreement.ties_with(network)),
-      agreement_(agreement),
+AlltoallTask::AlltoallTask(const TeamConfig& team_config, const Settings& settings, Network& network)
+    : Task(team_config.wait_context_with(network)),
+      team_config_(team_config),
       network_(network),
-      rank_(agreement.rank()),
-      node_(*agreement_.team, {settings.staging_bytes}, settings.arena_limit, agreement_.single_copy),
-      rider_(*agreement_.team, agreement_.timetable),
-      carrier_(*agreement_.team, agreement_.timetable, network),
-      direct_({*agreement.layout, rank_}, network, settings.direct_in_flight),
-      swap_({*agreement.layout, rank_}, network, {settings.staging_bytes}) {}
+      rank_(team_config.rank()),
+      node_(*team_config_.group, {settings.staging_bytes}, settings.arena_limit, team_config_.single_copy),
+      packer_(*team_config_.group, team_config_.schedule),
+      leader_(*team_config_.group, team_config_.schedule, network),
+      direct_({*team_config.layout, rank_}, network, settings.direct_in_flight),
+      swap_({*team_config.layout, rank_}, network, {settings.staging_bytes}) {}
 
-void Exchange::start(Call& call, Timetable::Trips trips) {
+void AlltoallTask::start(CollectiveArgs& call, Schedule::Trips trips) {
   call_ = &call;
-  call.traffic.detours |= agreement_.standing_detours.detours;
+  call.traffic.fallbacks |= team_config_.standing_fallbacks.fallbacks;
   // In place a block must pass through the host anyway.
-  if (call.in_place()) call.variant.node_limit = SIZE_MAX;
-  owes_own_block_ = !call.in_place() && call.send.bytes(rank_) <= call.variant.node_limit;
+  if (call.in_place()) call.config.node_limit = SIZE_MAX;
+  owes_own_block_ = !call.in_place() && call.send.bytes(rank_) <= call.config.node_limit;
   node_.start(call);
-  is_abroad_ = ties().spans_nodes || call.variant.node_limit != SIZE_MAX;
+  is_abroad_ = wait_context().spans_nodes || call.config.node_limit != SIZE_MAX;
   if (!is_abroad_) return;
-  call.variant.bundle_limit = std::min(call.variant.bundle_limit, agreement_.timetable.plan.block_limit);
-  if (call.are_equal && call.variant.bundle_limit == 0) trips = {};
-  rider_.start(call, trips);
-  carrier_.start(call, trips);
+  call.config.bundle_limit = std::min(call.config.bundle_limit, team_config_.schedule.plan.block_limit);
+  if (call.are_equal && call.config.bundle_limit == 0) trips = {};
+  packer_.start(call, trips);
+  leader_.start(call, trips);
   if (!call.in_place()) direct_.start_sending(call);
   announce_known_blocks();
   awaits_announcements_ = true;
 }
 
 // Equal blocks need no word from their senders, and nor does the rank's own.
-void Exchange::announce_known_blocks() {
-  const DirectRoute route{*agreement_.layout, rank_};
+void AlltoallTask::announce_known_blocks() {
+  const DirectRoute route{*team_config_.layout, rank_};
   if (!route.takes_any(*call_, call_->send)) return;
   const int end = call_->are_equal ? route.layout.ranks() : rank_ + 1;
   for (int peer = call_->are_equal ? 0 : rank_; peer < end; ++peer) {
@@ -44,13 +44,13 @@ void Exchange::announce_known_blocks() {
   }
 }
 
-bool Exchange::has_all_announcements() const {
+bool AlltoallTask::has_all_announcements() const {
   return call_->are_equal ||
-         (rider_.is_done() && (call_->variant.node_limit == SIZE_MAX || node_.has_received()));
+         (packer_.is_done() && (call_->config.node_limit == SIZE_MAX || node_.has_received()));
 }
 
 // What others wait for comes first, and what takes longest to reach them comes first of all.
-Progress Exchange::advance() {
+Progress AlltoallTask::advance() {
   bool moved = is_abroad_ && advance_abroad();
   if (!node_.has_posted()) moved |= node_.try_to_post();
   if (std::exchange(owes_own_block_, false)) call_->copy_own_block(rank_, rank_);
@@ -60,9 +60,9 @@ Progress Exchange::advance() {
                                                                               : Progress::stuck;
 }
 
-bool Exchange::advance_abroad() {
-  bool moved = !rider_.is_done() && rider_.advance();
-  moved |= !carrier_.is_done() && carrier_.advance();
+bool AlltoallTask::advance_abroad() {
+  bool moved = !packer_.is_done() && packer_.advance();
+  moved |= !leader_.is_done() && leader_.advance();
   if (awaits_announcements_ && has_all_announcements()) {
     awaits_announcements_ = false;
     call_->in_place() ? swap_.start(*call_) : direct_.start_receiving(*call_);
@@ -70,14 +70,14 @@ bool Exchange::advance_abroad() {
   moved |= !direct_.is_done() && direct_.advance();
   moved |= !swap_.is_done() && swap_.advance();
   is_abroad_ = awaits_announcements_ ||
-               !(rider_.is_done() && carrier_.is_done() && direct_.is_done() && swap_.is_done());
+               !(packer_.is_done() && leader_.is_done() && direct_.is_done() && swap_.is_done());
   return moved;
 }
 
-News Exchange::wish() const {
-  // A carrier is called by name, whatever it wishes for.
-  const News on_node = node_.is_done() ? News{News::room} : node_.wish();
-  return on_node.kind == News::anything || rider_.is_done() ? on_node : rider_.wish();
+Event AlltoallTask::awaited_event() const {
+  // A leader is called by name, whatever it wishes for.
+  const Event on_node = node_.is_done() ? Event{Event::room} : node_.awaited_event();
+  return on_node.kind == Event::anything || packer_.is_done() ? on_node : packer_.awaited_event();
 }
 
 }  // namespace carpool::runtime

@@ -7,13 +7,13 @@ namespace carpool::runtime {
 Direct::Direct(DirectRoute route, Network& network, std::size_t in_flight)
     : route_(route), network_(network), in_flight_(in_flight) {}
 
-void Direct::start_sending(Call& call) {
+void Direct::start_sending(CollectiveArgs& call) {
   call_ = &call;
   sends_.next_step = 0;
   sends_.steps = route_.takes_any(call, call.send) ? route_.layout.ranks() : 0;
 }
 
-void Direct::start_receiving(Call& call) {
+void Direct::start_receiving(CollectiveArgs& call) {
   const int ranks = route_.layout.ranks();
   const auto step_of = [&](const Announcement& block) { return (route_.rank + ranks - block.peer) % ranks; };
   std::sort(
@@ -31,8 +31,8 @@ void Direct::start_receiving(Call& call) {
 template <typename Post>
 bool Direct::advance(Window& window, const Post& post_step) {
   const auto has_ended = [this](const Transfer& transfer) {
-    if (!network_.redeem(transfer.ticket)) return false;
-    if (transfer.lender != nullptr) transfer.lender->take_back(transfer.peer, transfer.bytes);
+    if (!network_.test(transfer.ticket)) return false;
+    if (transfer.lender != nullptr) transfer.lender->release(transfer.peer, transfer.bytes);
     return true;
   };
   bool moved = std::erase_if(window.transfers, has_ended) > 0;
@@ -50,20 +50,20 @@ bool Direct::post_receive(const Announcement& block) {
   // error handler of MPI_COMM_WORLD.
   const bool fits = bytes <= call_->receive.bytes(peer);
   if (!fits) call_->note_overflow(peer);
-  const std::optional<Message> space = fits ? call_->receive.lend(peer) : Message::of(sink_);
+  const std::optional<Message> space = fits ? call_->receive.acquire(peer) : Message::of(sink_);
   if (!space) return false;
   receives_.transfers.push_back(
-      {network_.receive(peer, Channel::direct, *space), peer, bytes, fits ? &call_->receive : nullptr});
+      {network_.receive(peer, MessageClass::direct, *space), peer, bytes, fits ? &call_->receive : nullptr});
   return true;
 }
 
 bool Direct::post_send(int peer) {
   if (!route_.takes(*call_, call_->send, peer)) return true;
-  const std::optional<Message> block = call_->send.lend(peer);
+  const std::optional<Message> block = call_->send.acquire(peer);
   if (!block) return false;
   sends_.transfers.push_back(
-      {network_.send(peer, Channel::direct, *block), peer, call_->send.bytes(peer), &call_->send});
-  call_->traffic[Road::direct] += call_->send.bytes(peer);
+      {network_.send(peer, MessageClass::direct, *block), peer, call_->send.bytes(peer), &call_->send});
+  call_->traffic[Protocol::direct] += call_->send.bytes(peer);
   ++call_->traffic.messages;
   return true;
 }

@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <vector>
 
+#include "common/plan/layout.h"
 #include "runtime/engine/collective_args.h"
 #include "runtime/engine/network.h"
-#include "common/plan/layout.h"
 
 namespace carpool::runtime {
 
@@ -17,13 +17,13 @@ struct DirectRoute {
   const Layout& layout;
   int rank;
 
-  bool takes_any(const Call& call, const Buffer& buffer) const {
-    return buffer.largest_block() > call.variant.node_limit ||
-           (layout.nodes() > 1 && !call.variant.bundles(buffer.largest_block()));
+  bool takes_any(const CollectiveArgs& call, const Buffer& buffer) const {
+    return buffer.largest_block() > call.config.node_limit ||
+           (layout.nodes() > 1 && !call.config.bundles(buffer.largest_block()));
   }
-  bool takes(const Call& call, const Buffer& buffer, int peer) const {
+  bool takes(const CollectiveArgs& call, const Buffer& buffer, int peer) const {
     const bool is_neighbour = layout.node_of(peer) == layout.node_of(rank);
-    return buffer.bytes(peer) > (is_neighbour ? call.variant.node_limit : call.variant.bundle_limit);
+    return buffer.bytes(peer) > (is_neighbour ? call.config.node_limit : call.config.bundle_limit);
   }
 };
 
@@ -31,15 +31,15 @@ class Direct {
  public:
   Direct(DirectRoute route, Network& network, std::size_t in_flight);
 
-  void start_sending(Call& call);
+  void start_sending(CollectiveArgs& call);
   // Once every block has been announced.
-  void start_receiving(Call& call);
+  void start_receiving(CollectiveArgs& call);
   bool advance();  // True if anything moved.
   bool is_done() const { return sends_.is_done() && receives_.is_done(); }
 
  private:
   struct Transfer {
-    Network::Ticket ticket;
+    Network::Request ticket;
     int peer;
     std::size_t bytes;
     const Buffer* lender;
@@ -62,7 +62,7 @@ class Direct {
   DirectRoute route_;
   Network& network_;
   std::size_t in_flight_;
-  Call* call_ = nullptr;
+  CollectiveArgs* call_ = nullptr;
   Window sends_;
   Window receives_;
   std::vector<std::byte> sink_;

@@ -7,7 +7,7 @@ namespace carpool::runtime {
 DirectSwap::DirectSwap(DirectRoute route, Network& network, Staging staging)
     : route_(route), network_(network), chunk_bytes_(staging.swap_space() / (2 * kSwapsAtOnce)) {}
 
-void DirectSwap::start(Call& call) {
+void DirectSwap::start(CollectiveArgs& call) {
   if (!route_.takes_any(call, call.send) && call.announced.empty()) return;
   call_ = &call;
   next_step_ = 0;
@@ -49,16 +49,17 @@ bool DirectSwap::advance(Swap& swap, int peer, std::byte* space) {
   const std::span outgoing(space, chunk_of(swap.bytes_out));
   const std::span incoming(space + outgoing.size(), chunk_of(swap.bytes_in));
   if (!swap.sending && !swap.receiving) {
-    if (!incoming.empty()) swap.receiving = network_.receive(peer, Channel::direct, Message::of(incoming));
+    if (!incoming.empty())
+      swap.receiving = network_.receive(peer, MessageClass::direct, Message::of(incoming));
     if (outgoing.empty()) return true;
     call_->send.read(peer, swap.offset, outgoing);
-    swap.sending = network_.send(peer, Channel::direct, Message::of(outgoing));
-    call_->traffic[Road::direct] += outgoing.size();
+    swap.sending = network_.send(peer, MessageClass::direct, Message::of(outgoing));
+    call_->traffic[Protocol::direct] += outgoing.size();
     ++call_->traffic.messages;
     return true;
   }
-  if (swap.sending && network_.redeem(*swap.sending)) swap.sending.reset();
-  if (swap.receiving && network_.redeem(*swap.receiving)) swap.receiving.reset();
+  if (swap.sending && network_.test(*swap.sending)) swap.sending.reset();
+  if (swap.receiving && network_.test(*swap.receiving)) swap.receiving.reset();
   if (swap.sending || swap.receiving) return false;
 
   call_->deliver(peer, swap.offset, incoming);

@@ -8,10 +8,10 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/engine/collective_args.h"
-#include "runtime/engine/alltoall/direct.h"
-#include "runtime/engine/network.h"
 #include "common/plan/staging.h"
+#include "runtime/engine/alltoall/direct.h"
+#include "runtime/engine/collective_args.h"
+#include "runtime/engine/network.h"
 
 namespace carpool::runtime {
 
@@ -20,7 +20,7 @@ class DirectSwap {
   DirectSwap(DirectRoute route, Network& network, Staging staging);
 
   // Once every block has been announced.
-  void start(Call& call);
+  void start(CollectiveArgs& call);
   bool advance();  // True if anything moved.
   bool is_done() const { return space_.empty(); }
 
@@ -32,8 +32,8 @@ class DirectSwap {
     std::size_t bytes_out = 0;
     std::size_t bytes_in = 0;
     std::size_t offset = 0;
-    std::optional<Network::Ticket> sending{};
-    std::optional<Network::Ticket> receiving{};
+    std::optional<Network::Request> sending{};
+    std::optional<Network::Request> receiving{};
   };
 
   Swap next_swap();
@@ -42,7 +42,7 @@ class DirectSwap {
   DirectRoute route_;
   Network& network_;
   std::size_t chunk_bytes_;
-  Call* call_ = nullptr;
+  CollectiveArgs* call_ = nullptr;
   int next_step_ = 0;
   std::array<Swap, kSwapsAtOnce> swaps_;
   std::vector<std::byte> space_;  // Held only during a call.

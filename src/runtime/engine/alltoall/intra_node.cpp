@@ -4,8 +4,8 @@
 #include <cstring>
 #include <utility>
 
-#include "common/sys/single_copy.h"
 #include "common/plan/layout.h"
+#include "common/sys/single_copy.h"
 
 namespace carpool::runtime {
 namespace {
@@ -22,64 +22,65 @@ std::uintptr_t place_in(const Cell& cell) {
   return place;
 }
 
-std::size_t fitting_limit(const Team& team, Staging staging) {
-  return round_down(staging.outbox() / static_cast<std::size_t>(std::max(1, team.seats() - 1)), kCacheLine);
+std::size_t fitting_limit(const NodeGroup& group, Staging staging) {
+  return round_down(staging.outbox() / static_cast<std::size_t>(std::max(1, group.node_size() - 1)),
+                    kCacheLine);
 }
 
 }  // namespace
 
-NodeExchange::Outbox::Outbox(NodeExchange& owner)
-    : space(owner.team_.own_lease(), [this, &owner] { return owner.all_have_received(last_call); }) {}
+IntraNode::Outbox::Outbox(IntraNode& owner)
+    : space(owner.group_.own_region(), [this, &owner] { return owner.all_have_received(last_call); }) {}
 
-NodeExchange::NodeExchange(Team& team, Staging staging, std::size_t arena_limit, bool single_copy)
-    : team_(team),
-      block_limit_(std::max(kEnclosedBytes, std::min(arena_limit, fitting_limit(team, staging)))),
+IntraNode::IntraNode(NodeGroup& group, Staging staging, std::size_t arena_limit, bool single_copy)
+    : group_(group),
+      block_limit_(std::max(kInlineBytes, std::min(arena_limit, fitting_limit(group, staging)))),
       single_copy_(single_copy),
-      pipe_(team, staging.pipe()),
+      pipe_(group, staging.pipe()),
       outboxes_{Outbox(*this), Outbox(*this)},
-      sources_(team.seats()) {
-  const int own = team.own_seat();
-  for (int step = 0; step < team.seats(); ++step) {
-    const int seat = partner_in_step(step, own, team.seats());
-    if (seat == own) continue;
-    neighbours_.push_back({seat,
-                           team.rank(seat),
-                           {&team.cell(own, seat, 0), &team.cell(own, seat, 1)},
-                           {&team.cell(seat, own, 0), &team.cell(seat, own, 1)},
-                           team.segment(seat).at(0)});
+      sources_(group.node_size()) {
+  const int own = group.local_rank();
+  for (int step = 0; step < group.node_size(); ++step) {
+    const int local_rank = partner_in_step(step, own, group.node_size());
+    if (local_rank == own) continue;
+    neighbours_.push_back({local_rank,
+                           group.rank(local_rank),
+                           {&group.cell(own, local_rank, 0), &group.cell(own, local_rank, 1)},
+                           {&group.cell(local_rank, own, 0), &group.cell(local_rank, own, 1)},
+                           group.segment(local_rank).at(0)});
   }
 }
 
-void NodeExchange::start(Call& call) {
+void IntraNode::start(CollectiveArgs& call) {
   call_ = &call;
   ++call_number_;
   has_posted_ = has_received_ = false;
 }
 
-bool NodeExchange::advance() {
+bool IntraNode::advance() {
   bool moved = !has_received_ && collect();
   // Ringing waits for our stores to land, so it comes after the first look at the others' cells.
-  if (std::exchange(owes_ring_, false)) team_.bell().announce({News::post, team_.own_seat()});
+  if (std::exchange(owes_ring_, false)) group_.events().notify({Event::post, group_.local_rank()});
   moved |= !offers_.empty() && hear_answers();
   moved |= !pipe_.is_idle() && pipe_.advance(*call_, call_number_);
   return moved;
 }
 
-News NodeExchange::wish() const {
-  if (!has_posted_ || !offers_.empty() || !pipe_.is_idle()) return {News::anything};
+Event IntraNode::awaited_event() const {
+  if (!has_posted_ || !offers_.empty() || !pipe_.is_idle()) return {Event::anything};
   // A neighbour that needs an answer, or room in its pipe, calls us by name.
-  return {News::post, sources_[sources_left_ - 1]->seat};
+  return {Event::post, sources_[sources_left_ - 1]->local_rank};
 }
 
-bool NodeExchange::all_have_received(std::uint64_t call) const {
+bool IntraNode::all_have_received(std::uint64_t call) const {
   return std::all_of(neighbours_.begin(), neighbours_.end(), [this, call](const Neighbour& neighbour) {
-    return team_.front(neighbour.seat).received.load(std::memory_order_acquire) >= call;
+    return group_.control(neighbour.local_rank).received.load(std::memory_order_acquire) >= call;
   });
 }
 
 // Sending
 
-bool NodeExchange::try_to_post() {
+bool IntraNode::try_to_post() {
   // This call's cells and outbox were last used two calls ago.
   if (received_by_all_ + 2 < call_number_ && !all_have_received(call_number_ - 2)) return false;
 
@@ -90,11 +91,11 @@ bool NodeExchange::try_to_post() {
   Outbox& outbox = outboxes_[parity()];
   const std::size_t wanted = outbox_bytes();
   if (wanted == 0 || !outbox.space.try_hold(wanted)) {
-    if (wanted > 0) call_->traffic.note(Detour::no_bulk_space);
+    if (wanted > 0) call_->traffic.note(Fallback::no_bulk_space);
     post(nullptr, Stores::ordinary);
     return true;
   }
-  std::byte* space = team_.segment(team_.own_seat()).at(outbox.space.offset());
+  std::byte* space = group_.segment(group_.local_rank()).at(outbox.space.offset());
   const bool may_stream = wanted >= StoreRace::kSmallestStreamedBlock * neighbours_.size();
   const Stores stores = may_stream ? store_race_.start() : Stores::ordinary;
   if (stores == Stores::ordinary) prefetch_to_write({space, std::min(wanted, kPrefetchedBytes)});
@@ -105,34 +106,34 @@ bool NodeExchange::try_to_post() {
   return true;
 }
 
-std::size_t NodeExchange::outbox_bytes() const {
+std::size_t IntraNode::outbox_bytes() const {
   std::size_t total = 0;
-  if (call_->send.largest_block() <= kEnclosedBytes) return total;
+  if (call_->send.largest_block() <= kInlineBytes) return total;
   for (const Neighbour& neighbour : neighbours_) {
-    const std::size_t bytes = call_->variant.on_node(call_->send.bytes(neighbour.rank));
-    if (bytes > kEnclosedBytes && bytes <= block_limit_) total += round_up(bytes, kCacheLine);
+    const std::size_t bytes = call_->config.on_node(call_->send.bytes(neighbour.rank));
+    if (bytes > kInlineBytes && bytes <= block_limit_) total += round_up(bytes, kCacheLine);
   }
   return total;
 }
 
-void NodeExchange::post(std::byte* outbox, Stores stores) {
+void IntraNode::post(std::byte* outbox, Stores stores) {
   // Local copies, or each store of bytes would make the compiler read these again.
   const Buffer send = call_->send;
   const Buffer expected = call_->expected;
-  const Variant variant = call_->variant;
+  const Config config = call_->config;
   const std::uint64_t call_number = call_number_;
-  const std::byte* own_segment = team_.segment(team_.own_seat()).at(0);
+  const std::byte* own_segment = group_.segment(group_.local_rank()).at(0);
   Neighbour** next_source = sources_.data();
   std::size_t staged = 0;
   // Any cell may then announce a message, which must be received.
-  const bool reads_every_cell = variant.node_limit != SIZE_MAX && !call_->are_equal;
+  const bool reads_every_cell = config.node_limit != SIZE_MAX && !call_->are_equal;
   for (Neighbour& neighbour : neighbours_) {
     const std::size_t bytes = send.bytes(neighbour.rank);
     Cell& cell = *neighbour.to[call_number % 2];
     Cell::State state = Cell::enclosed;
-    if (bytes > variant.node_limit) {
+    if (bytes > config.node_limit) {
       state = Cell::direct;
-    } else if (bytes <= kEnclosedBytes) {
+    } else if (bytes <= kInlineBytes) {
       if (bytes > 0) send.read(neighbour.rank, 0, {cell.contents.data(), bytes});
       staged += bytes;
     } else if (bytes <= block_limit_ && outbox != nullptr) {
@@ -145,19 +146,19 @@ void NodeExchange::post(std::byte* outbox, Stores stores) {
       state = post_large(neighbour, cell);
     }
     cell.bytes = bytes;
-    const bool is_source = reads_every_cell || variant.on_node(expected.bytes(neighbour.rank)) > 0;
+    const bool is_source = reads_every_cell || config.on_node(expected.bytes(neighbour.rank)) > 0;
     cell.stamp.store(Cell::stamp_of(call_number, state) | (is_source ? 0 : Cell::kExpectsNothing),
                      std::memory_order_release);
     if (is_source) *next_source++ = &neighbour;
   }
-  call_->traffic[Road::arena] += staged;
+  call_->traffic[Protocol::arena] += staged;
   sources_left_ = static_cast<std::size_t>(next_source - sources_.data());
   hears_from_all_ = sources_left_ == neighbours_.size();
-  for (const Neighbour* offered : offers_) team_.bell().call(offered->seat);
+  for (const Neighbour* offered : offers_) group_.events().notify_rank(offered->local_rank);
   has_posted_ = owes_ring_ = true;
 }
 
-void NodeExchange::put_in_outbox(int rank, std::span<std::byte> space, Stores stores) const {
+void IntraNode::put_in_outbox(int rank, std::span<std::byte> space, Stores stores) const {
   const std::byte* block = stores == Stores::streaming ? call_->send.in_one_piece(rank) : nullptr;
   if (block != nullptr) {
     stream_to(space.data(), {block, space.size()});
@@ -167,10 +168,10 @@ void NodeExchange::put_in_outbox(int rank, std::span<std::byte> space, Stores st
 }
 
 // Only the sender knows whether its block is one piece of host memory that will stay as it is.
-Cell::State NodeExchange::post_large(const Neighbour& neighbour, Cell& cell) {
+Cell::State IntraNode::post_large(const Neighbour& neighbour, Cell& cell) {
   const std::byte* start = call_->send.in_one_piece(neighbour.rank);
   if (!single_copy_ || call_->in_place() || start == nullptr) {
-    pipe_.enqueue(neighbour.seat);
+    pipe_.enqueue(neighbour.local_rank);
     return Cell::piped;
   }
   set_place(cell, reinterpret_cast<std::uintptr_t>(start));
@@ -178,12 +179,12 @@ Cell::State NodeExchange::post_large(const Neighbour& neighbour, Cell& cell) {
   return Cell::offered;
 }
 
-bool NodeExchange::hear_answers() {
+bool IntraNode::hear_answers() {
   const auto has_answered = [this](const Neighbour* neighbour) {
     const Cell& cell = *neighbour->to[parity()];
     const Cell::State answer = Cell::state_of(cell.stamp.load(std::memory_order_acquire));
-    if (answer == Cell::piped) pipe_.enqueue(neighbour->seat);
-    if (answer == Cell::taken) call_->traffic[Road::single_copy] += cell.bytes;
+    if (answer == Cell::piped) pipe_.enqueue(neighbour->local_rank);
+    if (answer == Cell::taken) call_->traffic[Protocol::single_copy] += cell.bytes;
     return answer != Cell::offered ||
            neighbour->from[parity()]->interest_in(call_number_) == Cell::Interest::unwanted;
   };
@@ -192,7 +193,7 @@ bool NodeExchange::hear_answers() {
 
 // Receiving
 
-bool NodeExchange::collect() {
+bool IntraNode::collect() {
   if (sources_left_ > 1) {
     // Looking at a cell too early takes its line from the sender. Small blocks lose nothing by waiting.
     if (call_->expected.largest_block() <= kCollectedTogetherBytes && !last_source_has_posted()) return false;
@@ -214,7 +215,7 @@ bool NodeExchange::collect() {
     bool is_in = false;
     if (is_posted && state != Cell::enclosed && state != Cell::in_outbox) {
       is_in = collect_large(*source, stamp, moved);
-    } else if (is_posted && (!must_wait_for_pipe || cell.bytes <= pipe_.read_out(source->seat))) {
+    } else if (is_posted && (!must_wait_for_pipe || cell.bytes <= pipe_.read_out(source->local_rank))) {
       const std::byte* block =
           state == Cell::enclosed ? cell.contents.data() : source->segment + place_in(cell);
       call_->deliver(source->rank, 0, {block, cell.bytes});
@@ -228,21 +229,21 @@ bool NodeExchange::collect() {
 
   // Whoever has posted this call has finished the one before.
   if (hears_from_all_) received_by_all_ = call_number - 1;
-  team_.front(team_.own_seat()).received.store(call_number, std::memory_order_release);
+  group_.control(group_.local_rank()).received.store(call_number, std::memory_order_release);
   has_received_ = owes_ring_ = true;
   return true;
 }
 
-bool NodeExchange::last_source_has_posted() const {
+bool IntraNode::last_source_has_posted() const {
   const Cell& cell = *sources_[sources_left_ - 1]->from[parity()];
   return Cell::call_of(cell.stamp.load(std::memory_order_relaxed)) == call_number_;
 }
 
 // Each cell and each block is a miss in the cache, and these would otherwise come one after another.
-void NodeExchange::prefetch_sources() const {
+void IntraNode::prefetch_sources() const {
   const std::span sources(sources_.data(), sources_left_);
   for (const Neighbour* source : sources) prefetch_to_read(source->from[parity()]);
-  if (call_->expected.largest_block() <= kEnclosedBytes) return;
+  if (call_->expected.largest_block() <= kInlineBytes) return;
   const std::size_t share = kPrefetchedBytes / sources.size();
   for (const Neighbour* source : sources) {
     const Cell& cell = *source->from[parity()];
@@ -252,7 +253,7 @@ void NodeExchange::prefetch_sources() const {
 }
 
 // True when the whole block is in.
-bool NodeExchange::collect_large(Neighbour& source, std::uint64_t stamp, bool& moved) {
+bool IntraNode::collect_large(Neighbour& source, std::uint64_t stamp, bool& moved) {
   Cell& cell = *source.from[parity()];
   const Cell::State state = Cell::state_of(stamp);
   if (state == Cell::direct) {
@@ -263,23 +264,24 @@ bool NodeExchange::collect_large(Neighbour& source, std::uint64_t stamp, bool& m
     const Cell::State answer = copy_once(source, cell);
     cell.stamp.store(Cell::stamp_of(call_number_, answer) | (stamp & Cell::kExpectsNothing),
                      std::memory_order_release);
-    team_.bell().call(source.seat);
+    group_.events().notify_rank(source.local_rank);
     moved = true;
     return answer == Cell::taken;
   }
-  const std::size_t writable = call_->in_place() ? pipe_.read_out(source.seat) : SIZE_MAX;
-  const std::size_t piped = read_pipe(team_, source.seat, {cell.bytes, source.piped_bytes, writable}, *call_);
+  const std::size_t writable = call_->in_place() ? pipe_.read_out(source.local_rank) : SIZE_MAX;
+  const std::size_t piped =
+      read_pipe(group_, source.local_rank, {cell.bytes, source.piped_bytes, writable}, *call_);
   moved |= piped != source.piped_bytes;
   source.piped_bytes = piped == cell.bytes ? 0 : piped;
   return piped == cell.bytes;
 }
 
-Cell::State NodeExchange::copy_once(const Neighbour& source, const Cell& cell) {
+Cell::State IntraNode::copy_once(const Neighbour& source, const Cell& cell) {
   std::byte* destination = call_->receive.in_one_piece(source.rank);
   if (destination == nullptr || cell.bytes > call_->receive.bytes(source.rank)) return Cell::piped;
-  const pid_t process = team_.segment(source.seat).name().process;
+  const pid_t process = group_.segment(source.local_rank).name().process;
   if (read_from_process(process, place_in(cell), {destination, cell.bytes})) return Cell::taken;
-  call_->traffic.note(Detour::single_copy_denied);
+  call_->traffic.note(Fallback::single_copy_denied);
   return Cell::piped;
 }
 

@@ -10,19 +10,19 @@
 #include <vector>
 
 #include "common/non_movable.h"
-#include "runtime/engine/collective_args.h"
+#include "common/plan/staging.h"
 #include "runtime/engine/alltoall/pipe.h"
+#include "runtime/engine/collective_args.h"
 #include "runtime/engine/node_group.h"
 #include "runtime/shm/stores.h"
-#include "common/plan/staging.h"
 
 namespace carpool::runtime {
 
-class NodeExchange : NonMovable {
+class IntraNode : NonMovable {
  public:
-  NodeExchange(Team& team, Staging staging, std::size_t arena_limit, bool single_copy);
+  IntraNode(NodeGroup& group, Staging staging, std::size_t arena_limit, bool single_copy);
 
-  void start(Call& call);
+  void start(CollectiveArgs& call);
   bool has_posted() const { return has_posted_; }
   bool try_to_post();
   bool advance();  // After the post. True if anything moved.
@@ -30,11 +30,11 @@ class NodeExchange : NonMovable {
   bool is_done() const { return has_received_ && offers_.empty() && pipe_.is_idle(); }
 
   // What would let this rank go on. Only while it is not done.
-  News wish() const;
+  Event awaited_event() const;
 
  private:
   struct Neighbour {
-    int seat;
+    int local_rank;
     int rank;
     std::array<Cell*, 2> to;  // By the call's parity.
     std::array<Cell*, 2> from;
@@ -43,8 +43,8 @@ class NodeExchange : NonMovable {
     std::array<std::span<const std::byte>, 2> last_block{};  // In its outbox, where the next will likely be.
   };
   struct Outbox {
-    explicit Outbox(NodeExchange& owner);
-    Bulk space;
+    explicit Outbox(IntraNode& owner);
+    Scratch space;
     std::uint64_t last_call = 0;
   };
 
@@ -63,7 +63,7 @@ class NodeExchange : NonMovable {
   bool collect_large(Neighbour& source, std::uint64_t stamp, bool& moved);
   Cell::State copy_once(const Neighbour& source, const Cell& cell);
 
-  Team& team_;
+  NodeGroup& group_;
   std::size_t block_limit_;
   bool single_copy_;
   PipeWriter pipe_;
@@ -71,7 +71,7 @@ class NodeExchange : NonMovable {
   std::vector<Neighbour> neighbours_;  // In the round robin's order.
   std::array<Outbox, 2> outboxes_;     // After what their predicate reads, so that they go first.
 
-  Call* call_ = nullptr;
+  CollectiveArgs* call_ = nullptr;
   std::uint64_t call_number_ = 0;
   std::uint64_t received_by_all_ = 0;  // As far as is known without a look.
   bool has_posted_ = false;

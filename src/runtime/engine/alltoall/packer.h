@@ -14,19 +14,19 @@
 
 namespace carpool::runtime {
 
-class Rider {
+class Packer {
  public:
-  Rider(Team& team, const Timetable& timetable);
+  Packer(NodeGroup& group, const Schedule& schedule);
 
-  void start(Call& call, Timetable::Trips trips);
+  void start(CollectiveArgs& call, Schedule::Trips trips);
   bool advance();  // True if anything moved.
   bool is_done() const { return trips_left_ == 0; }
 
   // What would let this rank go on. Only while it is not done.
-  News wish() const;
+  Event awaited_event() const;
 
  private:
-  // This rank's progress on one lane.
+  // This rank's progress on one channel.
   struct Ride {
     std::uint64_t serial = 0;
     std::size_t trip = 0;
@@ -40,19 +40,19 @@ class Rider {
 
   bool is_under_way(const Ride& ride) const { return ride.trip < trips_.size(); }
 
-  bool advance(const Lane& lane, Ride& ride);
-  void sign(const Lane& lane, Ride& ride);
-  bool board(const Lane& lane, Ride& ride);
+  bool advance(const Channel& channel, Ride& ride);
+  void sign(const Channel& channel, Ride& ride);
+  bool board(const Channel& channel, Ride& ride);
   void write_row(const Ride& ride, std::byte* row);
   bool make_safe_to_overwrite(Ride& ride);
-  void read_fragment(const Lane& lane, Ride& ride);
-  void call_carrier_if_ready(const Lane& lane);
+  void read_fragment(const Channel& channel, Ride& ride);
+  void call_leader_if_ready(const Channel& channel);
 
-  Team& team_;
-  const Timetable& timetable_;
+  NodeGroup& group_;
+  const Schedule& schedule_;
   std::vector<Ride> rides_;
-  Call* call_ = nullptr;
-  Timetable::Trips trips_;
+  CollectiveArgs* call_ = nullptr;
+  Schedule::Trips trips_;
   std::size_t trips_left_ = 0;
   std::vector<std::byte> staged_row_;
 };

@@ -14,23 +14,23 @@ namespace carpool::runtime {
 
 class PipeWriter {
  public:
-  PipeWriter(Team& team, std::size_t bulk_bytes);
+  PipeWriter(NodeGroup& group, std::size_t scratch_bytes);
 
-  void enqueue(int seat);
-  bool advance(Call& call, std::uint64_t call_number);  // True if anything moved.
+  void enqueue(int local_rank);
+  bool advance(CollectiveArgs& call, std::uint64_t call_number);  // True if anything moved.
   bool is_idle() const { return queue_.empty(); }
 
-  // How much of the block for this seat an in-place call may overwrite by now.
-  std::size_t read_out(int seat) const { return read_out_[seat]; }
+  // How much of the block for this local rank an in-place call may overwrite by now.
+  std::size_t read_out(int local_rank) const { return read_out_[local_rank]; }
 
  private:
-  void fill(Chunk& chunk, std::size_t index, Call& call);
-  void try_for_bulk(Call& call);
+  void fill(Chunk& chunk, std::size_t index, CollectiveArgs& call);
+  void try_for_scratch(CollectiveArgs& call);
   bool is_drained() const;
 
-  Team& team_;
-  Bulk bulk_;
-  std::size_t bulk_bytes_;
+  NodeGroup& group_;
+  Scratch scratch_;
+  std::size_t scratch_bytes_;
   std::size_t held_bytes_ = 0;
   std::size_t chunks_filled_ = 0;
   std::vector<int> queue_;
@@ -45,6 +45,6 @@ struct PipedBlock {
 };
 
 // Delivers the chunks that continue the block, and gives how much of it is then delivered.
-std::size_t read_pipe(Team& team, int sender, const PipedBlock& block, Call& call);
+std::size_t read_pipe(NodeGroup& group, int sender, const PipedBlock& block, CollectiveArgs& call);
 
 }  // namespace carpool::runtime

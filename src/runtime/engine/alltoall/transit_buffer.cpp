@@ -5,14 +5,14 @@
 
 namespace carpool::runtime {
 
-Depot::Depot(const Layout& layout, const Districts& districts, int home)
+TransitBuffer::TransitBuffer(const Layout& layout, const Districts& districts, int home)
     : layout_(layout),
       ranks_(districts.ranks(home)),
       rounds_(districts.rounds_of(home)),
       receivers_(districts.receivers_of(home)),
       blocks_(*std::max_element(ranks_.begin(), ranks_.end()) + 1) {}
 
-void Depot::open(Call& call, std::size_t slot) {
+void TransitBuffer::open(CollectiveArgs& call, std::size_t slot) {
   call_ = &call;
   slot_ = slot;
   slots_.resize(rounds_ * ranks_.size() * slot);
@@ -23,14 +23,14 @@ void Depot::open(Call& call, std::size_t slot) {
 }
 
 // What a block leaves of its slot keeps whatever the bundle held before.
-void Depot::fill_slot(int receiver, std::byte* slot) const {
+void TransitBuffer::fill_slot(int receiver, std::byte* slot) const {
   const std::size_t bytes = receiver == Districts::kNobody ? 0 : call_->send.bytes(receiver);
   if (!call_->are_equal) *slot++ = static_cast<std::byte>(bytes);
   if (bytes > 0) call_->send.read(receiver, 0, {slot, bytes});
 }
 
 // A pipe may cut a slot in two.
-void Depot::read(int agent, std::size_t offset, std::span<std::byte> to) const {
+void TransitBuffer::read(int agent, std::size_t offset, std::span<std::byte> to) const {
   const int* receiver = &receivers_of(agent)[offset / slot_];
   for (std::size_t skipped = offset % slot_; !to.empty(); skipped = 0) {
     const std::size_t bytes = std::min(slot_ - skipped, to.size());
@@ -45,7 +45,7 @@ void Depot::read(int agent, std::size_t offset, std::span<std::byte> to) const {
   }
 }
 
-void Depot::write(int sender, std::size_t offset, std::span<const std::byte> from) const {
+void TransitBuffer::write(int sender, std::size_t offset, std::span<const std::byte> from) const {
   const std::size_t row_bytes = ranks_.size() * slot_;
   std::size_t place = offset / slot_ * row_bytes + member_of(sender) * slot_;
   for (std::size_t skipped = offset % slot_; !from.empty(); skipped = 0, place += row_bytes) {
@@ -55,7 +55,7 @@ void Depot::write(int sender, std::size_t offset, std::span<const std::byte> fro
   }
 }
 
-void Depot::deliver(std::span<const int> senders, const std::byte* slots) const {
+void TransitBuffer::deliver(std::span<const int> senders, const std::byte* slots) const {
   for (const int sender : senders) {
     const std::span slot(slots, slot_);
     call_->deliver(sender, 0,

@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "common/non_movable.h"
-#include "runtime/engine/collective_args.h"
 #include "common/plan/grid.h"
+#include "runtime/engine/collective_args.h"
 
 namespace carpool::runtime {
 
-class Depot final : BlockAccess, NonMovable {
+class TransitBuffer final : BlockAccess, NonMovable {
  public:
-  Depot(const Layout& layout, const Districts& districts, int home);
+  TransitBuffer(const Layout& layout, const Districts& districts, int home);
 
   // By round.
   std::span<const int> receivers_of(int agent) const {
@@ -23,7 +23,7 @@ class Depot final : BlockAccess, NonMovable {
   }
 
   // The memory is held only during a call.
-  void open(Call& call, std::size_t slot);
+  void open(CollectiveArgs& call, std::size_t slot);
   void close() { slots_ = std::vector<std::byte>(); }
 
   std::size_t slot() const { return slot_; }
@@ -49,7 +49,7 @@ class Depot final : BlockAccess, NonMovable {
   std::vector<int> receivers_;
   std::vector<Block> blocks_;  // By rank, and empty outside the district.
 
-  Call* call_ = nullptr;
+  CollectiveArgs* call_ = nullptr;
   std::size_t slot_ = 0;
   mutable std::vector<std::byte> slots_;
   std::optional<Buffer> outgoing_;

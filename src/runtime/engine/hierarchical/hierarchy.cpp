@@ -7,28 +7,29 @@
 namespace carpool::runtime {
 namespace {
 
-// Up to here every rank combines the notes itself, which costs less than a wait for the carrier.
+// Up to here every rank combines the notes itself, which costs less than a wait for the leader.
 constexpr std::size_t kMostCombinedByAll = 4 * kKiB;
 
 }  // namespace
 
-Meeting::Meeting(const Agreement& agreement, Network& network)
-    : Task(agreement.ties_with(network)),
-      layout_(*agreement.layout),
-      team_(*agreement.team),
-      plan_(agreement.meetings),
-      rank_(agreement.rank()),
+Meeting::Meeting(const TeamConfig& team_config, Network& network)
+    : Task(team_config.wait_context_with(network)),
+      layout_(*team_config.layout),
+      group_(*team_config.group),
+      plan_(team_config.hierarchy),
+      rank_(team_config.rank()),
       node_(layout_.node_of(rank_)),
-      board_(team_.board(), plan_.board_area),
-      relay_(layout_, node_, network, std::max(plan_.board_area, plan_.note_bytes())),
+      board_(group_.board(), plan_.result_area),
+      relay_(layout_, node_, network, std::max(plan_.result_area, plan_.slot_bytes())),
       node_starts_(layout_.nodes() + 1) {
-  desks_.reserve(team_.seats());
-  for (int seat = 0; seat < team_.seats(); ++seat) desks_.emplace_back(team_.desk(seat), plan_.note_area);
+  desks_.reserve(group_.node_size());
+  for (int local_rank = 0; local_rank < group_.node_size(); ++local_rank)
+    desks_.emplace_back(group_.slot_ring(local_rank), plan_.slot_area);
 }
 
 std::size_t Meeting::piece_bytes(Agenda::Kind kind) const {
-  if (kind == Agenda::reduction) return round_down(plan_.note_bytes(), Combiner::kLargestElement);
-  return kind == Agenda::gather ? plan_.gather_piece(layout_) : plan_.note_bytes();
+  if (kind == Agenda::reduction) return round_down(plan_.slot_bytes(), Combiner::kLargestElement);
+  return kind == Agenda::gather ? plan_.gather_piece(layout_) : plan_.slot_bytes();
 }
 
 std::size_t Meeting::gathered_bytes() const {
@@ -46,13 +47,13 @@ Signature Meeting::own_signature() const {
 }
 
 Signature Meeting::signature_of_notes() const {
-  if (is_broadcast()) return desks_[layout_.seat_of(agenda_.root)].signature(round_);
+  if (is_broadcast()) return desks_[layout_.local_rank_of(agenda_.root)].signature(round_);
   Signature signature = signature_;
-  for (const Desk& desk : desks_) signature = merged(signature, desk.signature(round_));
+  for (const SlotRing& slot_ring : desks_) signature = merged(signature, slot_ring.signature(round_));
   return signature;
 }
 
-void Meeting::start(const Agenda& agenda, Call& call) {
+void Meeting::start(const Agenda& agenda, CollectiveArgs& call) {
   agenda_ = agenda;
   call_ = &call;
   largest_block_ = agenda.kind == Agenda::barrier || agenda.declines ? 0 : call.receive.largest_block();
@@ -65,7 +66,7 @@ void Meeting::start(const Agenda& agenda, Call& call) {
   }
   const std::size_t combined = std::min(piece_, largest_block_) * desks_.size();
   uses_board_ = layout_.nodes() > 1 ||
-                (agenda.kind == Agenda::reduction && combined > kMostCombinedByAll && plan_.board_area > 0);
+                (agenda.kind == Agenda::reduction && combined > kMostCombinedByAll && plan_.result_area > 0);
   offset_ = 0;
   begin_round();
 }
@@ -73,18 +74,19 @@ void Meeting::start(const Agenda& agenda, Call& call) {
 void Meeting::begin_round() {
   ++round_;
   stage_ = Stage::posting;
-  next_unseen_seat_ = 0;
-  end_of_posting_seats_ = team_.seats();
+  next_unseen_local_rank_ = 0;
+  end_of_posting_local_ranks_ = group_.node_size();
   if (!is_broadcast()) return;
-  next_unseen_seat_ = layout_.seat_of(agenda_.root);
-  end_of_posting_seats_ = next_unseen_seat_ + (layout_.node_of(agenda_.root) == node_ ? 1 : 0);
+  next_unseen_local_rank_ = layout_.local_rank_of(agenda_.root);
+  end_of_posting_local_ranks_ = next_unseen_local_rank_ + (layout_.node_of(agenda_.root) == node_ ? 1 : 0);
 }
 
 Progress Meeting::advance() {
   bool moved = false;
   while (stage_ != Stage::done && take_step()) moved = true;
   if (stage_ == Stage::done) return Progress::done;
-  return moved || (stage_ == Stage::relaying && ties().network.poll()) ? Progress::moved : Progress::stuck;
+  return moved || (stage_ == Stage::relaying && wait_context().network.poll()) ? Progress::moved
+                                                                               : Progress::stuck;
 }
 
 bool Meeting::take_step() {
@@ -97,10 +99,11 @@ bool Meeting::take_step() {
   }
 }
 
-News Meeting::wish() const {
-  if (stage_ == Stage::reading) return {News::board};
-  const bool lacks_notes = stage_ == Stage::collecting && next_unseen_seat_ < end_of_posting_seats_;
-  return {lacks_notes ? News::notes : News::room};
+Event Meeting::awaited_event() const {
+  if (stage_ == Stage::reading) return {Event::result};
+  const bool lacks_notes =
+      stage_ == Stage::collecting && next_unseen_local_rank_ < end_of_posting_local_ranks_;
+  return {lacks_notes ? Event::slots : Event::room};
 }
 
 std::size_t Meeting::share_of(int rank) const {
@@ -115,18 +118,19 @@ bool Meeting::has_lost_patience() {
 }
 
 bool Meeting::has_room_for(std::size_t bytes, Signature signature) {
-  const std::uint64_t lead = Desk::lead_for(bytes, signature);
+  const std::uint64_t lead = SlotRing::lead_for(bytes, signature);
   if (finished_by_all_ + lead >= round_) return true;
   finished_by_all_ = round_;
-  for (int seat = 0; seat < team_.seats(); ++seat)
-    finished_by_all_ = std::min(finished_by_all_, team_.front(seat).finished.load(std::memory_order_acquire));
+  for (int local_rank = 0; local_rank < group_.node_size(); ++local_rank)
+    finished_by_all_ =
+        std::min(finished_by_all_, group_.control(local_rank).finished.load(std::memory_order_acquire));
   return finished_by_all_ + lead >= round_;
 }
 
 bool Meeting::notes_are_in() {
-  while (next_unseen_seat_ < end_of_posting_seats_ && desks_[next_unseen_seat_].has(round_))
-    ++next_unseen_seat_;
-  return next_unseen_seat_ == end_of_posting_seats_;
+  while (next_unseen_local_rank_ < end_of_posting_local_ranks_ && desks_[next_unseen_local_rank_].has(round_))
+    ++next_unseen_local_rank_;
+  return next_unseen_local_rank_ == end_of_posting_local_ranks_;
 }
 
 bool Meeting::post() {
@@ -139,18 +143,18 @@ bool Meeting::post() {
       signature_ = kReadersLag;
       return true;
     }
-    const Desk& desk = desks_[team_.own_seat()];
+    const SlotRing& slot_ring = desks_[group_.local_rank()];
     if (bytes > 0 && agenda_.kind == Agenda::gather) {
-      call_->receive.read(rank_, offset_, desk.space(round_, bytes));
+      call_->receive.read(rank_, offset_, slot_ring.space(round_, bytes));
     } else if (bytes > 0) {
-      call_->send.read(0, offset_, desk.space(round_, bytes));
+      call_->send.read(0, offset_, slot_ring.space(round_, bytes));
     }
-    desk.post(round_, bytes, signature_);
-    if (team_.seats() > 1) call_->traffic[Road::arena] += bytes;
+    slot_ring.post(round_, bytes, signature_);
+    if (group_.node_size() > 1) call_->traffic[Protocol::arena] += bytes;
     // Whoever posts last sees all the notes, so that sleepers are woken once.
-    if (team_.bell().anybody_sleeps() && notes_are_in()) team_.bell().announce({News::notes});
+    if (group_.events().has_waiters() && notes_are_in()) group_.events().notify({Event::slots});
   }
-  const bool collects = uses_board_ ? is_carrier() : !is_root;
+  const bool collects = uses_board_ ? is_leader() : !is_root;
   stage_ = collects ? Stage::collecting : Stage::reading;
   if (is_root && !collects) end_round(signature_);
   return true;
@@ -163,7 +167,7 @@ bool Meeting::collect() {
   if (!uses_board_) {
     if (!is_refusal(signature)) {
       read_notes();
-    } else if (agenda_.kind == Agenda::reduction && is_carrier() && plan_.board_area > 0) {
+    } else if (agenda_.kind == Agenda::reduction && is_leader() && plan_.result_area > 0) {
       post_board(0, signature);  // A rank with a larger count looks there.
     }
     end_round(signature);
@@ -171,8 +175,8 @@ bool Meeting::collect() {
   }
   std::span<std::byte> board;
   if (is_broadcast() && has_notes) {
-    const Desk& desk = desks_[layout_.seat_of(agenda_.root)];
-    board = desk.space(round_, desk.read(round_).size());
+    const SlotRing& slot_ring = desks_[layout_.local_rank_of(agenda_.root)];
+    board = slot_ring.space(round_, slot_ring.read(round_).size());
   } else if (!is_broadcast() && !is_refusal(signature)) {
     // All have posted this round, so the board's space is free.
     board_bytes_ = lay_out_board();
@@ -206,7 +210,7 @@ bool Meeting::publish() {
 
 void Meeting::post_board(std::size_t bytes, Signature signature) {
   board_.post(round_, bytes, signature);
-  team_.bell().announce({News::board});
+  group_.events().notify({Event::result});
 }
 
 bool Meeting::read_board() {
@@ -233,8 +237,8 @@ void Meeting::end_round(Signature signature) {
   if (is_broadcast()) largest_block_ = signature;
   // Whoever has posted this round has finished the one before.
   if (!is_broadcast()) finished_by_all_ = round_ - 1;
-  team_.front(team_.own_seat()).finished.store(round_, std::memory_order_release);
-  team_.bell().announce({News::room});
+  group_.control(group_.local_rank()).finished.store(round_, std::memory_order_release);
+  group_.events().notify({Event::room});
   offset_ += piece_;
   stage_ = Stage::done;
   if (offset_ < largest_block_ && !is_refusal(signature)) begin_round();
@@ -242,11 +246,12 @@ void Meeting::end_round(Signature signature) {
 
 void Meeting::read_notes() {
   if (agenda_.kind == Agenda::gather) {
-    for (int seat = 0; seat < team_.seats(); ++seat) {
-      if (seat != team_.own_seat()) call_->deliver(team_.rank(seat), offset_, desks_[seat].read(round_));
+    for (int local_rank = 0; local_rank < group_.node_size(); ++local_rank) {
+      if (local_rank != group_.local_rank())
+        call_->deliver(group_.rank(local_rank), offset_, desks_[local_rank].read(round_));
     }
   } else if (is_broadcast()) {
-    call_->deliver(0, offset_, desks_[layout_.seat_of(agenda_.root)].read(round_));
+    call_->deliver(0, offset_, desks_[layout_.local_rank_of(agenda_.root)].read(round_));
   } else if (agenda_.kind == Agenda::reduction) {
     combined_.resize(share_of(rank_));
     combine_notes(combined_);
@@ -256,8 +261,8 @@ void Meeting::read_notes() {
 
 void Meeting::combine_notes(std::span<std::byte> result) const {
   copy_bytes(result.data(), desks_.back().space(round_, result.size()).data(), result.size());
-  for (int seat = team_.seats() - 2; seat >= 0; --seat)
-    agenda_.combiner->combine(desks_[seat].space(round_, result.size()).data(), result);
+  for (int local_rank = group_.node_size() - 2; local_rank >= 0; --local_rank)
+    agenda_.combiner->combine(desks_[local_rank].space(round_, result.size()).data(), result);
 }
 
 std::size_t Meeting::lay_out_board() {
@@ -277,8 +282,9 @@ void Meeting::fill_board(std::span<std::byte> board) const {
   }
   if (agenda_.kind != Agenda::gather) return;
   std::byte* next = board.data() + node_starts_[node_];
-  for (int seat = 0; seat < team_.seats(); ++seat) {
-    const std::span<const std::byte> note = desks_[seat].space(round_, share_of(team_.rank(seat)));
+  for (int local_rank = 0; local_rank < group_.node_size(); ++local_rank) {
+    const std::span<const std::byte> note =
+        desks_[local_rank].space(round_, share_of(group_.rank(local_rank)));
     next = std::copy(note.begin(), note.end(), next);
   }
 }

@@ -20,7 +20,7 @@ Relay::Relay(const Layout& layout, int node, Network& network, std::size_t large
       node_(node),
       network_(network),
       largest_board_(largest_board),
-      steps_(relay_steps(node, layout.nodes())) {}
+      steps_(doubling_steps(node, layout.nodes())) {}
 
 void Relay::start(const Round& round) {
   round_ = round;
@@ -34,13 +34,13 @@ void Relay::start(const Round& round) {
 bool Relay::advance() {
   bool moved = false;
   while (!is_done()) {
-    const RelayStep& step = steps_[step_];
+    const DoublingStep& step = steps_[step_];
     if (!std::exchange(has_posted_, true)) {
       post(step);
       moved = true;
     }
-    if (sending_ && network_.redeem(*sending_)) sending_.reset();
-    if (receiving_ && network_.redeem(*receiving_)) receiving_.reset();
+    if (sending_ && network_.test(*sending_)) sending_.reset();
+    if (receiving_ && network_.test(*receiving_)) receiving_.reset();
     if (sending_ || receiving_) break;
     if (travels(step.received, node_)) take_in(step);
     has_posted_ = false;
@@ -50,18 +50,19 @@ bool Relay::advance() {
   return moved;
 }
 
-void Relay::post(const RelayStep& step) {
-  const int far_carrier = layout_.members(step.partner).front();
+void Relay::post(const DoublingStep& step) {
+  const int far_leader = layout_.members(step.partner).front();
   if (travels(step.received, node_))
-    receiving_ = network_.receive(far_carrier, Channel::meeting, Message::of(incoming_.with(largest_board_)));
+    receiving_ =
+        network_.receive(far_leader, MessageClass::meeting, Message::of(incoming_.with(largest_board_)));
   if (!travels(step.sent, step.partner)) return;
   if (!is_broadcast())
     outgoing_.write(round_.signature,
                     is_refusal(round_.signature) ? std::span<std::byte>() : part(step.sent));
   const Frame& frame = is_broadcast() ? incoming_ : outgoing_;
-  sending_ = network_.send(far_carrier, Channel::meeting, Message::of(frame.with(frame.header().bytes)));
+  sending_ = network_.send(far_leader, MessageClass::meeting, Message::of(frame.with(frame.header().bytes)));
   ++round_.traffic->messages;
-  (*round_.traffic)[Road::bundle] += frame.header().bytes;
+  (*round_.traffic)[Protocol::bundle] += frame.header().bytes;
 }
 
 bool Relay::travels(NodeRange range, int to_node) const {
@@ -76,11 +77,11 @@ std::span<std::byte> Relay::part(NodeRange range) const {
 }
 
 // What already includes this node is the finished result.
-bool Relay::is_combined(const RelayStep& step) const {
+bool Relay::is_combined(const DoublingStep& step) const {
   return round_.agenda.kind == Agenda::reduction && !step.received.has(node_);
 }
 
-void Relay::take_in(const RelayStep& step) {
+void Relay::take_in(const DoublingStep& step) {
   const Signature theirs = incoming_.header().signature;
   round_.signature = is_broadcast() ? theirs : merged(round_.signature, theirs);
   if (is_broadcast() || is_refusal(round_.signature)) return;

@@ -1,4 +1,4 @@
-// The carrier's part in a meeting: it completes its node's board from those of the other nodes.
+// The leader's part in a meeting: it completes its node's board from those of the other nodes.
 // Cost: log2(nodes) messages a node, and one more step each way unless that is a whole number.
 // Reductions end alike everywhere, because both partners of a step put the lower nodes first.
 // Each message starts with the signature so far, and is received into room for the largest. So ranks whose
@@ -11,9 +11,9 @@
 #include <span>
 #include <vector>
 
+#include "common/plan/hierarchy_plan.h"
 #include "runtime/engine/combiner.h"
 #include "runtime/engine/network.h"
-#include "common/plan/hierarchy_plan.h"
 #include "runtime/engine/traffic.h"
 
 namespace carpool::runtime {
@@ -60,22 +60,22 @@ class Relay {
   };
 
   bool is_broadcast() const { return round_.agenda.kind == Agenda::broadcast; }
-  void post(const RelayStep& step);
+  void post(const DoublingStep& step);
   bool travels(NodeRange range, int to_node) const;
   std::span<std::byte> part(NodeRange range) const;
-  bool is_combined(const RelayStep& step) const;
-  void take_in(const RelayStep& step);
+  bool is_combined(const DoublingStep& step) const;
+  void take_in(const DoublingStep& step);
 
   const Layout& layout_;
   int node_;
   Network& network_;
   std::size_t largest_board_;
-  std::vector<RelayStep> steps_;
+  std::vector<DoublingStep> steps_;
   Round round_;
   std::size_t step_ = 0;
   bool has_posted_ = false;
-  std::optional<Network::Ticket> sending_;
-  std::optional<Network::Ticket> receiving_;
+  std::optional<Network::Request> sending_;
+  std::optional<Network::Request> receiving_;
   Frame outgoing_;
   Frame incoming_;  // A broadcast is passed on from here.
 };

@@ -7,18 +7,18 @@
 #include <cstdint>
 #include <span>
 
+#include "common/plan/hierarchy_plan.h"
 #include "common/units.h"
 #include "runtime/engine/combiner.h"
-#include "common/plan/hierarchy_plan.h"
 
 namespace carpool::runtime {
 
-class Desk {
+class SlotRing {
   struct alignas(kCacheLine) Note {
     std::atomic<std::uint64_t> round;
     std::uint32_t bytes;
     Signature signature;
-    std::array<std::byte, kEnclosedBytes> contents;
+    std::array<std::byte, kInlineBytes> contents;
   };
   static_assert(sizeof(Note) == kCacheLine);
 
@@ -33,13 +33,13 @@ class Desk {
   // How many rounds a writer may be ahead of its readers. One note is kept back, to say that they lag.
   static constexpr std::uint64_t lead_for(std::size_t bytes, Signature signature) {
     if (signature == kReadersLag) return kNotes;
-    return bytes <= kEnclosedBytes ? kNotes - 1 : kAreas;
+    return bytes <= kInlineBytes ? kNotes - 1 : kAreas;
   }
 
-  Desk(std::byte* start, std::size_t area) : start_(start), area_(area) {}
+  SlotRing(std::byte* start, std::size_t area) : start_(start), area_(area) {}
 
   std::span<std::byte> space(std::uint64_t round, std::size_t bytes) const {
-    if (bytes <= kEnclosedBytes) return {note(round).contents.data(), bytes};
+    if (bytes <= kInlineBytes) return {note(round).contents.data(), bytes};
     return {start_ + kFlagBytes + round % kAreas * area_, bytes};
   }
 

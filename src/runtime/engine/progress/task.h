@@ -14,8 +14,8 @@ enum class Progress : std::uint8_t { stuck, moved, done };
 class Task : NonMovable {
  public:
   // What a rank needs in order to wait for a task.
-  struct Ties {
-    Bell& bell;
+  struct WaitContext {
+    EventCount& events;
     Network& network;
     bool spans_nodes;
   };
@@ -23,16 +23,16 @@ class Task : NonMovable {
   virtual Progress advance() = 0;
 
   // What a stuck rank may sleep for, if it has no transfers of its own to poll.
-  virtual News wish() const = 0;
+  virtual Event awaited_event() const = 0;
 
-  const Ties& ties() const { return ties_; }
+  const WaitContext& wait_context() const { return wait_context_; }
 
  protected:
-  explicit Task(const Ties& ties) : ties_(ties) {}
+  explicit Task(const WaitContext& wait_context) : wait_context_(wait_context) {}
   ~Task() = default;
 
  private:
-  Ties ties_;
+  WaitContext wait_context_;
 };
 
 }  // namespace carpool::runtime

@@ -63,8 +63,8 @@ std::chrono::nanoseconds thread_time() {
 // One stretch of being stuck.
 class Wait {
  public:
-  Wait(Task& task, const WaitingRoom& room)
-      : task_(task), network_(task.ties().network), room_(room), shared_(room.cores.shared()) {}
+  Wait(Task& task, const WaitOptions& room)
+      : task_(task), network_(task.wait_context().network), room_(room), shared_(room.cores.shared()) {}
 
   Progress until_unstuck() {
     Progress progress = Progress::stuck;
@@ -120,7 +120,7 @@ class Wait {
   bool should_sleep() {
     if (must_stay_awake()) return false;
     if (!shared_) return waited() > kYieldOnOwnCore;
-    return turns_ >= kYieldsOnSharedCore || task_.ties().spans_nodes;
+    return turns_ >= kYieldsOnSharedCore || task_.wait_context().spans_nodes;
   }
 
   void yield_and_poll() {
@@ -128,15 +128,17 @@ class Wait {
     if (++turns_ % kYieldsForEachPoll == 0 || must_stay_awake()) network_.poll();
   }
 
-  bool is_patient() { return shared_ && task_.ties().spans_nodes && waited() < kSuspectWaitForBundles; }
+  bool is_patient() {
+    return shared_ && task_.wait_context().spans_nodes && waited() < kSuspectWaitForBundles;
+  }
 
   Progress sleep() {
-    Bell& bell = task_.ties().bell;
-    bell.lie_down(task_.wish());
+    EventCount& events = task_.wait_context().events;
+    events.prepare_wait(task_.awaited_event());
     const Progress last_look = task_.advance();
     const bool was_woken =
-        last_look != Progress::stuck || bell.sleep(is_patient() ? kLongestSleep : next_sleep_);
-    bell.get_up();
+        last_look != Progress::stuck || events.sleep(is_patient() ? kLongestSleep : next_sleep_);
+    events.finish_wait();
     if (last_look != Progress::stuck) return last_look;
     return was_woken ? task_.advance() : poll_in_a_burst();
   }
@@ -163,7 +165,7 @@ class Wait {
 
   Task& task_;
   Network& network_;
-  const WaitingRoom& room_;
+  const WaitOptions& room_;
   bool shared_;
   Clock::time_point start_;
   unsigned turns_ = 0;
@@ -172,7 +174,7 @@ class Wait {
 
 }  // namespace
 
-void run_to_end(Task& task, const WaitingRoom& room) {
+void run_to_end(Task& task, const WaitOptions& room) {
   for (Progress progress = Progress::moved; progress != Progress::done;) {
     progress = progress == Progress::moved ? task.advance() : Wait(task, room).until_unstuck();
   }

@@ -17,8 +17,8 @@ class StallListener {
   ~StallListener() = default;
 };
 
-struct WaitingRoom {
-  CoreJudge& cores;
+struct WaitOptions {
+  OversubscriptionDetector& cores;
   // Open windows and pending calls. For each, other ranks may need this one to poll at any moment.
   const std::atomic<int>& reasons_to_poll;
   int own_reasons = 0;  // Those that the task itself looks after.
@@ -26,6 +26,6 @@ struct WaitingRoom {
 };
 
 // Runs a started task to its end, and keeps the network moving meanwhile.
-void run_to_end(Task& task, const WaitingRoom& room);
+void run_to_end(Task& task, const WaitOptions& room);
 
 }  // namespace carpool::runtime

@@ -1,6 +1,6 @@
 // HIP, from ROCm 6, which renumbered the kinds of memory. It has not run on a GPU, and is off by default.
-#include "common/sys/library_functions.h"
 #include "common/non_movable.h"
+#include "common/sys/library_functions.h"
 #include "runtime/memory/gpu/driver.h"
 #include "runtime/memory/gpu/idle_queues.h"
 

@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "common/units.h"
 #include "common/sys/loaded_objects.h"
+#include "common/units.h"
 
 namespace carpool::runtime {
 namespace {

@@ -54,7 +54,7 @@ class ValidAlltoall {
     return ValidAlltoall(call, *checked, communicator);
   }
 
-  Subject subject(Operation operation) const {
+  SelectionKey key(Operation operation) const {
     const std::size_t bytes = Blocks::kAreEqual ? checked_.send.largest_block : 0;
     return {operation, bytes, !Blocks::kAreEqual || bytes > 0, true, checked_.send.largest_block};
   }
@@ -66,10 +66,10 @@ class ValidAlltoall {
                     has_blocks_in_one_place(call_, communicator_.size());
   }
 
-  std::shared_ptr<PendingCall> pending(Operation operation, std::shared_ptr<Engine> engine,
+  std::shared_ptr<PendingCall> pending(Operation operation, std::shared_ptr<MpiTeam> team,
                                        std::size_t least_bundle_limit) const {
     auto call = std::make_shared<PendingCall>(operation, communicator_.lasting_comm());
-    call->run_on(std::move(engine));
+    call->run_on(std::move(team));
     list(call->sides());
     call->keep_types(least_bundle_limit);
     return call;
@@ -88,14 +88,14 @@ template <typename Blocks>
 Outcome exchange_now(Operation operation, const Arguments<Blocks>& call, Communicator& communicator) {
   const auto valid = ValidAlltoall<Blocks>::from(call, communicator);
   if (!valid) return passing(Reason::invalid_argument);
-  const Choice choice = communicator.choose_blocking(valid->subject(operation));
+  const Choice choice = communicator.choose_blocking(valid->key(operation));
   if (choice.reason_to_pass != Reason::none) return {choice};
-  Engine& engine = *communicator.engine();
-  valid->list(engine.sides());
-  if (engine.saw_gpu_runtime() && communicator.is_automatic() &&
-      engine.is_true_on_any_rank(engine.leaves_to_mpi(engine.sides())))
+  MpiTeam& team = *communicator.team();
+  valid->list(team.sides());
+  if (team.saw_gpu_runtime() && communicator.is_automatic() &&
+      team.is_true_on_any_rank(team.leaves_to_mpi(team.sides())))
     return {{Reason::gpu_buffer, {}, choice.timing}};
-  return served(choice, engine.run_exchange(operation, choice.variant), engine);
+  return served(choice, team.run_exchange(operation, choice.config), team);
 }
 
 // Replaces an Ialltoallw's arrays of types by copies. Open MPI reads them when the call ends, and its Fortran
@@ -129,7 +129,7 @@ Outcome start_exchange(Operation operation, const Arguments<Blocks>& call, Commu
                        MPI_Request* request, const PassThrough& pass_through) {
   const auto valid = ValidAlltoall<Blocks>::from(call, communicator);
   if (!valid || request == nullptr) return passing(Reason::invalid_argument);
-  const Choice choice = communicator.choose_nonblocking(valid->subject(operation));
+  const Choice choice = communicator.choose_nonblocking(valid->key(operation));
   if (choice.reason_to_pass != Reason::none) return {choice};
   PendingCall::StartTwin start_twin;
   if (communicator.process().settings().verify) {
@@ -139,7 +139,7 @@ Outcome start_exchange(Operation operation, const Arguments<Blocks>& call, Commu
     };
   }
   *request = communicator.process().requests().start(
-      valid->pending(operation, communicator.engine(), choice.variant.bundle_limit), choice.variant,
+      valid->pending(operation, communicator.team(), choice.config.bundle_limit), choice.config,
       communicator.private_comm(), start_twin);
   return {choice};
 }
@@ -150,7 +150,7 @@ Outcome plan_exchange(const Arguments<Blocks>& call, Communicator& communicator,
   const auto valid = ValidAlltoall<Blocks>::from(call, communicator);
   if (!valid) return passing(Reason::invalid_argument);
   plan.call = valid->pending(plan.operation, nullptr, 0);
-  communicator.plan_persistent(valid->subject(plan.operation), plan);
+  communicator.plan_persistent(valid->key(plan.operation), plan);
   return passing(plan.lasting_reason);
 }
 
@@ -165,35 +165,35 @@ int prepare_exchange(Operation operation, const Arguments<Blocks>& call, MPI_Req
   const int result = pass_through();
   if (result != MPI_SUCCESS || *request == mpi().request_null) return result;
 
-  OwnRequests::Persistent plan{operation, &process->tally()};
+  OwnRequests::Persistent plan{operation, &process->stats()};
   HandlesInUse::Hold hold;
   const Outcome outcome = try_to_serve(*process, operation, call, hold, [&](Communicator& communicator) {
     return plan_exchange(call, communicator, plan);
   });
   plan.lasting_reason = outcome.choice.reason_to_pass;
-  return invoke_errhandler(if_successful(outcome.error, [&] { process->requests().add(*request, std::move(plan)); }),
-                call.comm);
+  return invoke_errhandler(
+      if_successful(outcome.error, [&] { process->requests().add(*request, std::move(plan)); }), call.comm);
 }
 
-template <Operation Call>
+template <Operation CollectiveArgs>
 struct Alltoall {
   template <typename Next, typename... List>
   static int run(Next next, List... list) {
     const auto call = arguments(list...);
     const auto pass_through = [&] { return next(list...); };
     const auto last = std::get<sizeof...(List) - 1>(std::tie(list...));
-    if constexpr (form_of(Call) == Form::persistent) {
-      return prepare_exchange(Call, call, last, pass_through);
+    if constexpr (form_of(CollectiveArgs) == Form::persistent) {
+      return prepare_exchange(CollectiveArgs, call, last, pass_through);
     } else {
       const auto attempt = [&](Communicator& communicator) {
-        if constexpr (form_of(Call) == Form::blocking) {
-          return exchange_now(Call, call, communicator);
+        if constexpr (form_of(CollectiveArgs) == Form::blocking) {
+          return exchange_now(CollectiveArgs, call, communicator);
         } else {
-          return start_exchange(Call, call, communicator, last,
+          return start_exchange(CollectiveArgs, call, communicator, last,
                                 [&](const LastingTypes& lasting) { return next(lasting(list)...); });
         }
       };
-      return serve(Call, call, attempt, pass_through);
+      return serve(CollectiveArgs, call, attempt, pass_through);
     }
   }
 

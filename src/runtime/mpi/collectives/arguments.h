@@ -57,7 +57,7 @@ std::optional<CheckedSide> check_side(const Side<Blocks>& side, int peers, Commu
     // Only Open MPI looks at the type of an empty block.
     if (count == 0 && !kIsOpenMpi) continue;
     if (last_accepted == nullptr || *last_accepted != type) {
-      known = communicator.type_memo().peek(type);
+      known = communicator.type_cache().peek(type);
       if (known == nullptr && !Datatypes::is_accepted(type, communicator.private_comm())) return std::nullopt;
       last_accepted = &type;
     }
@@ -85,8 +85,8 @@ template <typename Blocks>
                                                [[maybe_unused]] Communicator& communicator, int peers) {
   if constexpr (HasTypeForEach<Blocks>) {
     const auto describe = [&](MPI_Datatype type) -> const Datatype& {
-      return communicator.type_memo().find(type, communicator.process().datatypes(),
-                                           communicator.private_comm());
+      return communicator.type_cache().find(type, communicator.process().datatypes(),
+                                            communicator.private_comm());
     };
     list.list_each(side, describe, peers);
   } else {
@@ -129,8 +129,9 @@ struct BlockCounts {
   int receive;
 };
 
-template <typename Call>
-[[gnu::always_inline]] inline std::optional<CheckedArguments> check_sides(const Call& call, BlockCounts peers,
+template <typename CollectiveArgs>
+[[gnu::always_inline]] inline std::optional<CheckedArguments> check_sides(const CollectiveArgs& call,
+                                                                          BlockCounts peers,
                                                                           Communicator& communicator) {
   const std::optional<CheckedSide> receive = check_side(call.receive, peers.receive, communicator);
   if (!receive) return std::nullopt;
@@ -142,9 +143,10 @@ template <typename Call>
   return CheckedArguments{*send, *receive};
 }
 
-template <typename Call>
-[[gnu::always_inline]] inline void list_sides(Sides& sides, const Call& call, const CheckedArguments& checked,
-                                              BlockCounts peers, Communicator& communicator) {
+template <typename CollectiveArgs>
+[[gnu::always_inline]] inline void list_sides(Sides& sides, const CollectiveArgs& call,
+                                              const CheckedArguments& checked, BlockCounts peers,
+                                              Communicator& communicator) {
   sides.in_place = call.in_place();
   sides.are_equal = sides.overlap = false;
   list_blocks(sides.receive, call.receive, checked.receive, communicator, peers.receive);

@@ -17,23 +17,23 @@ Outcome passing_valid_reduction(Reason reason, Communicator& communicator) {
 }  // namespace
 
 Outcome hold_meeting(Operation operation, Agenda agenda, const Choice& choice, Communicator& communicator) {
-  Engine& engine = *communicator.engine();
-  const Sides& sides = engine.sides();
+  MpiTeam& team = *communicator.team();
+  const Sides& sides = team.sides();
   Reason own_reason = Reason::none;
   if (agenda.kind != Agenda::barrier) {
     const bool is_broadcast = agenda.kind == Agenda::broadcast;
     if (sides.receive.is_opaque() || (!sides.in_place && sides.send.is_opaque()))
       own_reason = Reason::declined;
-    if (engine.leaves_to_mpi(sides)) own_reason = Reason::gpu_buffer;
+    if (team.leaves_to_mpi(sides)) own_reason = Reason::gpu_buffer;
     if (sides.receive.largest_block() >
-        std::min(choice.variant.meeting_limit, is_broadcast ? kLargestMeeting : SIZE_MAX))
+        std::min(choice.config.block_limit, is_broadcast ? kLargestHierarchicalBlock : SIZE_MAX))
       own_reason = Reason::large_blocks;
     agenda.declines = own_reason != Reason::none && (!is_broadcast || agenda.root == communicator.rank());
   }
   const auto [signature, error] =
-      engine.run_meeting(operation, agenda, communicator.is_automatic() && own_reason == Reason::none);
+      team.run_meeting(operation, agenda, communicator.is_automatic() && own_reason == Reason::none);
   communicator.note_meeting(agenda, signature);
-  if (!is_refusal(signature)) return served(choice, error, engine);
+  if (!is_refusal(signature)) return served(choice, error, team);
   if (own_reason == Reason::none) own_reason = Reason::declined;
   return {{signature == kReadersLag ? Reason::late_readers : own_reason, {}, choice.timing}};
 }
@@ -58,7 +58,7 @@ Outcome hold_broadcast(Arguments<EqualBlocks> call, int root, Communicator& comm
   const Choice choice = communicator.choose_blocking(
       {.operation = Operation::bcast, .waits_for_all = false, .own_largest_block = bytes});
   if (choice.reason_to_pass != Reason::none) return {choice};
-  list_sides(communicator.engine()->sides(), call, *checked, {1, 1}, communicator);
+  list_sides(communicator.team()->sides(), call, *checked, {1, 1}, communicator);
   return hold_meeting(Operation::bcast,
                       {.kind = Agenda::broadcast, .root = root, .patience = kPatienceOfRoot}, choice,
                       communicator);
@@ -80,13 +80,13 @@ Outcome hold_reduction(const Arguments<EqualBlocks>& call, MPI_Op operation, Com
   if (exactness == Exactness::rounded && (!settings.reorder_sums || settings.verify))
     return passing_valid_reduction(Reason::floating_point, communicator);
   const std::size_t bytes = checked->receive.largest_block;
-  if (bytes > kLargestMeeting) return passing_valid_reduction(Reason::large_blocks, communicator);
+  if (bytes > kLargestHierarchicalBlock) return passing_valid_reduction(Reason::large_blocks, communicator);
 
   // A race would make the bits of a rounded result vary from run to run.
   const Choice choice =
       communicator.choose_blocking({Operation::allreduce, bytes, true, exactness == Exactness::exact});
   if (choice.reason_to_pass != Reason::none) return {choice};
-  list_sides(communicator.engine()->sides(), call, *checked, {1, 1}, communicator);
+  list_sides(communicator.team()->sides(), call, *checked, {1, 1}, communicator);
   const MpiCombiner combiner(operation, call.receive.type, checked->receive.type->size());
   return hold_meeting(Operation::allreduce, {Agenda::reduction, 0, &combiner}, choice, communicator);
 }

@@ -37,7 +37,7 @@ Outcome hold_gather(Operation operation, const Arguments<EqualBlocks, Blocks>& c
   const Choice choice = communicator.choose_blocking(
       {.operation = operation, .own_largest_block = checked->receive.largest_block});
   if (choice.reason_to_pass != Reason::none) return {choice};
-  list_sides(communicator.engine()->sides(), call, *checked, peers, communicator);
+  list_sides(communicator.team()->sides(), call, *checked, peers, communicator);
   return hold_meeting(operation, {Agenda::gather}, choice, communicator);
 }
 
@@ -103,7 +103,8 @@ struct Allreduce {
       const int result = next(send, receive, count, type, operation, comm);
       // Only now is it known to be valid, and so a chance to do what other calls have left.
       if (unusual == nullptr || result != MPI_SUCCESS || !state.is_intact()) return result;
-      return invoke_errhandler(if_successful(result, [unusual] { unusual->catch_up(Operation::allreduce); }), comm);
+      return invoke_errhandler(if_successful(result, [unusual] { unusual->catch_up(Operation::allreduce); }),
+                               comm);
     };
     return serve(Operation::allreduce, call, attempt, pass_through);
   }

@@ -8,20 +8,21 @@ namespace carpool::runtime {
 struct Outcome {
   Choice choice;
   int error = MPI_SUCCESS;
-  Engine* unverified =
+  MpiTeam* unverified =
       nullptr;  // Under --verify it has made a blocking call on a copy, and the MPI's is due.
 };
 
 constexpr Outcome passing(Reason reason) { return {{reason}}; }
 
-inline Outcome served(const Choice& choice, int error, Engine& engine) {
-  return {choice, error, engine.process().settings().verify ? &engine : nullptr};
+inline Outcome served(const Choice& choice, int error, MpiTeam& team) {
+  return {choice, error, team.process().settings().verify ? &team : nullptr};
 }
 
 // `call` has `comm`, and `list_types` for the handles that must last as long as `hold`.
-template <typename Call, typename Attempt>
-[[gnu::always_inline]] inline Outcome try_to_serve(Process& process, Operation operation, const Call& call,
-                                                   HandlesInUse::Hold& hold, const Attempt& attempt) {
+template <typename CollectiveArgs, typename Attempt>
+[[gnu::always_inline]] inline Outcome try_to_serve(Process& process, Operation operation,
+                                                   const CollectiveArgs& call, HandlesInUse::Hold& hold,
+                                                   const Attempt& attempt) {
   if (process.settings().policy == Policy::never) return passing(Reason::policy);
   if (process.settings().skips(operation)) return passing(Reason::skipped);
   if (call.comm == mpi().comm_null || call.comm == MPI_Comm{}) return passing(Reason::invalid_argument);
@@ -29,7 +30,7 @@ template <typename Call, typename Attempt>
     Communicator* communicator = CommSlot::state_of(process, call.comm);
     if (communicator == nullptr) {
       return passing(query<int>(mpi().Comm_test_inter, call.comm) != 0 ? Reason::intercommunicator
-                                                                     : Reason::unseen_communicator);
+                                                                       : Reason::unseen_communicator);
     }
     if (const Reason reason = communicator->lasting_reason(); reason != Reason::none) return passing(reason);
     if (is_revoked(call.comm)) return passing(Reason::fault_tolerance);
@@ -54,24 +55,24 @@ class StateCheck {
   std::uint64_t epoch_ = CommSlot::epoch();
 };
 
-template <typename Call, typename Attempt, typename PassThrough>
-[[gnu::always_inline]] inline int serve(Operation operation, const Call& call, const Attempt& attempt,
-                                        const PassThrough& pass_through) {
+template <typename CollectiveArgs, typename Attempt, typename PassThrough>
+[[gnu::always_inline]] inline int serve(Operation operation, const CollectiveArgs& call,
+                                        const Attempt& attempt, const PassThrough& pass_through) {
   Process* process = Process::running();
   if (process == nullptr) return pass_through();
 
   HandlesInUse::Hold hold;
   const Outcome outcome = try_to_serve(*process, operation, call, hold, attempt);
   const bool passes = outcome.choice.reason_to_pass != Reason::none;
-  if (passes) process->tally().passed_through(operation, outcome.choice.reason_to_pass);
+  if (passes) process->stats().passed_through(operation, outcome.choice.reason_to_pass);
   const StateCheck state;
   const int result =
       passes || outcome.unverified != nullptr ? pass_through() : invoke_errhandler(outcome.error, call.comm);
   if (result != MPI_SUCCESS || !state.is_intact()) return result;
   if (outcome.choice.timing != nullptr) outcome.choice.timing->leave(std::chrono::steady_clock::now());
   if (outcome.unverified == nullptr) return result;
-  return invoke_errhandler(if_successful(result, [&] { outcome.unverified->verify_blocking_call(operation); }),
-                call.comm);
+  return invoke_errhandler(
+      if_successful(result, [&] { outcome.unverified->verify_blocking_call(operation); }), call.comm);
 }
 
 }  // namespace carpool::runtime

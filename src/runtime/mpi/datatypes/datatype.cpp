@@ -12,7 +12,7 @@ namespace carpool::runtime {
 namespace {
 
 using Numbers = std::vector<std::int64_t>;
-using Next = std::int64_t (TypeRecipe::*)();
+using Next = std::int64_t (TypeContents::*)();
 
 struct Bounds {
   MPI_Aint lower = 0;
@@ -25,51 +25,51 @@ Bounds bounds_of(MPI_Datatype type, decltype(Mpi::Type_get_extent) query) {
   return bounds;
 }
 
-Numbers take(TypeRecipe& recipe, Next next, std::int64_t count) {
+Numbers take(TypeContents& recipe, Next next, std::int64_t count) {
   Numbers numbers(count);
   for (std::int64_t& number : numbers) number = (recipe.*next)();
   return numbers;
 }
 
-Shape shape_of(MPI_Datatype type);
+Dataloop shape_of(MPI_Datatype type);
 
 // NOLINTBEGIN(misc-no-recursion): as deep as the user's type is nested
 
 struct Ingredient {
-  Shape shape;
+  Dataloop shape;
   std::ptrdiff_t extent;
 
   explicit Ingredient(MPI_Datatype type)
       : shape(shape_of(type)), extent(bounds_of(type, mpi().Type_get_extent).extent) {}
 
-  Shape times(std::int64_t count) const { return shape.repeated(count, extent); }
+  Dataloop times(std::int64_t count) const { return shape.repeated(count, extent); }
 };
 
 // A predefined type with a gap is a value and an int, such as MPI_SHORT_INT.
-Shape predefined_shape(MPI_Datatype type) {
+Dataloop predefined_shape(MPI_Datatype type) {
   const std::size_t size = size_of(type);
   const MPI_Aint span = bounds_of(type, mpi().Type_get_true_extent).extent;
-  if (size == 0 || std::cmp_equal(size, span)) return Shape::run(size);
-  ShapeList pair(2);
-  pair.add(Shape::run(size - sizeof(int)));
-  pair.add(Shape::run(sizeof(int)).shifted(span - static_cast<MPI_Aint>(sizeof(int))));
+  if (size == 0 || std::cmp_equal(size, span)) return Dataloop::run(size);
+  DataloopList pair(2);
+  pair.add(Dataloop::run(size - sizeof(int)));
+  pair.add(Dataloop::run(sizeof(int)).shifted(span - static_cast<MPI_Aint>(sizeof(int))));
   return std::move(pair).finish();
 }
 
-Shape vector_shape(TypeRecipe& recipe, bool stride_in_bytes) {
-  const Ingredient old(recipe.ingredient(0));
+Dataloop vector_shape(TypeContents& recipe, bool stride_in_bytes) {
+  const Ingredient old(recipe.old_type(0));
   const std::int64_t count = recipe.next_count();
   const std::int64_t length = recipe.next_count();
   const std::int64_t stride = stride_in_bytes ? recipe.next_address() : recipe.next_count() * old.extent;
   return old.times(length).repeated(count, stride);
 }
 
-Shape indexed_shape(TypeRecipe& recipe, bool places_in_bytes, bool one_length) {
-  const Ingredient old(recipe.ingredient(0));
+Dataloop indexed_shape(TypeContents& recipe, bool places_in_bytes, bool one_length) {
+  const Ingredient old(recipe.old_type(0));
   const std::int64_t count = recipe.next_count();
-  const Numbers lengths = take(recipe, &TypeRecipe::next_count, one_length ? 1 : count);
-  ShapeList blocks(count);
-  Shape block;
+  const Numbers lengths = take(recipe, &TypeContents::next_count, one_length ? 1 : count);
+  DataloopList blocks(count);
+  Dataloop block;
   for (std::size_t index = 0; std::cmp_less(index, count); ++index) {
     if (index < lengths.size()) block = old.times(lengths[index]);
     blocks.add(block, places_in_bytes ? recipe.next_address() : recipe.next_count() * old.extent);
@@ -77,22 +77,22 @@ Shape indexed_shape(TypeRecipe& recipe, bool places_in_bytes, bool one_length) {
   return std::move(blocks).finish();
 }
 
-Shape struct_shape(TypeRecipe& recipe) {
-  const Numbers lengths = take(recipe, &TypeRecipe::next_count, recipe.next_count());
-  ShapeList fields(lengths.size());
+Dataloop struct_shape(TypeContents& recipe) {
+  const Numbers lengths = take(recipe, &TypeContents::next_count, recipe.next_count());
+  DataloopList fields(lengths.size());
   for (std::size_t field = 0; field < lengths.size(); ++field) {
     const std::int64_t place = recipe.next_address();
     if (lengths[field] > 0)
-      fields.add(Ingredient(recipe.ingredient(field)).times(lengths[field]).shifted(place));
+      fields.add(Ingredient(recipe.old_type(field)).times(lengths[field]).shifted(place));
   }
   return std::move(fields).finish();
 }
 
 // Applies `select` to each dimension of an array, from the one that varies fastest.
 template <typename Select>
-Shape array_shape(TypeRecipe& recipe, const Numbers& sizes, const Select& select) {
+Dataloop array_shape(TypeContents& recipe, const Numbers& sizes, const Select& select) {
   const bool last_is_fastest = recipe.next_integer() == MPI_ORDER_C;
-  Ingredient slice(recipe.ingredient(0));
+  Ingredient slice(recipe.old_type(0));
   for (std::size_t turn = 0; turn < sizes.size(); ++turn) {
     const std::size_t dimension = last_is_fastest ? sizes.size() - 1 - turn : turn;
     slice.shape = select(slice, dimension);
@@ -101,36 +101,36 @@ Shape array_shape(TypeRecipe& recipe, const Numbers& sizes, const Select& select
   return slice.shape;
 }
 
-Shape subarray_shape(TypeRecipe& recipe) {
+Dataloop subarray_shape(TypeContents& recipe) {
   const std::int64_t dimensions = recipe.next_integer();
-  const Numbers sizes = take(recipe, &TypeRecipe::next_count, dimensions);
-  const Numbers lengths = take(recipe, &TypeRecipe::next_count, dimensions);
-  const Numbers starts = take(recipe, &TypeRecipe::next_count, dimensions);
+  const Numbers sizes = take(recipe, &TypeContents::next_count, dimensions);
+  const Numbers lengths = take(recipe, &TypeContents::next_count, dimensions);
+  const Numbers starts = take(recipe, &TypeContents::next_count, dimensions);
   return array_shape(recipe, sizes, [&](const Ingredient& slice, std::size_t dimension) {
     return slice.times(lengths[dimension]).shifted(starts[dimension] * slice.extent);
   });
 }
 
 // What one of `owners` gets when `size` slices are dealt out `hand` at a time.
-Shape dealt_shape(const Ingredient& slice, std::int64_t size, std::int64_t hand, std::int64_t owners,
-                  std::int64_t owner) {
+Dataloop dealt_shape(const Ingredient& slice, std::int64_t size, std::int64_t hand, std::int64_t owners,
+                     std::int64_t owner) {
   const std::int64_t round = hand * owners;
   const std::int64_t whole_rounds = size / round;
   const std::int64_t last_hand = std::clamp(size % round - owner * hand, std::int64_t{0}, hand);
-  ShapeList hands(2);
+  DataloopList hands(2);
   hands.add(slice.times(hand).repeated(whole_rounds, round * slice.extent));
   hands.add(slice.times(last_hand).shifted(whole_rounds * round * slice.extent));
   return std::move(hands).finish().shifted(owner * hand * slice.extent);
 }
 
-Shape darray_shape(TypeRecipe& recipe) {
+Dataloop darray_shape(TypeContents& recipe) {
   recipe.next_integer();  // The number of processes, which the grid gives again.
   std::int64_t rank = recipe.next_integer();
   const std::int64_t dimensions = recipe.next_integer();
-  const Numbers sizes = take(recipe, &TypeRecipe::next_count, dimensions);
-  const Numbers distributions = take(recipe, &TypeRecipe::next_integer, dimensions);
-  const Numbers hands = take(recipe, &TypeRecipe::next_integer, dimensions);
-  const Numbers grid = take(recipe, &TypeRecipe::next_integer, dimensions);
+  const Numbers sizes = take(recipe, &TypeContents::next_count, dimensions);
+  const Numbers distributions = take(recipe, &TypeContents::next_integer, dimensions);
+  const Numbers hands = take(recipe, &TypeContents::next_integer, dimensions);
+  const Numbers grid = take(recipe, &TypeContents::next_integer, dimensions);
 
   Numbers coordinates(dimensions);  // The process grid is in C's order, whatever the array's.
   for (std::size_t dimension = grid.size(); dimension-- > 0; rank /= grid[dimension]) {
@@ -145,14 +145,14 @@ Shape darray_shape(TypeRecipe& recipe) {
   });
 }
 
-Shape shape_of(MPI_Datatype type) {
-  if (TypeRecipe::is_predefined(type)) return predefined_shape(type);
+Dataloop shape_of(MPI_Datatype type) {
+  if (TypeContents::is_predefined(type)) return predefined_shape(type);
   if (size_of(type) == 0) return {};
-  TypeRecipe recipe(type);
+  TypeContents recipe(type);
   switch (recipe.combiner()) {
     case MPI_COMBINER_DUP:
-    case MPI_COMBINER_RESIZED: return shape_of(recipe.ingredient(0));
-    case MPI_COMBINER_CONTIGUOUS: return Ingredient(recipe.ingredient(0)).times(recipe.next_count());
+    case MPI_COMBINER_RESIZED: return shape_of(recipe.old_type(0));
+    case MPI_COMBINER_CONTIGUOUS: return Ingredient(recipe.old_type(0)).times(recipe.next_count());
     case MPI_COMBINER_VECTOR: return vector_shape(recipe, false);
     case MPI_COMBINER_HVECTOR: return vector_shape(recipe, true);
     case MPI_COMBINER_INDEXED: return indexed_shape(recipe, false, false);
@@ -185,7 +185,7 @@ Datatype describe_as_opaque(MPI_Datatype type) {
 }
 
 Datatype describe(MPI_Datatype type) {
-  Shape element = shape_of(type).as_unit();
+  Dataloop element = shape_of(type).as_unit();
   if (element.bytes() != size_of(type)) return describe_as_opaque(type);
   element.stride = bounds_of(type, mpi().Type_get_extent).extent;
   return {element, bounds_of(type, mpi().Type_get_true_extent).lower};

@@ -10,7 +10,7 @@ namespace carpool::runtime {
 
 // An MPI datatype in bytes.
 struct Datatype {
-  Shape element;                  // One unit, whose stride is the type's extent.
+  Dataloop element;               // One unit, whose stride is the type's extent.
   std::ptrdiff_t first_byte = 0;  // The true lower bound.
   // The MPI lays it out in a way of its own, and so must pack it. Only the size and extent then hold.
   bool is_opaque = false;

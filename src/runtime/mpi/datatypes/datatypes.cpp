@@ -28,7 +28,7 @@ const Datatype* Datatypes::look_up(MPI_Datatype type, MPI_Comm private_comm) {
 
   const std::lock_guard lock(mutex_);
   const Datatype* description = nullptr;
-  if (TypeRecipe::is_predefined(type)) {
+  if (TypeContents::is_predefined(type)) {
     if (!predefined_.contains(type)) predefined_.emplace(type, describe(type));
     description = &predefined_.at(type);
   } else if (query<int>(mpi().Type_get_attr, type, key_.get(), &description) == 0) {

@@ -35,11 +35,11 @@ Ancestry ancestry_of(MPI_Datatype type) {  // NOLINT(misc-no-recursion): as deep
   MPI_Aint extent = 0;
   check(mpi().Type_get_extent(type, &lower, &extent));
   Ancestry ancestry{std::hash<MPI_Datatype>{}(type), extent > 0 && size_of(type) > 0};
-  if (TypeRecipe::is_predefined(type)) return ancestry;
-  const TypeRecipe recipe(type);
+  if (TypeContents::is_predefined(type)) return ancestry;
+  const TypeContents recipe(type);
   ancestry.digest = recipe.digest();
-  for (MPI_Datatype ingredient : recipe.ingredients()) {
-    const Ancestry inner = ancestry_of(ingredient);
+  for (MPI_Datatype old_type : recipe.old_types()) {
+    const Ancestry inner = ancestry_of(old_type);
     ancestry = {hash_word(ancestry.digest, inner.digest), ancestry.is_ordinary && inner.is_ordinary};
   }
   return ancestry;

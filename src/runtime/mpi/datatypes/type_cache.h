@@ -9,7 +9,7 @@ namespace carpool::runtime {
 
 // An Alltoallw has two types for each peer, far more than a thread's recent lookups hold. So a communicator
 // remembers its own, until any type is freed.
-class TypeMemo {
+class TypeCache {
  public:
   // Null unless it is remembered.
   const Datatype* peek(MPI_Datatype type) {

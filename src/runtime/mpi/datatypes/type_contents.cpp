@@ -31,7 +31,7 @@ Envelope envelope_of(MPI_Datatype type) {
 
 }  // namespace
 
-bool TypeRecipe::is_predefined(MPI_Datatype type) {
+bool TypeContents::is_predefined(MPI_Datatype type) {
   // MPI 4.1 added this to MPICH's ABI, so a library that is newer than our mpi.h may give it.
   constexpr int kValueIndex = 20;
   const int combiner = envelope_of(type).combiner;
@@ -40,7 +40,7 @@ bool TypeRecipe::is_predefined(MPI_Datatype type) {
          (!kIsOpenMpi && combiner == kValueIndex);
 }
 
-std::uint64_t TypeRecipe::digest() const {
+std::uint64_t TypeContents::digest() const {
   std::uint64_t digest = hash_word(1, combiner_);
   for (const std::span bytes : {std::as_bytes(std::span(integers_)), std::as_bytes(std::span(addresses_)),
                                 std::as_bytes(std::span(large_counts_))})
@@ -48,7 +48,7 @@ std::uint64_t TypeRecipe::digest() const {
   return digest;
 }
 
-TypeRecipe::TypeRecipe(MPI_Datatype type) {
+TypeContents::TypeContents(MPI_Datatype type) {
   const Envelope e = envelope_of(type);
   combiner_ = e.combiner;
   integers_.resize(e.integers);
@@ -62,8 +62,8 @@ TypeRecipe::TypeRecipe(MPI_Datatype type) {
   check(mpi().Type_get_contents(type, e.integers, e.addresses, e.types, integers_.data(), addresses_.data(),
                                 types_.data()));
 #endif
-  for (MPI_Datatype ingredient : types_) {
-    if (!is_predefined(ingredient)) derived_types_.emplace_back(ingredient);
+  for (MPI_Datatype old_type : types_) {
+    if (!is_predefined(old_type)) derived_types_.emplace_back(old_type);
   }
 }
 

@@ -10,17 +10,17 @@
 namespace carpool::runtime {
 
 // The call that made a datatype. Its arguments are read off in the order of the constructor's parameters.
-class TypeRecipe {
+class TypeContents {
  public:
-  explicit TypeRecipe(MPI_Datatype type);
+  explicit TypeContents(MPI_Datatype type);
 
   // Such a type has no recipe, lives for ever, and must not be freed.
   static bool is_predefined(MPI_Datatype type);
 
   int combiner() const { return combiner_; }
-  MPI_Datatype ingredient(std::size_t index) const { return types_.at(index); }
+  MPI_Datatype old_type(std::size_t index) const { return types_.at(index); }
 
-  std::span<const MPI_Datatype> ingredients() const { return types_; }
+  std::span<const MPI_Datatype> old_types() const { return types_; }
   // Of the combiner and all numbers.
   std::uint64_t digest() const;
 

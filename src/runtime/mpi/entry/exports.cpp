@@ -1,7 +1,6 @@
 #include <cstdarg>
 #include <tuple>
 
-#include "runtime/mpi/state/process.h"
 #include "runtime/mpi/entry/foreign_mpi.h"
 #include "runtime/mpi/entry/handlers.h"
 #include "runtime/mpi/entry/signature.h"
@@ -9,6 +8,7 @@
 #include "runtime/mpi/profile/describers.h"
 #include "runtime/mpi/profile/memory_seen.h"
 #include "runtime/mpi/profile/recording.h"
+#include "runtime/mpi/state/process.h"
 
 namespace carpool::runtime {
 namespace {

@@ -29,7 +29,7 @@ void stand_aside() {
       "this Carpool was built for {}, but the program runs on {}. It runs on without Carpool; build "
       "Carpool with the program's mpicc to serve it.",
       kBuiltForMpi, library ? library->version() : "an MPI that Carpool does not know"));
-  give_summary(Tally(), read_settings_from_environment().settings, Reason::other_mpi);
+  give_summary(Stats(), read_settings_from_environment().settings, Reason::other_mpi);
 }
 
 }  // namespace carpool::runtime

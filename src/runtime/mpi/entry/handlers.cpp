@@ -1,10 +1,10 @@
 #include "runtime/mpi/entry/handlers.h"
 
-#include "runtime/mpi/state/process.h"
 #include "runtime/mpi/entry/libc_exports.h"
 #include "runtime/mpi/entry/targets.h"
-#include "runtime/profiler/endings.h"
 #include "runtime/mpi/profile/recording.h"
+#include "runtime/mpi/state/process.h"
+#include "runtime/profiler/endings.h"
 
 namespace carpool::runtime {
 

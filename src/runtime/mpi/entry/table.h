@@ -1,7 +1,7 @@
 // Every MPI function that libcarpool.so exports: X(name, arity, kind, work, describer).
 // The signature comes from the MPI's own header. `work` is the body of PMPI_name, as in own_work.h, or
-// void for the MPI's own function. `kind` and the describer, from runtime/mpi/profile/describers.h, are for the recorder.
-// It leaves out a call whose describer is void.
+// void for the MPI's own function. `kind` and the describer, from runtime/mpi/profile/describers.h, are for
+// the recorder. It leaves out a call whose describer is void.
 #pragma once
 
 #include "runtime/mpi/standard.h"

@@ -5,11 +5,11 @@
 #include <type_traits>
 
 #include "runtime/mpi/collectives/alltoall.h"
-#include "runtime/mpi/requests/completion.h"
 #include "runtime/mpi/collectives/hierarchical.h"
-#include "runtime/mpi/host/library.h"
 #include "runtime/mpi/entry/foreign_mpi.h"
 #include "runtime/mpi/entry/handlers.h"
+#include "runtime/mpi/host/library.h"
+#include "runtime/mpi/requests/completion.h"
 
 namespace carpool::runtime {
 namespace {

@@ -7,8 +7,8 @@
 #include <atomic>
 #include <vector>
 
-#include "common/units.h"
 #include "common/sys/loaded_objects.h"
+#include "common/units.h"
 
 namespace carpool::runtime {
 namespace {

@@ -29,16 +29,16 @@ MPI_Datatype type_of(const Message& message) {
 MpiNetwork::MpiNetwork(MPI_Comm private_comm, std::vector<Address> addresses, int own_rank)
     : comm_(private_comm), addresses_(std::move(addresses)), own_(addresses_[own_rank]) {}
 
-Network::Ticket MpiNetwork::new_ticket(int peer) {
+Network::Request MpiNetwork::new_ticket(int peer) {
   ++unfinished_;
   if (free_tickets_.empty()) {
-    free_tickets_.push_back(static_cast<Ticket>(requests_.size()));
+    free_tickets_.push_back(static_cast<Request>(requests_.size()));
     requests_.push_back(mpi().request_null);
     peers_.resize(requests_.size());
     ended_.resize(requests_.size());
     statuses_.resize(requests_.size());
   }
-  const Ticket ticket = free_tickets_.back();
+  const Request ticket = free_tickets_.back();
   free_tickets_.pop_back();
   peers_[ticket] = peer;
   return ticket;
@@ -52,23 +52,23 @@ std::vector<int> MpiNetwork::awaited_peers() const {
   return {peers.begin(), peers.end()};
 }
 
-Network::Ticket MpiNetwork::send(int rank, Channel channel, const Message& message) {
-  const Ticket ticket = new_ticket(rank);
+Network::Request MpiNetwork::send(int rank, MessageClass message_class, const Message& message) {
+  const Request ticket = new_ticket(rank);
   const Address& to = addresses_[rank];
   check((mpi().*kIsend)(message.start, static_cast<Count>(message.count), type_of(message), to.rank,
-                        to.first_tag + static_cast<int>(channel), comm_, &requests_[ticket]));
+                        to.first_tag + static_cast<int>(message_class), comm_, &requests_[ticket]));
   return ticket;
 }
 
-Network::Ticket MpiNetwork::receive(int rank, Channel channel, const Message& message) {
-  const Ticket ticket = new_ticket(rank);
+Network::Request MpiNetwork::receive(int rank, MessageClass message_class, const Message& message) {
+  const Request ticket = new_ticket(rank);
   check((mpi().*kIrecv)(message.start, static_cast<Count>(message.count), type_of(message),
-                        addresses_[rank].rank, own_.first_tag + static_cast<int>(channel), comm_,
+                        addresses_[rank].rank, own_.first_tag + static_cast<int>(message_class), comm_,
                         &requests_[ticket]));
   return ticket;
 }
 
-bool MpiNetwork::redeem(Ticket ticket) {
+bool MpiNetwork::test(Request ticket) {
   if (requests_[ticket] != mpi().request_null) return false;
   free_tickets_.push_back(ticket);
   return true;
@@ -88,7 +88,7 @@ bool MpiNetwork::reap_ended() {
 bool MpiNetwork::poll() {
   if (ProgressHook::forbids_progress()) return reap_ended();
   if (unfinished_ == 0) {
-    ask_for_nothing();
+    make_progress();
     return false;
   }
   int count = 0;
@@ -100,7 +100,7 @@ bool MpiNetwork::poll() {
 }
 
 // A probe that finds no message makes the MPI progress.
-void MpiNetwork::ask_for_nothing() const {
+void MpiNetwork::make_progress() const {
   int found = 0;
   check(mpi().Iprobe(MPI_ANY_SOURCE, own_.first_tag + kUnusedTag, comm_, &found, MPI_STATUS_IGNORE));
 }

@@ -8,7 +8,7 @@
 
 namespace carpool::runtime {
 
-// Where a rank listens on the private communicator. Each picks its own tags, so they need no agreement.
+// Where a rank listens on the private communicator. Each picks its own tags, so they need no team config.
 struct Address {
   int rank;
   int first_tag;
@@ -21,19 +21,19 @@ class MpiNetwork final : public Network {
 
   MpiNetwork(MPI_Comm private_comm, std::vector<Address> addresses, int own_rank);
 
-  Ticket send(int rank, Channel channel, const Message& message) override;
-  Ticket receive(int rank, Channel channel, const Message& message) override;
-  bool redeem(Ticket ticket) override;
+  Request send(int rank, MessageClass message_class, const Message& message) override;
+  Request receive(int rank, MessageClass message_class, const Message& message) override;
+  bool test(Request ticket) override;
   bool has_transfers() const override { return unfinished_ > 0; }
   bool poll() override;
 
   // Moves the program's transfers on. Unlike the rest, any thread may call it at any time.
-  void ask_for_nothing() const;
+  void make_progress() const;
 
   // Has the MPI copy within this process, since it may know memory that we must not touch.
   void copy(const Message& from, const Message& to) const;
 
-  int rank_in_party(int rank) const { return addresses_[rank].rank; }
+  int rank_in_context(int rank) const { return addresses_[rank].rank; }
   // Those with whom a transfer has not ended.
   std::vector<int> awaited_peers() const;
 
@@ -44,7 +44,7 @@ class MpiNetwork final : public Network {
   static constexpr int kCopyTag = 3;
   static constexpr int kUnusedTag = 4;
 
-  Ticket new_ticket(int peer);
+  Request new_ticket(int peer);
   bool reap_ended();
   void note_truncations(int result, int ended);
   void note_truncation(int error);
@@ -54,7 +54,7 @@ class MpiNetwork final : public Network {
   Address own_;
   std::vector<MPI_Request> requests_;  // By ticket.
   std::vector<int> peers_;
-  std::vector<Ticket> free_tickets_;
+  std::vector<Request> free_tickets_;
   std::vector<int> ended_;
   std::vector<MPI_Status> statuses_;
   int unfinished_ = 0;

@@ -11,9 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "common/sys/loaded_modules.h"
 #include "common/units.h"
 #include "runtime/mpi/host/real_mpi.h"
-#include "common/sys/loaded_modules.h"
 
 namespace carpool::runtime {
 namespace {

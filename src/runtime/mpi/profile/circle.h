@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "common/non_movable.h"
+#include "common/plan/layout.h"
 #include "runtime/mpi/host/handles.h"
 #include "runtime/profiler/timed_call.h"
-#include "common/plan/layout.h"
 
 namespace carpool::runtime {
 

@@ -11,14 +11,14 @@
 
 #include "common/build.h"
 #include "common/format.h"
-#include "runtime/mpi/state/process.h"
-#include "runtime/mpi/host/library.h"
 #include "common/sys/identity.h"
+#include "runtime/mpi/host/library.h"
 #include "runtime/mpi/profile/circle.h"
-#include "runtime/profiler/endings.h"
 #include "runtime/mpi/profile/roads_seen.h"
-#include "runtime/profiler/scribe.h"
 #include "runtime/mpi/profile/settings_seen.h"
+#include "runtime/mpi/state/process.h"
+#include "runtime/profiler/endings.h"
+#include "runtime/profiler/scribe.h"
 #include "runtime/profiler/unwind/signal_stacks.h"
 
 namespace carpool::runtime {
@@ -66,7 +66,7 @@ std::string for_file_name(std::string_view text) {
 // of it. What the recorder spent would change the order in which the program's own sums are added.
 void keep_greatest(MPI_Comm comm, std::span<std::int64_t> words) {
   auto request = query<MPI_Request>(mpi().Iallreduce, MPI_IN_PLACE, words.data(),
-                                  static_cast<int>(words.size()), mpi().int64, mpi().max, comm);
+                                    static_cast<int>(words.size()), mpi().int64, mpi().max, comm);
   for (int is_done = 0; check(mpi().Test(&request, &is_done, MPI_STATUS_IGNORE)), is_done == 0;)
     sched_yield();
 }
@@ -107,7 +107,7 @@ Roster gather_roster(MPI_Comm comm, const Layout& layout, int rank) {
   std::vector<int> places;
   for (int other = 0; other < layout.ranks(); ++other) {
     roster.node_of_rank.push_back(layout.node_of(other));
-    counts.push_back(layout.seat_of(other) == 0 ? kNameBytes : 0);
+    counts.push_back(layout.local_rank_of(other) == 0 ? kNameBytes : 0);
     places.push_back(layout.node_of(other) * kNameBytes);
   }
   std::vector<std::array<char, kNameBytes>> names(layout.nodes());
@@ -145,7 +145,8 @@ bool create_node_files(MPI_Comm comm, const Commission& commission, const Layout
   const int node = layout.node_of(commission.label.rank);
   std::string cause;
   try {
-    if (commission.seat == 0) NodeFile::create(commission.file, layout.seats(node), commission.label, roster);
+    if (commission.seat == 0)
+      NodeFile::create(commission.file, layout.node_size(node), commission.label, roster);
   } catch (const Error& error) {
     cause = error.what();
   }
@@ -196,12 +197,12 @@ void start_recording(MPI_Comm comm, std::span<const std::string_view> operations
   static std::atomic<bool> has_started = false;
   Process* process = Process::running();
   if (process == nullptr || process->settings().profile.empty() || comm == mpi().comm_null) return;
-  const std::shared_ptr<Party> party = process->parties().of(comm);
+  const std::shared_ptr<Context> context = process->contexts().of(comm);
   const bool is_whole_job = query<int>(mpi().Comm_size, comm) == process->world_size();
-  if (!party || !party->all_record() || !is_whole_job || has_started.exchange(true)) return;
+  if (!context || !context->all_record() || !is_whole_job || has_started.exchange(true)) return;
 
-  MPI_Comm ours = party->private_comm();
-  const int rank = party->rank();
+  MPI_Comm ours = context->private_comm();
+  const int rank = context->rank();
   const LaunchName launch = agree_on_launch(ours);
   Layout layout = gather_layout(ours, process->node_key());
   const Roster roster = gather_roster(ours, layout, rank);
@@ -217,8 +218,8 @@ void start_recording(MPI_Comm comm, std::span<const std::string_view> operations
       file_of(node),
       file_of(0),
       {launch.id, launch.started_at, 0, rank, static_cast<std::uint32_t>(layout.ranks())},
-      layout.seat_of(rank),
-      constants_of_rank(process->settings(), roster.hosts[node], layout.seat_of(rank) == 0, operations),
+      layout.local_rank_of(rank),
+      constants_of_rank(process->settings(), roster.hosts[node], layout.local_rank_of(rank) == 0, operations),
       {},
       process->settings().sampling && may_use_signals};
   commission.constants.status.node = node;

@@ -1,5 +1,5 @@
-// The settings of Carpool, the MPI, UCX and libfabric in a rank's environment, as common/known_settings.h lets
-// them be shown. No other variable is ever recorded.
+// The settings of Carpool, the MPI, UCX and libfabric in a rank's environment, as common/known_settings.h
+// lets them be shown. No other variable is ever recorded.
 #pragma once
 
 #include <string>

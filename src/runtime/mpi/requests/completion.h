@@ -20,26 +20,26 @@ struct Statuses {
   const int* indices = nullptr;  // Null if each request has its own.
 };
 
-int raise_failures(std::span<const StandIns::Failure> failures, int result, const Statuses& statuses);
+int raise_failures(std::span<const ProxyRequests::Failure> failures, int result, const Statuses& statuses);
 
 template <Awaits What, Reports How = Reports::one>
 struct Completion {
-  template <typename Call>
-  static int around(std::span<MPI_Request> array, const Call& call, const Statuses& statuses = {}) {
+  template <typename CollectiveArgs>
+  static int around(std::span<MPI_Request> array, const CollectiveArgs& call, const Statuses& statuses = {}) {
     Process* process = Process::running();
     if (process == nullptr || !process->requests().has_running() || array.data() == nullptr) return call();
-    std::optional<StandIns> stand_ins;
+    std::optional<ProxyRequests> proxies;
     const int error = if_successful(MPI_SUCCESS, [&] {
-      stand_ins.emplace(process->requests(), array);
-      if (What == Awaits::all) stand_ins->wait_unless_mixed();
+      proxies.emplace(process->requests(), array);
+      if (What == Awaits::all) proxies->wait_unless_mixed();
     });
     if (error != MPI_SUCCESS) {
-      stand_ins.reset();
+      proxies.reset();
       return invoke_errhandler(error, process->requests().comm_of(array));
     }
     const int result = call();
-    const std::vector<StandIns::Failure> failures = stand_ins->take_failures();
-    stand_ins.reset();
+    const std::vector<ProxyRequests::Failure> failures = proxies->take_failures();
+    proxies.reset();
     return failures.empty() ? result : raise_failures(failures, result, statuses);
   }
 

@@ -1,37 +1,37 @@
 #include "runtime/mpi/requests/pending_call.h"
 
-#include "runtime/mpi/state/mpi_team.h"
 #include "runtime/mpi/host/progress_hook.h"
+#include "runtime/mpi/state/mpi_team.h"
 
 namespace carpool::runtime {
 
 void PendingCall::keep_types(std::size_t bundle_limit) {
   const auto may_travel_directly = [&] {
-    const Agreement& agreement = engine_->agreement();
+    const TeamConfig& team_config = team_->team_config();
     const std::size_t largest = std::max(sides_.receive.largest_block(), sides_.send.largest_block());
-    return engine_->saw_gpu_runtime() ||
-           (agreement.layout->nodes() > 1 &&
-            largest > std::min(bundle_limit, agreement.timetable.plan.block_limit));
+    return team_->saw_gpu_runtime() ||
+           (team_config.layout->nodes() > 1 &&
+            largest > std::min(bundle_limit, team_config.schedule.plan.block_limit));
   };
-  const bool with_handles = !sides_.in_place && (!engine_ || may_travel_directly());
+  const bool with_handles = !sides_.in_place && (!team_ || may_travel_directly());
   sides_.send.keep_types(with_handles);
   sides_.receive.keep_types(with_handles);
 }
 
-MPI_Request PendingCall::start(const Variant& variant, const StartTwin& start_twin) {
-  engine_->open(user_, sides_, variant, form_of(operation_));
-  if (engine_->process().settings().verify) twin_ = (start_twin_ = start_twin)();
+MPI_Request PendingCall::start(const Config& config, const StartTwin& start_twin) {
+  team_->open(user_, sides_, config, form_of(operation_));
+  if (team_->process().settings().verify) twin_ = (start_twin_ = start_twin)();
   const auto do_nothing = [](auto... /*arguments*/) { return MPI_SUCCESS; };
   MPI_Grequest_free_function* const on_free = do_nothing;
   MPI_Grequest_cancel_function* const on_cancel = do_nothing;
   const auto request = query<MPI_Request>(mpi().Grequest_start, give_status, on_free, on_cancel, this);
   request_ = request;
   has_ended_.store(false, std::memory_order_relaxed);
-  engine_->backlog().add(shared_from_this());
+  team_->queue().add(shared_from_this());
   return request;
 }
 
-void PendingCall::wait() { engine_->backlog().finish(*this); }
+void PendingCall::wait() { team_->queue().finish(*this); }
 
 bool PendingCall::try_to_verify() {
   if (!twin_) return true;
@@ -40,7 +40,7 @@ bool PendingCall::try_to_verify() {
   check(mpi().Test(&*twin_, &has_ended, MPI_STATUS_IGNORE));
   if (has_ended == 0) return false;
   twin_.reset();
-  engine_->verify(operation_, sides_, *user_->take_result());
+  team_->verify(operation_, sides_, *user_->take_result());
   return true;
 }
 

@@ -7,13 +7,13 @@
 #include <variant>
 
 #include "common/operation.h"
-#include "runtime/memory/user_call.h"
 #include "common/reason.h"
+#include "runtime/memory/user_call.h"
 
 namespace carpool::runtime {
 
-class Engine;
-using EngineOrReason = std::variant<std::shared_ptr<Engine>, Reason>;
+class MpiTeam;
+using TeamOrReason = std::variant<std::shared_ptr<MpiTeam>, Reason>;
 
 // The user's communicator, and MPI_COMM_NULL once they have freed it.
 using LastingComm = std::shared_ptr<std::atomic<MPI_Comm>>;
@@ -27,21 +27,21 @@ class PendingCall : NonMovable, public std::enable_shared_from_this<PendingCall>
   PendingCall(Operation operation, LastingComm comm) : operation_(operation), comm_(std::move(comm)) {}
 
   // Before the first start.
-  void run_on(std::shared_ptr<Engine> engine) { engine_ = std::move(engine); }
+  void run_on(std::shared_ptr<MpiTeam> team) { team_ = std::move(team); }
 
   // To be filled in before `keep_types`. No block of up to `bundle_limit` bytes will travel directly.
   Sides& sides() { return sides_; }
   void keep_types(std::size_t bundle_limit);
 
   // Gives a generalized request, which ends with the call.
-  MPI_Request start(const Variant& variant, const StartTwin& start_twin);
+  MPI_Request start(const Config& config, const StartTwin& start_twin);
   bool has_ended() const { return has_ended_.load(std::memory_order_acquire); }
   void wait();
   // Once, after the request has ended. It is for the handler of `comm`.
   int take_error() { return std::exchange(error_, MPI_SUCCESS); }
   MPI_Comm comm() const { return *comm_; }
 
-  // For the backlog.
+  // For the progress queue.
   UserCall& user() { return *user_; }
   Operation operation() const { return operation_; }
   // After the exchange. False while the MPI's own call goes on.
@@ -52,7 +52,7 @@ class PendingCall : NonMovable, public std::enable_shared_from_this<PendingCall>
   static int give_status(void* call, MPI_Status* status);
 
   Operation operation_;
-  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<MpiTeam> team_;
   LastingComm comm_;
   Sides sides_;
   std::optional<UserCall> user_;

@@ -10,36 +10,36 @@
 #include <mutex>
 #include <optional>
 
-#include "runtime/mpi/state/tuning_entry.h"
 #include "runtime/mpi/requests/pending_call.h"
+#include "runtime/mpi/state/tuning_entry.h"
 
 namespace carpool::runtime {
 
-class PersistentRaces {
+class PersistentTuning {
  public:
   using Entry = std::uint64_t;
 
   // Without races, Carpool has every start after the set-up.
-  explicit PersistentRaces(bool has_races) : has_races_(has_races) {}
+  explicit PersistentTuning(bool has_races) : has_races_(has_races) {}
 
   // In the request's init, which all ranks make in one order.
-  Entry enter(const Subject& subject, std::shared_ptr<PendingCall> call);
+  Entry enter(const SelectionKey& key, std::shared_ptr<PendingCall> call);
   Choice next_start(Entry entry);
   void withdraw(Entry entry);
 
-  // Both in every valid call that waits for all ranks. `engine` is the communicator's.
+  // Both in every valid call that waits for all ranks. `team` is the communicator's.
   bool is_look_due() { return calls_until_look_ > 0 && --calls_until_look_ == 0; }
-  void look(Engine& engine, const std::function<EngineOrReason()>& set_up);
+  void look(MpiTeam& team, const std::function<TeamOrReason()>& set_up);
 
  private:
   struct Request {
-    Subject subject;
+    SelectionKey key;
     std::shared_ptr<PendingCall> call;
     Reason reason_to_pass = Reason::not_set_up;
-    std::optional<Contest> contest{};
+    std::optional<TuningEntry> contest{};
   };
 
-  void take(Request& request, const EngineOrReason& outcome) const;
+  void take(Request& request, const TeamOrReason& outcome) const;
 
   bool has_races_;
   std::uint64_t calls_until_look_ = 0;  // Zero: never.

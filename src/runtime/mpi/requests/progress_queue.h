@@ -1,4 +1,4 @@
-// An engine's pending calls, in the order of their starts. One thread at a time drives them: one that starts
+// An team's pending calls, in the order of their starts. One thread at a time drives them: one that starts
 // a call or waits for it, or else whichever is in the MPI's progress hook.
 #pragma once
 
@@ -9,37 +9,37 @@
 #include <memory>
 #include <mutex>
 
-#include "runtime/mpi/requests/pending_call.h"
 #include "runtime/engine/progress/task.h"
+#include "runtime/mpi/requests/pending_call.h"
 
 namespace carpool::runtime {
 
-class Party;
+class Context;
 
-class Backlog final : Task {
+class ProgressQueue final : Task {
  public:
-  explicit Backlog(Engine& engine);
+  explicit ProgressQueue(MpiTeam& team);
 
   // Goes as far as it can without waiting.
   void add(std::shared_ptr<PendingCall> call);
 
   void finish(const PendingCall& call) { wait_for(&call); }
-  // The engine is then the caller's, until it adds a call.
+  // The team is then the caller's, until it adds a call.
   void finish_all() {
     if (length_.load(std::memory_order_acquire) > 0 || is_driven_.load(std::memory_order_acquire))
       wait_for(nullptr);
   }
 
-  // Over all engines of the process.
+  // Over all teams of the process.
   static bool is_any_busy();
   static bool advance_every_one();
   static void finish_every_one();
-  static void finish_those_of(const Party* party);
+  static void finish_those_of(const Context* context);
 
  private:
   // Done when the awaited call is, or all are.
   Progress advance() override;
-  News wish() const override;
+  Event awaited_event() const override;
 
   bool has_reached(const PendingCall* awaited) const;
   bool try_to_drive(const PendingCall* awaited);
@@ -52,7 +52,7 @@ class Backlog final : Task {
   void end_first_call(int error);
   void note_busy(bool is_busy);
 
-  Engine& engine_;
+  MpiTeam& team_;
   std::mutex mutex_;
   std::deque<std::shared_ptr<PendingCall>> calls_;
   std::atomic<std::size_t> length_ = 0;

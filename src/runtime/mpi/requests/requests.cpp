@@ -15,14 +15,14 @@ bool needs_idle_handle(Operation operation) {
 
 }  // namespace
 
-MPI_Request OwnRequests::start(std::shared_ptr<PendingCall> call, const Variant& variant,
-                               MPI_Comm private_comm, const PendingCall::StartTwin& start_twin) {
+MPI_Request OwnRequests::start(std::shared_ptr<PendingCall> call, const Config& config, MPI_Comm private_comm,
+                               const PendingCall::StartTwin& start_twin) {
   MPI_Request handle = mpi().request_null;
   if (needs_idle_handle(call->operation()))
     handle = query<MPI_Request>(mpi().Recv_init, nullptr, 0, mpi().byte, MPI_PROC_NULL, 0, private_comm);
-  const MPI_Request stand_in = call->start(variant, start_twin);
-  if (handle == mpi().request_null) handle = stand_in;
-  running_.with([&](auto& all) { all.insert_or_assign(handle, Running{stand_in, std::move(call)}); });
+  const MPI_Request proxy = call->start(config, start_twin);
+  if (handle == mpi().request_null) handle = proxy;
+  running_.with([&](auto& all) { all.insert_or_assign(handle, Running{proxy, std::move(call)}); });
   return handle;
 }
 
@@ -38,17 +38,17 @@ std::optional<MPI_Request> OwnRequests::start(MPI_Request handle) {
   });
   if (request == nullptr || (request->call && is_revoked(request->call->comm()))) return handle;
   // The MPI refuses a second start of this, as it would of its own.
-  const auto stand_in = !has_running() ? std::nullopt : running_.with([&](auto& all) {
+  const auto proxy = !has_running() ? std::nullopt : running_.with([&](auto& all) {
     const auto found = all.find(handle);
     const bool is_running = found != all.end() && found->second.call == request->call;
-    return is_running ? std::optional(found->second.stand_in) : std::nullopt;
+    return is_running ? std::optional(found->second.proxy) : std::nullopt;
   });
-  if (stand_in) return stand_in;
+  if (proxy) return proxy;
 
   const Choice choice =
       request->races ? request->races->next_start(request->entry) : Choice{request->lasting_reason};
   if (choice.reason_to_pass != Reason::none) {
-    request->tally->passed_through(request->operation, choice.reason_to_pass);
+    request->stats->passed_through(request->operation, choice.reason_to_pass);
     return handle;
   }
   const auto start_twin = [handle] {
@@ -56,14 +56,14 @@ std::optional<MPI_Request> OwnRequests::start(MPI_Request handle) {
     check(mpi().Start(&twin));
     return twin;
   };
-  Running running{request->call->start(choice.variant, start_twin), request->call};
+  Running running{request->call->start(choice.config, start_twin), request->call};
   running_.with([&](auto& all) { all.insert_or_assign(handle, std::move(running)); });
   return std::nullopt;
 }
 
 void OwnRequests::forget(MPI_Request handle) {
-  if (std::optional<Running> running = running_.take(handle); running && running->stand_in != handle)
-    mpi().Request_free(&running->stand_in);
+  if (std::optional<Running> running = running_.take(handle); running && running->proxy != handle)
+    mpi().Request_free(&running->proxy);
   if (const std::optional<Persistent> request = persistent_.take(handle); request && request->races)
     request->races->withdraw(request->entry);
 }
@@ -87,7 +87,7 @@ void OwnRequests::clear() {
   persistent_.with(take_all);
 }
 
-StandIns::StandIns(OwnRequests& requests, std::span<MPI_Request> array)
+ProxyRequests::ProxyRequests(OwnRequests& requests, std::span<MPI_Request> array)
     : requests_(requests), first_(array.data()) {
   requests.running_.with([&](auto& all) {
     for (MPI_Request& place : array) {
@@ -96,16 +96,16 @@ StandIns::StandIns(OwnRequests& requests, std::span<MPI_Request> array)
       if (found != all.end()) swaps_.push_back({&place, place, found->second});
     }
   });
-  for (const Swap& swap : swaps_) *swap.place = swap.running.stand_in;
+  for (const Swap& swap : swaps_) *swap.place = swap.running.proxy;
 }
 
-void StandIns::wait_unless_mixed() const {
+void ProxyRequests::wait_unless_mixed() const {
   for (const Swap& swap : swaps_) {
     if (!is_mixed_ && !swap.running.call->has_ended()) swap.running.call->wait();
   }
 }
 
-std::vector<StandIns::Failure> StandIns::take_failures() const {
+std::vector<ProxyRequests::Failure> ProxyRequests::take_failures() const {
   std::vector<Failure> failures;
   for (const Swap& swap : swaps_) {
     PendingCall& call = *swap.running.call;
@@ -116,7 +116,7 @@ std::vector<StandIns::Failure> StandIns::take_failures() const {
   return failures;
 }
 
-StandIns::~StandIns() {
+ProxyRequests::~ProxyRequests() {
   for (Swap& swap : swaps_) {
     if (*swap.place != mpi().request_null) {
       *swap.place = swap.handle;
@@ -129,7 +129,7 @@ StandIns::~StandIns() {
     });
     if (swap.running.is_persistent()) {
       *swap.place = swap.handle;
-    } else if (swap.handle != swap.running.stand_in) {
+    } else if (swap.handle != swap.running.proxy) {
       mpi().Request_free(&swap.handle);
     }
   }

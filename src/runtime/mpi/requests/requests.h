@@ -50,15 +50,15 @@ class OwnRequests {
   // The handle is the MPI's own request for the same call, which is started whenever the MPI is to have it.
   struct Persistent {
     Operation operation;
-    Tally* tally;
+    Stats* stats;
     Reason lasting_reason = Reason::none;
     std::shared_ptr<PendingCall> call{};
-    std::shared_ptr<PersistentRaces> races{};  // Under `auto`.
-    PersistentRaces::Entry entry = 0;
+    std::shared_ptr<PersistentTuning> races{};  // Under `auto`.
+    PersistentTuning::Entry entry = 0;
   };
 
   // Starts a nonblocking call, and gives the user's handle.
-  MPI_Request start(std::shared_ptr<PendingCall> call, const Variant& variant, MPI_Comm private_comm,
+  MPI_Request start(std::shared_ptr<PendingCall> call, const Config& config, MPI_Comm private_comm,
                     const PendingCall::StartTwin& start_twin);
 
   bool has_persistent() const { return !persistent_.is_empty(); }
@@ -76,10 +76,10 @@ class OwnRequests {
   bool has_running() const { return !running_.is_empty(); }
 
  private:
-  friend class StandIns;
+  friend class ProxyRequests;
 
   struct Running {
-    MPI_Request stand_in;
+    MPI_Request proxy;
     std::shared_ptr<PendingCall> call;
 
     bool is_persistent() const { return form_of(call->operation()) == Form::persistent; }
@@ -90,10 +90,10 @@ class OwnRequests {
 };
 
 // While it lives, the array holds the stand-ins. Afterwards it is as the MPI would have left the handles.
-class StandIns : NonMovable {
+class ProxyRequests : NonMovable {
  public:
-  StandIns(OwnRequests& requests, std::span<MPI_Request> array);
-  ~StandIns();
+  ProxyRequests(OwnRequests& requests, std::span<MPI_Request> array);
+  ~ProxyRequests();
 
   // Carpool can sleep where the MPI would poll. But the MPI's own requests need that polling.
   void wait_unless_mixed() const;

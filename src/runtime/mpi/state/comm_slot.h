@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "runtime/mpi/state/communicator.h"
 #include "runtime/mpi/host/recent_lookups.h"
+#include "runtime/mpi/state/communicator.h"
 
 namespace carpool::runtime {
 

@@ -60,7 +60,7 @@ class Ballot {
 
   void count(MPI_Comm comm, std::chrono::seconds limit) {
     const auto request = query<MPI_Request>(mpi().Iallreduce, MPI_IN_PLACE, values_.data(),
-                                          static_cast<int>(values_.size()), mpi().int64, mpi().max, comm);
+                                            static_cast<int>(values_.size()), mpi().int64, mpi().max, comm);
     wait_for_all_ranks(request, comm, limit);
   }
 
@@ -103,7 +103,7 @@ Obstacles own_obstacles(const Settings& settings, const MpiSettings& of_mpi) {
 
 }  // namespace
 
-Party::Party(MPI_Comm root, const SettingsReading& reading, bool is_crowded)
+Context::Context(MPI_Comm root, const SettingsReading& reading, bool is_crowded)
     : rank_(query<int>(mpi().Comm_rank, root)) {
   // The root is new, so it has no attributes whose callbacks this could fire.
   MPI_Comm copy{};
@@ -114,7 +114,7 @@ Party::Party(MPI_Comm root, const SettingsReading& reading, bool is_crowded)
   check(mpi().Comm_set_errhandler(copy, mpi().errors_return));
 }
 
-void Party::vote(const SettingsReading& reading, bool is_crowded) {
+void Context::vote(const SettingsReading& reading, bool is_crowded) {
   constexpr int kNobody = INT32_MAX;
   static const MpiSettings of_mpi = MpiSettings::read();
   Ballot ballot;
@@ -162,7 +162,7 @@ void Party::vote(const SettingsReading& reading, bool is_crowded) {
   }
 }
 
-bool Party::includes_all_of(MPI_Comm comm) const {
+bool Context::includes_all_of(MPI_Comm comm) const {
   const OwnedGroup group(query<MPI_Group>(mpi().Comm_group, comm));
   if (group.get() == group_.get()) return true;  // Open MPI translates each rank by a linear search.
   std::vector<int> ranks(query<int>(mpi().Comm_size, comm));
@@ -173,7 +173,7 @@ bool Party::includes_all_of(MPI_Comm comm) const {
   return std::find(here.begin(), here.end(), MPI_UNDEFINED) == here.end();
 }
 
-void Party::disband() {
+void Context::disband() {
   is_disbanded_ = true;
   comm_ = {};
   group_ = {};

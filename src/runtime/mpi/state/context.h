@@ -1,18 +1,19 @@
-// A party is the processes that started Carpool together: those of MPI_COMM_WORLD, or of a communicator made
-// from a session's group. They have compared settings, and all their communicators share one private one.
+// A context is the processes that started Carpool together: those of MPI_COMM_WORLD, or of a communicator
+// made from a session's group. They have compared settings, and all their communicators share one private
+// one.
 #pragma once
 
 #include "common/non_movable.h"
+#include "common/reason.h"
 #include "common/settings.h"
 #include "runtime/mpi/host/handles.h"
-#include "common/reason.h"
 
 namespace carpool::runtime {
 
-class Party : NonMovable {
+class Context : NonMovable {
  public:
-  // Collective. Ends the job if some process of `root` never joins. `is_crowded` declines the party.
-  Party(MPI_Comm root, const SettingsReading& reading, bool is_crowded);
+  // Collective. Ends the job if some process of `root` never joins. `is_crowded` declines the context.
+  Context(MPI_Comm root, const SettingsReading& reading, bool is_crowded);
 
   // These five are the same on all members.
   Reason reason_against_all_calls() const { return against_all_calls_; }

@@ -6,10 +6,10 @@
 namespace carpool::runtime {
 namespace {
 
-// Each party holds one of the MPI's communicators, of which MPICH has only 2,046.
-constexpr std::size_t kMostParties = 16;
+// Each context holds one of the MPI's communicators, of which MPICH has only 2,046.
+constexpr std::size_t kMostContexts = 16;
 
-using Origin = std::shared_ptr<Party>;
+using Origin = std::shared_ptr<Context>;
 
 int copy_origin(MPI_Comm /*comm*/, int /*key*/, void* /*extra*/, void* origin, void* copy, int* copied) {
   auto* duplicate = new (std::nothrow) Origin(*static_cast<Origin*>(origin));
@@ -25,50 +25,50 @@ int forget_origin(MPI_Comm /*comm*/, int /*key*/, void* origin, void* /*extra*/)
 
 }  // namespace
 
-Parties::Parties(const SettingsReading& reading)
+Contexts::Contexts(const SettingsReading& reading)
     : reading_(reading), origin_key_(make_comm_key(copy_origin, forget_origin)) {}
 
 // The user need not free every communicator before the MPI ends.
-Parties::~Parties() {
-  for (const std::weak_ptr<Party>& party : of_sessions_) {
-    if (const Origin live = party.lock()) live->disband();
+Contexts::~Contexts() {
+  for (const std::weak_ptr<Context>& context : of_sessions_) {
+    if (const Origin live = context.lock()) live->disband();
   }
 }
 
-void Parties::found_for_world() {
-  auto party = std::make_shared<Party>(mpi().comm_world, reading_, false);
+void Contexts::found_for_world() {
+  auto context = std::make_shared<Context>(mpi().comm_world, reading_, false);
   const std::lock_guard lock(mutex_);
-  of_world_ = std::move(party);
+  of_world_ = std::move(context);
 }
 
-void Parties::found_for(MPI_Comm root) {
+void Contexts::found_for(MPI_Comm root) {
   std::unique_lock lock(mutex_);
-  std::erase_if(of_sessions_, [](const std::weak_ptr<Party>& party) { return party.expired(); });
-  const bool is_crowded = of_sessions_.size() >= kMostParties;
+  std::erase_if(of_sessions_, [](const std::weak_ptr<Context>& context) { return context.expired(); });
+  const bool is_crowded = of_sessions_.size() >= kMostContexts;
   lock.unlock();
 
-  const auto party = std::make_shared<Party>(root, reading_, is_crowded);
-  if (party->was_declined()) return;
-  check(mpi().Comm_set_attr(root, origin_key_.get(), new Origin(party)));
+  const auto context = std::make_shared<Context>(root, reading_, is_crowded);
+  if (context->was_declined()) return;
+  check(mpi().Comm_set_attr(root, origin_key_.get(), new Origin(context)));
   has_seen_session_ = true;
   lock.lock();
-  of_sessions_.push_back(party);
+  of_sessions_.push_back(context);
 }
 
-void Parties::pass_on(MPI_Comm parent, MPI_Comm child) {
+void Contexts::pass_on(MPI_Comm parent, MPI_Comm child) {
   Origin* origin = nullptr;
   if (has_seen_session_ && query<int>(mpi().Comm_get_attr, parent, origin_key_.get(), &origin) != 0)
     check(mpi().Comm_set_attr(child, origin_key_.get(), new Origin(*origin)));
 }
 
-void Parties::disband_world() {
+void Contexts::disband_world() {
   std::unique_lock lock(mutex_);
-  const Origin party = std::exchange(of_world_, nullptr);
+  const Origin context = std::exchange(of_world_, nullptr);
   lock.unlock();
-  if (party) party->disband();
+  if (context) context->disband();
 }
 
-std::shared_ptr<Party> Parties::of(MPI_Comm comm) {
+std::shared_ptr<Context> Contexts::of(MPI_Comm comm) {
   Origin* origin = nullptr;
   if (query<int>(mpi().Comm_get_attr, comm, origin_key_.get(), &origin) != 0) return *origin;
   const std::lock_guard lock(mutex_);

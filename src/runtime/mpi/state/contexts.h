@@ -9,13 +9,13 @@
 
 namespace carpool::runtime {
 
-// The parties of a process. A communicator's party follows from how it was made, never from what is alive at
-// some moment, so all members find the same: one made from a session's group passes its party on to those
-// made from it, and every other communicator has that of MPI_COMM_WORLD.
-class Parties : NonMovable {
+// The contexts of a process. A communicator's context follows from how it was made, never from what is alive
+// at some moment, so all members find the same: one made from a session's group passes its context on to
+// those made from it, and every other communicator has that of MPI_COMM_WORLD.
+class Contexts : NonMovable {
  public:
-  explicit Parties(const SettingsReading& reading);
-  ~Parties();
+  explicit Contexts(const SettingsReading& reading);
+  ~Contexts();
 
   // Both are collective, over a communicator that the user has not seen yet.
   void found_for_world();
@@ -24,15 +24,15 @@ class Parties : NonMovable {
   void pass_on(MPI_Comm parent, MPI_Comm child);
   void disband_world();
 
-  // Null if there is none. The party of MPI_COMM_WORLD need not include all of `comm`.
-  std::shared_ptr<Party> of(MPI_Comm comm);
+  // Null if there is none. The context of MPI_COMM_WORLD need not include all of `comm`.
+  std::shared_ptr<Context> of(MPI_Comm comm);
 
  private:
   const SettingsReading& reading_;
   OwnedCommKey origin_key_;
   std::mutex mutex_;
-  std::shared_ptr<Party> of_world_;
-  std::vector<std::weak_ptr<Party>> of_sessions_;
+  std::shared_ptr<Context> of_world_;
+  std::vector<std::weak_ptr<Context>> of_sessions_;
   std::atomic<bool> has_seen_session_ = false;
 };
 

@@ -3,9 +3,9 @@
 #include <atomic>
 
 #include "runtime/mpi/datatypes/type_contents.h"
+#include "runtime/mpi/host/library.h"
 #include "runtime/mpi/state/comm_slot.h"
 #include "runtime/mpi/state/verification.h"
-#include "runtime/mpi/host/library.h"
 
 namespace carpool::runtime {
 namespace {
@@ -18,10 +18,10 @@ int close_process(bool is_worlds_end) {
     if (process == nullptr) return;
     if (is_worlds_end) {
       // The program may have freed a request without waiting, and its call needs the private communicator.
-      const std::shared_ptr<Party> party = process->parties().of(mpi().comm_world);
-      Backlog::finish_those_of(party.get());
-      if (party) conclude_verification(*process, *party);
-      process->parties().disband_world();
+      const std::shared_ptr<Context> context = process->contexts().of(mpi().comm_world);
+      ProgressQueue::finish_those_of(context.get());
+      if (context) conclude_verification(*process, *context);
+      process->contexts().disband_world();
     }
     process->close();
   });
@@ -62,7 +62,7 @@ int after_init(int result) {
     // A session has a thread level of its own.
     calls_may_overlap = has_sessions || query<int>(mpi().Query_thread) == MPI_THREAD_MULTIPLE;
     close_at_finalize();
-    process.parties().found_for_world();
+    process.contexts().found_for_world();
     CommSlot::attach(process, mpi().comm_self);
     welcome(process, mpi().comm_world);
   });
@@ -73,7 +73,7 @@ int after_comm_made(int result, MPI_Comm parent, const MPI_Comm* comm) {
   const int error = if_successful(result, [parent, comm] {
     Process* process = Process::running();
     if (process == nullptr || comm == nullptr || *comm == mpi().comm_null) return;
-    process->parties().pass_on(parent, *comm);
+    process->contexts().pass_on(parent, *comm);
     welcome(*process, *comm);
   });
   return invoke_errhandler(error, parent);
@@ -101,7 +101,8 @@ int free_type(int (*next)(MPI_Datatype*), MPI_Datatype* type) {
     return next(type);
   bool is_put_off = false;
   if_successful(MPI_SUCCESS, [&] {
-    is_put_off = !TypeRecipe::is_predefined(*type) && process->handles_in_use().free_type_later(next, *type);
+    is_put_off =
+        !TypeContents::is_predefined(*type) && process->handles_in_use().free_type_later(next, *type);
   });
   if (!is_put_off) return next(type);
   *type = mpi().datatype_null;
@@ -117,7 +118,8 @@ int after_session_init(int result, const MPI_Session* session) {
     has_sessions = true;
     calls_may_overlap = true;
     const OwnedGroup world(query<MPI_Group>(mpi().Group_from_session_pset, *session, "mpi://WORLD"));
-    Process::open(query<int>(mpi().Group_rank, world.get()), query<int>(mpi().Group_size, world.get()), false);
+    Process::open(query<int>(mpi().Group_rank, world.get()), query<int>(mpi().Group_size, world.get()),
+                  false);
   });
 }
 
@@ -125,7 +127,7 @@ int after_comm_from_group(int result, const MPI_Comm* comm) {
   return if_successful(result, [comm] {
     Process* process = Process::running();
     if (process == nullptr || *comm == mpi().comm_null) return;
-    process->parties().found_for(*comm);
+    process->contexts().found_for(*comm);
     welcome(*process, *comm);
   });
 }

@@ -4,44 +4,44 @@
 #include <memory>
 #include <optional>
 
+#include "runtime/engine/team.h"
+#include "runtime/memory/user_call.h"
+#include "runtime/mpi/host/mpi_network.h"
 #include "runtime/mpi/requests/progress_queue.h"
 #include "runtime/mpi/state/context.h"
 #include "runtime/mpi/state/process.h"
-#include "runtime/memory/user_call.h"
 #include "runtime/mpi/state/stall_report.h"
-#include "runtime/engine/team.h"
-#include "runtime/mpi/host/mpi_network.h"
 
 namespace carpool::runtime {
 
-// What a set-up has made: a lease, tags, and the tasks on them. It makes one call after another, in the same
+// What a set-up has made: a region, tags, and the tasks on them. It makes one call after another, in the same
 // order on all ranks. So a persistent request, which ranks may start in any order, has one of its own.
-class Engine : NonMovable, public std::enable_shared_from_this<Engine> {
+class MpiTeam : NonMovable, public std::enable_shared_from_this<MpiTeam> {
  public:
   enum class Purpose : std::uint8_t { communicator, persistent_request };
 
   // Collective, and only inside a blocking call of the user's on `comm`.
-  static EngineOrReason set_up(Process& process, std::shared_ptr<Party> party, LastingComm comm,
-                               Purpose purpose);
+  static TeamOrReason set_up(Process& process, std::shared_ptr<Context> context, LastingComm comm,
+                             Purpose purpose);
 
-  Engine(Process& process, std::shared_ptr<Party> party, LastingComm comm, Purpose purpose);
-  ~Engine();
+  MpiTeam(Process& process, std::shared_ptr<Context> context, LastingComm comm, Purpose purpose);
+  ~MpiTeam();
 
   Process& process() { return process_; }
-  const Agreement& agreement() const { return agreement_; }
-  const Party& party() const { return *party_; }
+  const TeamConfig& team_config() const { return team_config_; }
+  const Context& context() const { return *context_; }
   MPI_Comm users_comm() const { return *comm_; }
   MpiNetwork& network() { return *network_; }
-  Fleet& fleet() { return *fleet_; }
-  const Meeting& meeting() const { return fleet_->meeting(); }
-  Backlog& backlog() { return *backlog_; }
+  Team& team() { return *team_; }
+  const Meeting& meeting() const { return team_->meeting(); }
+  ProgressQueue& queue() { return *queue_; }
   StallReport& stall_report() { return *stall_report_; }
-  WaitingRoom waiting_room();
+  WaitOptions wait_options();
 
   // For the blocking call that is being made.
   Sides& sides() { return sides_; }
   // Gives its error code.
-  int run_exchange(Operation operation, const Variant& variant);
+  int run_exchange(Operation operation, const Config& config);
   struct MeetingEnd {
     Signature signature;
     int error;
@@ -66,9 +66,9 @@ class Engine : NonMovable, public std::enable_shared_from_this<Engine> {
   }
 
   // Starts a call's use of the user's memory.
-  void open(std::optional<UserCall>& user, const Sides& sides, const Variant& variant, Form form);
+  void open(std::optional<UserCall>& user, const Sides& sides, const Config& config, Form form);
   // Counts a call that has ended, and gives its error code.
-  int conclude(Operation operation, const Call& call);
+  int conclude(Operation operation, const CollectiveArgs& call);
   // Holds our result against the one that the MPI has left in the user's memory.
   void verify(Operation operation, const Sides& sides, const PackedCopy& ours);
 
@@ -81,34 +81,34 @@ class Engine : NonMovable, public std::enable_shared_from_this<Engine> {
   Reason agree();
   bool may_see_devices(const Sides& sides) { return !sides.are_surely_on_host() && process_.gpus().look(); }
   bool is_on_device(const Sides& sides) const;
-  Variant fitted(const Variant& variant) const {
-    return saw_gpu_runtime_ && !is_automatic_ ? fitted_to_gpus(variant) : variant;
+  Config fitted(const Config& config) const {
+    return saw_gpu_runtime_ && !is_automatic_ ? fitted_to_gpus(config) : config;
   }
-  Variant fitted_to_gpus(Variant variant) const;
+  Config fitted_to_gpus(Config config) const;
   std::optional<DeviceAccess> device_access(const Sides& sides, std::size_t node_limit, Form form);
   template <typename Start>
   void run(const Start& start);
-  void run_own_meeting(const Agenda& agenda, Call& call);
+  void run_own_meeting(const Agenda& agenda, CollectiveArgs& call);
 
   Process& process_;
-  std::shared_ptr<Party> party_;
+  std::shared_ptr<Context> context_;
   LastingComm comm_;
   Purpose purpose_;
-  std::size_t earlier_meetings_;
+  std::size_t earlier_teams_;
   Tags::Range tags_;
   bool is_automatic_;
   bool is_verified_;
   bool saw_gpu_runtime_ = false;
   bool lacks_gpu_driver_ = false;
-  Agreement agreement_;
+  TeamConfig team_config_;
   std::optional<MpiNetwork> network_;
-  std::optional<Fleet> fleet_;
-  std::optional<Backlog> backlog_;
+  std::optional<Team> team_;
+  std::optional<ProgressQueue> queue_;
   std::optional<StallReport> stall_report_;
   Sides sides_;
   std::unique_ptr<PackedCopy> result_;
   std::atomic<bool> is_abandoned_ = false;
-  std::shared_ptr<Engine> immortal_;
+  std::shared_ptr<MpiTeam> immortal_;
 };
 
 }  // namespace carpool::runtime

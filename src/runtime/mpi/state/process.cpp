@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
-#include "runtime/mpi/state/comm_slot.h"
+#include "common/sys/identity.h"
 #include "runtime/engine/summary.h"
 #include "runtime/mpi/host/progress_hook.h"
-#include "common/sys/identity.h"
+#include "runtime/mpi/state/comm_slot.h"
 
 namespace carpool::runtime {
 
@@ -16,7 +16,7 @@ Process::Process(int world_rank, int world_size, bool was_spawned)
       world_rank_(world_rank),
       world_size_(world_size),
       speaks_for_job_(world_rank == 0 && !was_spawned),
-      premises_(reading_.settings, segments_) {
+      node_context_(reading_.settings, segments_) {
   stand_down_in_children();
   if (!speaks_for_job_) return;
   for (const std::string& warning : reading_.warnings) warn(warning);
@@ -40,11 +40,11 @@ Process& Process::open(int world_rank, int world_size, bool was_spawned) {
   static Process& process = *new Process(world_rank, world_size, was_spawned);
   const std::lock_guard lock(process.mutex_);
   if (process.openings_++ == 0) {
-    process.parties_ = std::make_unique<Parties>(process.reading_);
+    process.contexts_ = std::make_unique<Contexts>(process.reading_);
     process.datatypes_ = std::make_unique<Datatypes>();
     process.communicator_key_ = CommSlot::make_key();
     if (process.settings().policy != Policy::never)
-      ProgressHook::install({Backlog::is_any_busy, Backlog::advance_every_one});
+      ProgressHook::install({ProgressQueue::is_any_busy, ProgressQueue::advance_every_one});
     running_process = &process;
   }
   return process;
@@ -54,15 +54,15 @@ void Process::close() {
   const std::lock_guard lock(mutex_);
   if (--openings_ > 0) return;
   // The program may have freed a request without waiting, and other ranks still need this one.
-  Backlog::finish_every_one();
+  ProgressQueue::finish_every_one();
   running_process = nullptr;
   ProgressHook::remove();
   requests_.clear();
-  parties_.reset();
+  contexts_.reset();
   CommSlot::forget_lookups();
   communicator_key_ = {};
   datatypes_.reset();
-  if (speaks_for_job_) give_summary(tally_, settings());
+  if (speaks_for_job_) give_summary(stats_, settings());
 }
 
 bool Process::is_about_to_close() {
@@ -73,8 +73,8 @@ bool Process::is_about_to_close() {
 std::uint64_t Process::node_key() const { return carpool::node_key(settings().pretend_node_of(world_rank_)); }
 
 std::optional<std::uint64_t> Process::count(std::string_view name) {
-  if (name == "shared_cores") return premises_.cores().shared() ? 1 : 0;
-  return tally_.total(name);
+  if (name == "shared_cores") return node_context_.cores().shared() ? 1 : 0;
+  return stats_.total(name);
 }
 
 }  // namespace carpool::runtime

@@ -7,17 +7,17 @@
 #include <string_view>
 
 #include "common/settings.h"
-#include "runtime/mpi/datatypes/datatypes.h"
-#include "runtime/mpi/state/handles_in_use.h"
-#include "runtime/mpi/state/contexts.h"
-#include "runtime/mpi/requests/requests.h"
-#include "runtime/mpi/state/tags.h"
+#include "runtime/engine/progress/waiting.h"
+#include "runtime/engine/set_up.h"
 #include "runtime/engine/stats.h"
 #include "runtime/memory/gpu/runtimes.h"
 #include "runtime/memory/gpu/window_pool.h"
-#include "runtime/engine/set_up.h"
-#include "runtime/engine/progress/waiting.h"
+#include "runtime/mpi/datatypes/datatypes.h"
 #include "runtime/mpi/host/argument_checks.h"
+#include "runtime/mpi/requests/requests.h"
+#include "runtime/mpi/state/contexts.h"
+#include "runtime/mpi/state/handles_in_use.h"
+#include "runtime/mpi/state/tags.h"
 
 namespace carpool::runtime {
 
@@ -40,22 +40,22 @@ class Process : NonMovable {
   int world_rank() const { return world_rank_; }
   int world_size() const { return world_size_; }
   std::uint64_t node_key() const;
-  Premises& premises() { return premises_; }
+  NodeContext& node_context() { return node_context_; }
   Tags& tags() { return tags_; }
   GpuRuntimes& gpus() { return gpus_; }
   WindowPool& windows() { return windows_; }
-  Tally& tally() { return tally_; }
+  Stats& stats() { return stats_; }
   OwnRequests& requests() { return requests_; }
   HandlesInUse& handles_in_use() { return handles_in_use_; }
   ArgumentChecks& argument_checks() { return argument_checks_; }
-  Parties& parties() { return *parties_; }
+  Contexts& contexts() { return *contexts_; }
   Datatypes& datatypes() { return *datatypes_; }
   int communicator_key() const { return communicator_key_.get(); }
 
-  WaitingRoom waiting_room() { return {premises_.cores(), reasons_to_poll_}; }
+  WaitOptions wait_options() { return {node_context_.cores(), reasons_to_poll_}; }
   void count_reasons_to_poll(int change) { reasons_to_poll_ += change; }
-  // How many communicators have space for meetings.
-  std::atomic<std::size_t>& meetings() { return meetings_; }
+  // How many communicators have space for hierarchical collectives.
+  std::atomic<std::size_t>& hierarchy() { return hierarchy_; }
 
   // What MPIX_Carpool_count gives.
   std::optional<std::uint64_t> count(std::string_view name);
@@ -73,20 +73,20 @@ class Process : NonMovable {
   int world_size_;
   bool speaks_for_job_;
   Segments segments_;
-  Premises premises_;
+  NodeContext node_context_;
   GpuRuntimes gpus_{reading_.settings.gpus};
   WindowPool windows_{Staging{reading_.settings.staging_bytes}.device_window()};
   Tags tags_;
-  Tally tally_;
+  Stats stats_;
   std::atomic<int> reasons_to_poll_ = 0;
-  std::atomic<std::size_t> meetings_ = 0;
+  std::atomic<std::size_t> hierarchy_ = 0;
   OwnRequests requests_;
   HandlesInUse handles_in_use_;
   ArgumentChecks argument_checks_;
 
   std::mutex mutex_;
   int openings_ = 0;
-  std::unique_ptr<Parties> parties_;
+  std::unique_ptr<Contexts> contexts_;
   std::unique_ptr<Datatypes> datatypes_;
   OwnedCommKey communicator_key_;
 };

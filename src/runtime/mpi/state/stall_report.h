@@ -9,17 +9,17 @@
 
 namespace carpool::runtime {
 
-class Engine;
+class MpiTeam;
 
 class StallReport final : public StallListener {
  public:
-  explicit StallReport(Engine& engine) : engine_(engine) {}
+  explicit StallReport(MpiTeam& team) : team_(team) {}
 
   void begin(Operation operation) { operation_ = operation; }
   void note_stuck_for(std::chrono::nanoseconds time) override;
 
  private:
-  Engine& engine_;
+  MpiTeam& team_;
   Operation operation_{};
 };
 

@@ -1,4 +1,4 @@
-// The race of one kind of call on one communicator: who runs in it, and what a runner means for a call.
+// The race of one kind of call on one communicator: who runs in it, and what a candidate means for a call.
 #pragma once
 
 #include <bit>
@@ -7,17 +7,17 @@
 #include <vector>
 
 #include "common/operation.h"
-#include "runtime/engine/stats.h"
-#include "runtime/engine/select/autotuner.h"
 #include "common/reason.h"
 #include "runtime/engine/config.h"
+#include "runtime/engine/select/autotuner.h"
+#include "runtime/engine/stats.h"
 
 namespace carpool::runtime {
 
-class Engine;
+class MpiTeam;
 
 // What all ranks know of a call.
-struct Subject {
+struct SelectionKey {
   Operation operation;
   // Zero where the ranks' counts may differ, since no choice may then rest on them.
   std::size_t block = 0;
@@ -33,54 +33,54 @@ struct Subject {
 // The path of one call.
 struct Choice {
   Reason reason_to_pass = Reason::none;
-  Variant variant{};
-  Race* timing = nullptr;  // To be told when the call ends.
+  Config config{};
+  Autotuner* timing = nullptr;  // To be told when the call ends.
 };
 
 // Under `auto`: why a call should not even be tried, and the most that Carpool takes on in one that is.
-Reason reason_against(const Subject& subject, const Engine& engine);
-Variant widest_variant(const Subject& subject, const Engine& engine);
+Reason reason_against(const SelectionKey& key, const MpiTeam& team);
+Config widest_config(const SelectionKey& key, const MpiTeam& team);
 
-class Contest {
+class TuningEntry {
  public:
-  Contest(const Subject& subject, Engine& engine);
+  TuningEntry(const SelectionKey& key, MpiTeam& team);
 
   Choice next_call(std::size_t own_largest_block) {
-    return race_.take_resting_call() ? resting_call() : next_raced_call(own_largest_block);
+    return autotuner_.take_exploit_call() ? resting_call() : next_raced_call(own_largest_block);
   }
   // For a persistent request, whose blocks stay as they were.
-  Choice next_start() { return next_call(subject_.own_largest_block); }
+  Choice next_start() { return next_call(key_.own_largest_block); }
   // For a call that waits for all ranks, and so can also score a heat that it ends.
-  Choice next_blocking_call(Engine& engine, std::size_t own_largest_block) {
-    if (race_.take_resting_call()) return resting_call();
+  Choice next_blocking_call(MpiTeam& team, std::size_t own_largest_block) {
+    if (autotuner_.take_exploit_call()) return resting_call();
     const Choice choice = next_raced_call(own_largest_block);
-    if (awaits_scores()) score(engine);
+    if (awaits_scores()) score(team);
     return choice;
   }
 
-  bool awaits_scores() const { return race_.awaits_scores(); }
+  bool awaits_scores() const { return autotuner_.awaits_scores(); }
   // Collective, and only inside a call that waits for all ranks.
-  void score(Engine& engine);
+  void score(MpiTeam& team);
 
  private:
-  struct Runner {
-    Variant variant;
-    int carriers = 0;  // On this node. Zero if there are no bundles.
+  struct Candidate {
+    Config config;
+    int leaders = 0;  // On this node. Zero if there are no bundles.
   };
 
-  static std::vector<Runner> runners_for(const Subject& subject, const Engine& engine);
+  static std::vector<Candidate> candidates_for(const SelectionKey& key, const MpiTeam& team);
   Choice next_raced_call(std::size_t own_largest_block);
   Choice resting_call() {
-    if (race_.verdict().winner == Race::kMpi) return {Reason::lost_race};
-    tally_.saved(subject_.operation, race_.verdict().saved_by_each_call());
-    return {Reason::none, runners_[race_.verdict().winner].variant};
+    if (autotuner_.decision().winner == Autotuner::kMpi) return {Reason::lost_race};
+    stats_.saved(key_.operation, autotuner_.decision().saved_by_each_call());
+    return {Reason::none, candidates_[autotuner_.decision().winner].config};
   }
 
-  Subject subject_;
+  SelectionKey key_;
   int ranks_;
-  Tally& tally_;
-  std::vector<Runner> runners_;  // The MPI's comes first, and means nothing.
-  Race race_;
+  Stats& stats_;
+  std::vector<Candidate> candidates_;  // The MPI's comes first, and means nothing.
+  Autotuner autotuner_;
 };
 
 }  // namespace carpool::runtime

@@ -9,7 +9,7 @@ namespace carpool::runtime {
 void note_verified_call(Process& process, Operation operation, MPI_Comm comm,
                         const std::optional<PackedCopy::Difference>& difference) {
   constexpr std::uint64_t kMostMessages = 10;
-  Tally::Verification& counts = process.tally().verification();
+  Stats::Verification& counts = process.stats().verification();
   ++counts.calls;
   if (!difference || ++counts.differing_calls > kMostMessages) return;
   const bool has_one_block = operation == Operation::bcast || operation == Operation::allreduce;
@@ -21,12 +21,12 @@ void note_verified_call(Process& process, Operation operation, MPI_Comm comm,
       has_one_block ? "" : formatted(" of the block from its rank {}", difference->peer)));
 }
 
-void conclude_verification(Process& process, const Party& party) {
-  if (!process.settings().verify || party.reason_against_all_calls() != Reason::none) return;
-  Tally::Verification& counts = process.tally().verification();
+void conclude_verification(Process& process, const Context& context) {
+  if (!process.settings().verify || context.reason_against_all_calls() != Reason::none) return;
+  Stats::Verification& counts = process.stats().verification();
   std::array<std::uint64_t, 2> sums{counts.calls, counts.differing_calls};
-  check(mpi().Allreduce(MPI_IN_PLACE, sums.data(), 2, mpi().int64, mpi().sum, party.private_comm()));
-  if (party.rank() != 0) return;
+  check(mpi().Allreduce(MPI_IN_PLACE, sums.data(), 2, mpi().int64, mpi().sum, context.private_comm()));
+  if (context.rank() != 0) return;
   counts.calls = sums[0];
   counts.differing_calls = sums[1];
   warn(formatted("--verify compared {} results with the MPI's, over all ranks, and {} differed.", sums[0],

@@ -12,9 +12,9 @@
 #include <string_view>
 #include <vector>
 
+#include "common/sys/loaded_modules.h"
 #include "common/units.h"
 #include "runtime/profiler/unwind/kernel_signals.h"
-#include "common/sys/loaded_modules.h"
 #include "runtime/profiler/unwind/walk.h"
 
 namespace carpool::runtime {

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <span>
 
-#include "common/units.h"
 #include "common/sys/loaded_modules.h"
+#include "common/units.h"
 
 namespace carpool::runtime {
 namespace {

@@ -13,10 +13,10 @@
 #include <vector>
 
 #include "common/format.h"
+#include "common/sys/single_copy.h"
 #include "common/sys/small_file.h"
 #include "common/sys/this_thread.h"
 #include "common/units.h"
-#include "common/sys/single_copy.h"
 #include "runtime/profiler/unwind/kernel_signals.h"
 #include "runtime/profiler/unwind/signal_stacks.h"
 

@@ -5,10 +5,10 @@
 #include <random>
 
 #include "runtime/engine/team.h"
-#include "tool/model/traffic_model.h"
 #include "support/cluster.h"
 #include "support/phantom.h"
 #include "support/wire.h"
+#include "tool/model/traffic_model.h"
 
 namespace carpool::testing {
 
@@ -28,7 +28,7 @@ Settings frugal_settings(std::size_t bundle_limit) {
 
 class LargeJob {
  public:
-  // With `mirror` seats, only the first node is present, and it hears its own bundles.
+  // With `mirror` local ranks, only the first node is present, and it hears its own bundles.
   LargeJob(NodeKeys nodes, const Settings& settings, int mirror = 0)
       : ranks_(nodes.size()),
         mirror_(mirror),
@@ -36,7 +36,7 @@ class LargeJob {
         outcomes_(cluster_.set_up()),
         wire_(mirror > 0) {
     for (int rank = 0; rank < cluster_.ranks(); ++rank)
-      fleets_.emplace_back(std::get<Agreement>(outcomes_[rank]), settings,
+      fleets_.emplace_back(std::get<TeamConfig>(outcomes_[rank]), settings,
                            networks_.emplace_back(wire_, rank));
   }
 
@@ -69,7 +69,7 @@ class LargeJob {
     std::size_t largest = 0;
     for (int rank = 0; rank < cluster_.ranks(); ++rank) {
       struct stat status {};
-      fstat(cluster_.premises(rank).arena()->segment().name().descriptor, &status);
+      fstat(cluster_.node_context(rank).arena()->segment().name().descriptor, &status);
       largest = std::max(largest, static_cast<std::size_t>(status.st_blocks) * 512);
     }
     return largest;
@@ -93,7 +93,7 @@ class LargeJob {
     }
     EXPECT_TRUE(tasks.empty()) << "deadlock";
     EXPECT_TRUE(std::all_of(parts.begin(), parts.end(), [](const Phantom& part) { return part.is_right(); }));
-    const Layout& layout = *std::get<Agreement>(outcomes_.front()).layout;
+    const Layout& layout = *std::get<TeamConfig>(outcomes_.front()).layout;
     std::vector<Traffic> by_node(layout.nodes());
     for (int rank = 0; rank < cluster_.ranks(); ++rank)
       by_node[layout.node_of(rank)] += parts[rank].call().traffic;
@@ -105,24 +105,25 @@ class LargeJob {
   std::size_t ranks_;
   int mirror_;
   Cluster cluster_;
-  std::vector<std::variant<Agreement, Reason>> outcomes_;
+  std::vector<std::variant<TeamConfig, Reason>> outcomes_;
   Wire wire_;
   std::deque<Wire::End> networks_;
-  std::deque<Fleet> fleets_;
+  std::deque<Team> fleets_;
   std::size_t most_heap_ = 0;
 };
 
 void expect_as_planned(Traffic traffic, const NodeCounts& planned) {
   EXPECT_EQ(traffic.messages, planned.messages);
   EXPECT_EQ(traffic.is_forwarded, planned.is_forwarded);
-  EXPECT_NEAR(static_cast<double>(traffic[Road::bundle] + traffic[Road::direct]), planned.bytes, 0.5);
+  EXPECT_NEAR(static_cast<double>(traffic[Protocol::bundle] + traffic[Protocol::direct]), planned.bytes, 0.5);
 }
 
 // From one to so many ranks a node, in no order.
-NodeKeys uneven_nodes(int nodes, int most_seats) {
-  std::vector<int> seats(nodes);
-  for (int node = 0; node < nodes; ++node) seats[node] = 1 + static_cast<int>(mix(node) % most_seats);
-  NodeKeys keys = nodes_of(seats);
+NodeKeys uneven_nodes(int nodes, int largest_node_size) {
+  std::vector<int> node_size(nodes);
+  for (int node = 0; node < nodes; ++node)
+    node_size[node] = 1 + static_cast<int>(mix(node) % largest_node_size);
+  NodeKeys keys = nodes_of(node_size);
   std::shuffle(keys.begin(), keys.end(), std::mt19937_64(keys.size()));
   return keys;
 }
@@ -134,7 +135,7 @@ TEST(Scale, EightBytesOn128NodesOf96TakeOneMessageForEachOtherNode) {
   const Traffic traffic =
       LargeJob(nodes_of(std::vector(128, 96)), frugal_settings(8)).exchange(Operation::alltoallv, 8);
   EXPECT_EQ(traffic.messages, 127U);
-  expect_as_planned(traffic, Census(128, 96, default_settings()).count(Operation::alltoallv, 8));
+  expect_as_planned(traffic, TrafficModel(128, 96, default_settings()).count(Operation::alltoallv, 8));
 }
 
 TEST(Scale, UnevenNodesExchangeMixedAndSparseBlocks) {
@@ -142,8 +143,8 @@ TEST(Scale, UnevenNodesExchangeMixedAndSparseBlocks) {
   LargeJob job(uneven_nodes(41, 96), frugal_settings(128));
   for (const Spread spread : {Spread::mixed, Spread::sparse}) {
     Traffic traffic = job.exchange({spread, 160, 7});
-    EXPECT_GT(traffic[Road::bundle], 0U);
-    EXPECT_GT(traffic[Road::direct], 0U);
+    EXPECT_GT(traffic[Protocol::bundle], 0U);
+    EXPECT_GT(traffic[Protocol::direct], 0U);
   }
 }
 
@@ -154,7 +155,7 @@ TEST(Scale, AThousandNodesForwardTinyBlocksAsPlanned) {
   for (const Operation operation : {Operation::alltoall, Operation::alltoallv}) {
     const Traffic traffic = job.exchange(operation, 8);
     EXPECT_LT(traffic.messages, 150U);
-    expect_as_planned(traffic, Census(1000, 3, settings).count(operation, 8));
+    expect_as_planned(traffic, TrafficModel(1000, 3, settings).count(operation, 8));
   }
 }
 
@@ -172,21 +173,21 @@ TEST(Scale, FourKiBOn512NodesOf96KeepToTheStagingMemory) {
   LargeJob job(nodes_of(std::vector(512, 96)), settings, 96);
   const std::size_t before = heap_bytes();
   const Traffic traffic = job.exchange(Operation::alltoall, 4 * kKiB);
-  expect_as_planned(traffic, Census(512, 96, settings).count(Operation::alltoall, 4 * kKiB));
-  EXPECT_GT(traffic.bytes[static_cast<std::size_t>(Road::bundle)], 19'000'000'000U);
+  expect_as_planned(traffic, TrafficModel(512, 96, settings).count(Operation::alltoall, 4 * kKiB));
+  EXPECT_GT(traffic.bytes[static_cast<std::size_t>(Protocol::bundle)], 19'000'000'000U);
   const std::size_t staging = job.largest_segment() + (job.most_heap_in_calls() - before) / 96;
   EXPECT_LE(staging, settings.staging_bytes);
   RecordProperty("staging_bytes", std::to_string(staging));
 }
 
-TEST(Scale, TheLargestMachinesGetALease) {
-  for (const auto& [nodes, seats] : {std::pair{10'624, 12}, {131'072, 8}}) {
-    Cluster cluster(nodes_of(std::vector(nodes, seats)), default_settings(), seats);
+TEST(Scale, TheLargestMachinesGetARegion) {
+  for (const auto& [nodes, node_size] : {std::pair{10'624, 12}, {131'072, 8}}) {
+    Cluster cluster(nodes_of(std::vector(nodes, node_size)), default_settings(), node_size);
     const auto outcomes = cluster.set_up();
-    const Agreement* agreement = std::get_if<Agreement>(&outcomes.front());
-    ASSERT_NE(agreement, nullptr) << nodes;
-    EXPECT_GT(agreement->timetable.plan.block_limit, 0U);
-    EXPECT_GT(agreement->meetings.gather_piece(*agreement->layout), 0U);
+    const TeamConfig* team_config = std::get_if<TeamConfig>(&outcomes.front());
+    ASSERT_NE(team_config, nullptr) << nodes;
+    EXPECT_GT(team_config->schedule.plan.block_limit, 0U);
+    EXPECT_GT(team_config->hierarchy.gather_piece(*team_config->layout), 0U);
   }
 }
 

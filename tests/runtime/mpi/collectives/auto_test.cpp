@@ -26,16 +26,16 @@ void repeat_until_settled(const Round& round) {
   ADD_FAILURE() << "the races never settled";
 }
 
-// Only the variant that bundles up to 1 KiB sends such blocks directly.
+// Only the config that bundles up to 1 KiB sends such blocks directly.
 constexpr int kOverOneKiB = 3000;
 
-template <typename Call>
-void expect_direct_road_after_first_heat(const Call& call) {
+template <typename CollectiveArgs>
+void expect_direct_protocol_after_first_heat(const CollectiveArgs& call) {
   constexpr int kCallsOfOneTrial = 7;
   constexpr std::uint64_t kCallsBeforeASecondRace = 200;
   int direct_calls = 0;
   for (std::uint64_t seed = 0; seed < kCallsBeforeASecondRace && direct_calls <= kCallsOfOneTrial; ++seed) {
-    // With a late rank, no runner is so much slower that one heat counts against it.
+    // With a late rank, no candidate is so much slower that one heat counts against it.
     if (rank_in() == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
     const Counter direct("direct");
     call(seed);
@@ -79,22 +79,22 @@ TEST_F(Racing, SeveralKindsOfCallAtOnce) {
   });
 }
 
-TEST_F(Racing, VariantsStayInAnAlltoallwOfFreshTypes) {
-  expect_direct_road_after_first_heat([this](std::uint64_t seed) {
+TEST_F(Racing, ConfigsStayInAnAlltoallwOfFreshTypes) {
+  expect_direct_protocol_after_first_heat([this](std::uint64_t seed) {
     Trial call = trial({Spread::equal, kOverOneKiB, seed});
     call.typed = true;
     call.run_on_any_path();
   });
 }
 
-TEST_F(Racing, VariantsStayInAnAlltoallwOfKnownTypes) {
+TEST_F(Racing, ConfigsStayInAnAlltoallwOfKnownTypes) {
   const std::vector<MPI_Datatype> types(size_of(), MPI_BYTE);
   const std::vector<int> counts(size_of(), kOverOneKiB);
   std::vector<int> places(counts.size());
   std::exclusive_scan(counts.begin(), counts.end(), places.begin(), 0);
   const std::vector<char> send(counts.size() * kOverOneKiB);
   std::vector<char> receive(send.size());
-  expect_direct_road_after_first_heat([&](std::uint64_t /*seed*/) {
+  expect_direct_protocol_after_first_heat([&](std::uint64_t /*seed*/) {
     MPI_Alltoallw(send.data(), counts.data(), places.data(), types.data(), receive.data(), counts.data(),
                   places.data(), types.data(), comm);
   });

@@ -49,7 +49,7 @@ TEST(Bounds, TwoThousandLiveCommunicators) {
 }
 
 TEST(Bounds, ShortLivedCommunicatorsGiveEverythingBack) {
-  // More than there are ranges of tags, or leases.
+  // More than there are ranges of tags, or regions.
   for (std::uint64_t seed = 0; seed < 9000; ++seed) {
     MPI_Comm comm = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
@@ -58,7 +58,7 @@ TEST(Bounds, ShortLivedCommunicatorsGiveEverythingBack) {
   }
 }
 
-TEST(Overflow, CommunicatorsWithNoLeasePassThroughUntilOthersAreFreed) {
+TEST(Overflow, CommunicatorsWithNoRegionPassThroughUntilOthersAreFreed) {
   std::vector<MPI_Comm> comms(80);
   const Counter refused("no_lease");
   for (MPI_Comm& comm : comms) {

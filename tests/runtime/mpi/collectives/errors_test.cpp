@@ -198,8 +198,8 @@ TEST_F(Errors, ABlockLongerThanExpectedIsCutAndReportedByItsReceiver) {
   expect_still_served();
 }
 
-// The last rank sends to the first, over every road. MPI_COMM_WORLD's handler would end the job.
-TEST_F(Errors, TheSendersCountAloneChoosesTheRoad) {
+// The last rank sends to the first, over every protocol. MPI_COMM_WORLD's handler would end the job.
+TEST_F(Errors, TheSendersCountAloneChoosesTheProtocol) {
   if (size_of() == 1) GTEST_SKIP();
   const int last = size_of() - 1;
   const std::vector<int> zeros(size_of(), 0);

@@ -99,7 +99,7 @@ TEST(Forms, AreServedWhereThereIsAHook) {
   empty.run();
 }
 
-// The blocked rank may be a carrier, and nothing but the MPI's hook moves it.
+// The blocked rank may be a leader, and nothing but the MPI's hook moves it.
 TEST_F(Pending, EndWhileEachRankInTurnIsBlockedInAReceive) {
   for (int turn = 0; turn < 2 * size_of() && size_of() > 1; ++turn) {
     const int blocked = turn / 2;

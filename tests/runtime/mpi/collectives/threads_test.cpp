@@ -46,7 +46,7 @@ TEST(Threads, UseAndSetUpCommunicatorsAtOnceInEveryForm) {
   const Type spaced(MPI_Type_vector, 2, 1, 2, MPI_INT);
   const Counter accelerated("accelerated");
   const Counter without_hook("no_hook");
-  const Counter without_lease("no_lease");
+  const Counter without_region("no_lease");
   on_threads([&](MPI_Comm comm, std::uint64_t index) {
     for (std::uint64_t seed = 0; seed < kCalls; ++seed) {
       Trial trial{{Spread::mixed, 20'000, seed * kThreads + index, seed % 6 < in_place_forms},
@@ -63,7 +63,7 @@ TEST(Threads, UseAndSetUpCommunicatorsAtOnceInEveryForm) {
     }
   });
   // Set-ups that run at once may plan with the same room, and the last then finds it taken.
-  EXPECT_EQ(accelerated.gain() + without_hook.gain() + without_lease.gain(), 2 * kThreads * kCalls);
+  EXPECT_EQ(accelerated.gain() + without_hook.gain() + without_region.gain(), 2 * kThreads * kCalls);
   EXPECT_GT(accelerated.gain(), kThreads * kCalls / 2);
 }
 

@@ -7,8 +7,8 @@
 #include <deque>
 #include <numeric>
 
-#include "common/units.h"
 #include "bench/cuda_memory.h"
+#include "common/units.h"
 #include "support/trial.h"
 
 namespace carpool::testing {
@@ -18,7 +18,7 @@ namespace {
 
 // Null on a real GPU.
 template <typename Function>
-Function* stand_in(const char* name) {
+Function* proxy(const char* name) {
   return CudaMemory::library().if_there(name);
 }
 
@@ -30,7 +30,7 @@ class Transfers {
  private:
   long now() const { return count_ != nullptr ? count_() : 0; }
 
-  long (*count_)() = stand_in<long()>("stand_in_transfers");
+  long (*count_)() = proxy<long()>("stand_in_transfers");
   long start_ = now();
 };
 
@@ -91,7 +91,7 @@ struct GpuTrial {
     const Side in = side(false);
     Ints sent(out.values, kind);
     Ints received(in_place ? out.values : std::vector(in.values.size(), -1), kind);
-    if (auto* open = stand_in<void(void*)>("stand_in_open_to_host"); open != nullptr && is_open_to_the_mpi) {
+    if (auto* open = proxy<void(void*)>("stand_in_open_to_host"); open != nullptr && is_open_to_the_mpi) {
       open(sent.data());
       open(received.data());
     }
@@ -145,7 +145,7 @@ TEST_F(Gpu, OneTransferEachWayWhateverThePeers) {
 }
 
 TEST_F(Gpu, ScatteredBlocksTakeOneBatchEachWay) {
-  const bool has_batches = stand_in<void()>("cuMemcpyBatchAsync_v2") != nullptr;
+  const bool has_batches = proxy<void()>("cuMemcpyBatchAsync_v2") != nullptr;
   const long most = has_batches ? 2 : 2 * size_of();
   for (const bool in_place : {false, true}) {
     GpuTrial{.comm = comm,
@@ -240,11 +240,11 @@ class BusyGpu : public Gpu {};
 TEST_F(BusyGpu, AMemsetThatHasReturnedIsSeen) {
   const std::size_t bytes = sizeof(int) * size_of();
   void* pooled = nullptr;
-  stand_in<int(void**, std::size_t)>("stand_in_allocate_from_pool")(&pooled, bytes);
+  proxy<int(void**, std::size_t)>("stand_in_allocate_from_pool")(&pooled, bytes);
   Ints plain(std::vector(size_of(), 0), CudaMemory::device);
   std::vector<int> received(size_of());
   for (int value = 0; void* buffer : {pooled, plain.data(), pooled, plain.data()}) {
-    stand_in<void(void*, int, std::size_t)>("stand_in_memset")(buffer, ++value, bytes);
+    proxy<void(void*, int, std::size_t)>("stand_in_memset")(buffer, ++value, bytes);
     MPI_Alltoall(buffer, 1, MPI_INT, received.data(), 1, MPI_INT, comm);
     EXPECT_EQ(received, std::vector(size_of(), value * 0x01010101));
   }
@@ -252,9 +252,9 @@ TEST_F(BusyGpu, AMemsetThatHasReturnedIsSeen) {
 
 TEST_F(BusyGpu, TheProgramsLastErrorStays) {
   std::array<int, 64> numbers{};
-  stand_in<void(int)>("stand_in_set_last_hip_error")(9);
+  proxy<void(int)>("stand_in_set_last_hip_error")(9);
   MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, numbers.data(), 1, MPI_INT, comm);
-  EXPECT_EQ(stand_in<int()>("hipGetLastError")(), 9);
+  EXPECT_EQ(proxy<int()>("hipGetLastError")(), 9);
 }
 
 class GpuUnderAuto : public Gpu {};
@@ -264,7 +264,7 @@ TEST_F(GpuUnderAuto, OneRanksDeviceBufferSendsTheCallToTheMpi) {
   for (const bool has_device : {true, false}) {
     Ints numbers(std::vector(size_of(), rank_in()),
                  has_device && rank_in() == 0 ? std::optional(CudaMemory::device) : std::nullopt);
-    if (has_device && rank_in() == 0) stand_in<void(void*)>("stand_in_open_to_host")(numbers.data());
+    if (has_device && rank_in() == 0) proxy<void(void*)>("stand_in_open_to_host")(numbers.data());
     const Transfers transfers;
     const Counter accelerated("accelerated");
     MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, numbers.data(), 1, MPI_INT, comm);
@@ -293,28 +293,28 @@ TEST_F(StandInGpu, LargeBlocksGoToTheMpiAsTheyAre) {
 }
 
 TEST_F(StandInGpu, TheCallersContextIsKeptAndTheBuffersOwnIsUsed) {
-  auto* const set_current = stand_in<int(void*)>("cuCtxSetCurrent");
-  auto* const current = stand_in<void*()>("stand_in_current_context");
+  auto* const set_current = proxy<int(void*)>("cuCtxSetCurrent");
+  auto* const current = proxy<void*()>("stand_in_current_context");
   void* own = current();
   void* pooled = nullptr;
-  stand_in<int(void**, std::size_t)>("stand_in_allocate_from_pool")(&pooled, sizeof(int) * size_of());
+  proxy<int(void**, std::size_t)>("stand_in_allocate_from_pool")(&pooled, sizeof(int) * size_of());
   Ints received(std::vector(size_of(), -1), CudaMemory::device);
   void* other = nullptr;
-  stand_in<int(void**, int)>("cuDevicePrimaryCtxRetain")(&other, 1 - rank_in() % 2);
+  proxy<int(void**, int)>("cuDevicePrimaryCtxRetain")(&other, 1 - rank_in() % 2);
   set_current(other);
   MPI_Alltoall(pooled, 1, MPI_INT, received.data(), 1, MPI_INT, comm);
   EXPECT_EQ(current(), other);
   set_current(own);
   EXPECT_EQ(received.values(), std::vector(size_of(), 0));
 
-  stand_in<void()>("stand_in_reset_context")();
+  proxy<void()>("stand_in_reset_context")();
   CudaMemory::start(rank_in(), std::getenv("GPU_DRIVER"));
   GpuTrial{comm, each(8)}.run(2);
 }
 
 TEST_F(StandInGpu, TheWindowIsPinned) {
   Ints numbers(std::vector(size_of(), 1), CudaMemory::device);
-  auto* const unpinned = stand_in<long()>("stand_in_unpinned_transfers");
+  auto* const unpinned = proxy<long()>("stand_in_unpinned_transfers");
   const long before = unpinned();
   MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, numbers.data(), 1, MPI_INT, comm);
   EXPECT_EQ(unpinned(), before);
@@ -325,12 +325,12 @@ TEST_F(StandInGpu, TheProgramsOwnCopiesAreMadeToEndFirst) {
   Ints received(std::vector(size_of(), 1), CudaMemory::device);
   MPI_Alltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_INT, comm);
   for (Ints* buffer : {&sent, &received})
-    EXPECT_TRUE(stand_in<bool(void*)>("stand_in_syncs_memops")(buffer->data()));
+    EXPECT_TRUE(proxy<bool(void*)>("stand_in_syncs_memops")(buffer->data()));
 }
 
 TEST_F(StandInGpu, ADriverThatCannotLocateLeavesPendingCallsToTheMpi) {
   constexpr int kInvalidContext = 201;
-  stand_in<void(int)>("stand_in_fail_to_locate")(rank_in() == 0 ? kInvalidContext : 0);
+  proxy<void(int)>("stand_in_fail_to_locate")(rank_in() == 0 ? kInvalidContext : 0);
   MPI_Comm_free(&comm);
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   MPI_Barrier(comm);
@@ -340,7 +340,7 @@ TEST_F(StandInGpu, ADriverThatCannotLocateLeavesPendingCallsToTheMpi) {
   MPI_Ialltoall(MPI_IN_PLACE, 1, MPI_INT, numbers.data(), 1, MPI_INT, comm, &request);
   MPI_Wait(&request,
            MPI_STATUS_IGNORE);  // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows no Ialltoall
-  stand_in<void(int)>("stand_in_fail_to_locate")(0);
+  proxy<void(int)>("stand_in_fail_to_locate")(0);
   EXPECT_EQ(accelerated.gain(), 0);
 }
 

@@ -47,11 +47,11 @@ Trial small_and_large(std::uint64_t seed, MPI_Comm comm = MPI_COMM_WORLD) {
 }  // namespace
 
 class Fork : public ::testing::Test {
-  void SetUp() override { exchange_on_each_road(); }
-  void TearDown() override { exchange_on_each_road(); }
+  void SetUp() override { exchange_on_each_protocol(); }
+  void TearDown() override { exchange_on_each_protocol(); }
 
  protected:
-  static void exchange_on_each_road(MPI_Comm comm = MPI_COMM_WORLD) {
+  static void exchange_on_each_protocol(MPI_Comm comm = MPI_COMM_WORLD) {
     for (std::uint64_t seed = 0; seed < 4; ++seed) small_and_large(seed, comm).run();
   }
 };
@@ -77,7 +77,7 @@ TEST_F(Fork, AGrandchildKeepsItsDescriptors) {
 TEST_F(Fork, AChildMayFreeItsCopiesOfHandles) {
   MPI_Comm comm = MPI_COMM_NULL;
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-  exchange_on_each_road(comm);
+  exchange_on_each_protocol(comm);
   {
     Trial trial = small_and_large(0, comm);
     trial.form = Form::persistent;
@@ -92,7 +92,7 @@ TEST_F(Fork, AChildMayFreeItsCopiesOfHandles) {
       call.wait_and_check();
     }
   }
-  exchange_on_each_road(comm);
+  exchange_on_each_protocol(comm);
   MPI_Comm_free(&comm);
 }
 
@@ -101,7 +101,7 @@ TEST_F(Fork, AChildLivesOnBesideExchanges) {
   ASSERT_EQ(pipe(ends.data()), 0);
   char word = 0;
   const pid_t child = child_that_exits_with([&] { return read(ends[0], &word, 1) == 1 ? 0 : 1; });
-  exchange_on_each_road();
+  exchange_on_each_protocol();
   ASSERT_EQ(write(ends[1], &word, 1), 1);
   EXPECT_EQ(status_of(child), 0);
 }

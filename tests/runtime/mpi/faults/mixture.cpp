@@ -54,7 +54,7 @@ bool leaks_types([[maybe_unused]] Form form) {
 #endif
 }
 
-// Most blocks are tiny, so that a million calls take seconds. The rest reach every road.
+// Most blocks are tiny, so that a million calls take seconds. The rest reach every protocol.
 Trial drawn_trial(MPI_Comm comm, MPI_Datatype strided, std::uint64_t seed, Form form) {
   const std::uint64_t draw = mix(seed);
   const std::size_t units = draw % 512 == 0 ? 9000 : 1 + (draw >> 9U) % (draw % 16 == 0 ? 64 : 6);

@@ -126,7 +126,7 @@ TEST(Gauges, SeePlantedLeaks) {
   std::thread(pause).detach();
   ASSERT_NE(mmap(nullptr, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0), MAP_FAILED);
   const Bytes kept = payload(0, 0, 0, 4 * kMiB);
-  // Each live communicator holds a lease, and a large block takes bulk space.
+  // Each live communicator holds a region, and a large block takes scratch space.
   for (std::uint64_t leak = 0; leak < 40; ++leak) {
     MPI_Comm comm = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);

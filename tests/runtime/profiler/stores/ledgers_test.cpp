@@ -3,12 +3,12 @@
 #include <numeric>
 
 #include "common/hash.h"
+#include "common/profile_format/slot.h"
 #include "runtime/profiler/stores/call_ledger.h"
 #include "runtime/profiler/stores/instance_pool.h"
 #include "runtime/profiler/stores/sample_pool.h"
 #include "runtime/profiler/stores/step_tracks.h"
 #include "tool/profile/mending.h"
-#include "common/profile_format/slot.h"
 
 namespace carpool {
 
