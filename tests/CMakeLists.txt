@@ -78,17 +78,28 @@ add_test_program(rank -O1 runtime/mpi/datatypes runtime/mpi/collectives)
 target_sources(rank_tests PRIVATE support/yielding.cpp)
 target_link_libraries(rank_tests PRIVATE rank_support)
 
-# Each of these starts whole jobs, every one with a time limit of its own.
-find_package(Python3 3.10 REQUIRED)
-set(suites ranks gpu hostile_host start recorder undisturbed unchanged trust)
 # The sanitizers hold freed memory back, which a soak would take for growth, and change every time.
 if(NOT CARPOOL_SANITIZE)
   add_test_program(fault -O1 runtime/mpi/faults)
   target_link_libraries(fault_tests PRIVATE rank_support)
-  list(APPEND suites interception tool causes tune faults)
-  if(NOT CARPOOL_TEST_MPI_ONLY)
-    list(APPEND suites endings names programs page explain field_inputs simulation delivery)
+endif()
+
+# Every jobs/test_NAME.py is the test NAME. It starts whole jobs, each with a time limit of its own.
+find_package(Python3 3.10 REQUIRED)
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/jobs jobs/test_*.py)
+list(TRANSFORM suites REPLACE "^test_(.*)\\.py$" "\\1")
+set(with_sanitizers ranks gpu hostile_host start recorder undisturbed unchanged trust)
+set(for_one_mpi endings names programs page explain field_inputs simulation delivery)
+set(in_parallel page field_inputs simulation delivery selection)
+foreach(suite IN LISTS with_sanitizers for_one_mpi in_parallel)
+  if(NOT suite IN_LIST suites)
+    message(FATAL_ERROR "There is no tests/jobs/test_${suite}.py.")
   endif()
+endforeach()
+if(CARPOOL_SANITIZE)
+  set(suites ${with_sanitizers})
+elseif(CARPOOL_TEST_MPI_ONLY)
+  list(REMOVE_ITEM suites ${for_one_mpi})
 endif()
 set(variables
     TESTED_BUILD=${PROJECT_BINARY_DIR}
@@ -98,7 +109,7 @@ foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND Python3::Interpreter -m unittest -v test_${suite})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 900 ENVIRONMENT "${variables}")
   # Ranks that poll crawl beside other work.
-  if(NOT suite MATCHES "page|field_inputs|simulation|delivery")
+  if(NOT suite IN_LIST in_parallel)
     set_tests_properties(${suite} PROPERTIES RUN_SERIAL ON)
   endif()
 endforeach()

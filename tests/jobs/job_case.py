@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
+from gtest_filters import typed_filters
 from harness.jobs import Build, Finished, Variables, Words, run, succeeded, with_variables
 
 BUILD = Build(Path(os.environ["TESTED_BUILD"]))
@@ -20,6 +21,20 @@ DEBIANS_PYTHON = "/usr/bin/python3"
 # The MPIs leak at exit, and the sanitizer's runtime comes after a preload.
 SANITIZER = {"ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
 os.environ.update(SANITIZER)
+
+
+def gtest_command(program: str, gtest_filter: str) -> Words:
+    if gtest_filter not in typed_filters():
+        raise ValueError(f"type {gtest_filter} as one string of Suite.Test patterns, for test_selection.py")
+    return [BUILD.directory / "tests" / program, "--gtest_brief=1", f"--gtest_filter={gtest_filter}"]
+
+
+def rank_tests(gtest_filter: str) -> Words:
+    return gtest_command("rank_tests", gtest_filter)
+
+
+def fault_tests(gtest_filter: str) -> Words:
+    return gtest_command("fault_tests", gtest_filter)
 
 
 class JobCase(unittest.TestCase):

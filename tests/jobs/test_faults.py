@@ -13,17 +13,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness.jobs import ROOT, Finished, Variables, Words, succeeded, with_variables
-from job_case import BUILD, BUILT, HAS_PROGRESS_HOOK, JobCase
+from job_case import BUILD, BUILT, HAS_PROGRESS_HOOK, JobCase, fault_tests
 from profile_case import ProfileCase
 
 STEADY = BUILT / "steady"
 GIB = 2**30
 TWO_NODES = {"CARPOOL_PRETEND_NODES": "0,1"}
 UNEVEN_NODES = {"CARPOOL_PRETEND_NODES": "0,0,1"}
-
-
-def fault_tests(names: str) -> Words:
-    return [BUILD.directory / "tests" / "fault_tests", "--gtest_brief=1", f"--gtest_filter={names}"]
 
 
 def wait_until(is_so: Callable[[], bool], what: str) -> None:
@@ -81,8 +77,8 @@ class Soak(JobCase):
                 self.assertTrue(self.bytes_by("direct") > 0 or policy == "auto")
 
     def test_the_gauges_see_planted_leaks(self) -> None:
-        for name in ("SeePlantedLeaks", "SeeASteadyLeakInASoak"):
-            self.launch(2, self.pooled(fault_tests(f"Gauges.{name}")))
+        for name in ("Gauges.SeePlantedLeaks", "Gauges.SeeASteadyLeakInASoak"):
+            self.launch(2, self.pooled(fault_tests(name)))
 
 
 class ArenaCase(JobCase):

@@ -3,7 +3,7 @@
 import json
 
 from harness.jobs import Variables, Words, succeeded, with_variables
-from job_case import BUILD, BUILT, EXCHANGER, SANITIZER
+from job_case import BUILD, BUILT, EXCHANGER, SANITIZER, rank_tests
 from profile_case import ProfileCase
 
 # The MPIs themselves must not take the stand-in for a GPU.
@@ -17,11 +17,7 @@ STAND_IN_CUDA = {
 
 class Gpu(ProfileCase):
     def check(self, ranks: int, names: str, driver: str = "cuda", variables: Variables | None = None) -> None:
-        command: Words = [
-            BUILD.directory / "tests" / "rank_tests",
-            "--gtest_brief=1",
-            f"--gtest_filter={names}",
-        ]
+        command = rank_tests(names)
         job = self.launch(
             ranks, self.pooled(command, {"GPU_DRIVER": str(BUILT / f"lib{driver}.so.1"), **(variables or {})})
         )
@@ -58,7 +54,7 @@ class Gpu(ProfileCase):
         self.check(2, "BusyGpu.*", "amdhip64", {"CARPOOL_GPUS": "hip"})
 
     def test_auto_leaves_device_buffers_to_the_mpi(self) -> None:
-        command: Words = [BUILD.directory / "tests" / "rank_tests", "--gtest_filter=GpuUnderAuto.*"]
+        command = rank_tests("GpuUnderAuto.*")
         self.launch(3, self.pooled(command, {"GPU_DRIVER": str(BUILT / "libcuda.so.1")}, "auto"))
         self.assertEqual(self.reasons("alltoall"), {"gpu_buffer": 1})
 

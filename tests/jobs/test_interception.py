@@ -5,7 +5,7 @@ import re
 import sys
 
 from harness.jobs import run, succeeded, with_variables
-from job_case import BUILD, BUILT, DEBIANS_PYTHON, EXCHANGER, HAS_PROGRESS_HOOK, SOURCES, JobCase
+from job_case import BUILD, BUILT, DEBIANS_PYTHON, EXCHANGER, HAS_PROGRESS_HOOK, SOURCES, JobCase, rank_tests
 
 
 class Interception(JobCase):
@@ -60,10 +60,7 @@ class Interception(JobCase):
 
     def test_a_tool_that_takes_waits_straight_to_the_mpi(self) -> None:
         preload = f"{BUILD.library}:{BUILT / 'libother_tool.so'}"
-        program = BUILD.directory / "tests" / "rank_tests"
-        job = self.launch(
-            3, self.pooled([program, "--gtest_filter=Forms.*:Pending.*"], {"LD_PRELOAD": preload})
-        )
+        job = self.launch(3, self.pooled(rank_tests("Forms.*:Pending.*"), {"LD_PRELOAD": preload}))
         self.assertEqual(len(re.findall(r"saw \d+ calls and [1-9]\d* waits", job.stdout)), 3)
 
     def test_another_mpi_runs_on_unserved(self) -> None:

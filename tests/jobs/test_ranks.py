@@ -1,7 +1,7 @@
-"""Runs the self-checking tests of tests/buffer and tests/collective over layouts of ranks."""
+"""Runs the self-checking tests of tests/runtime/mpi over layouts of ranks."""
 
 from harness.jobs import Variables, Words, succeeded
-from job_case import BUILD, JobCase
+from job_case import BUILD, JobCase, rank_tests
 
 GENERAL = (
     "Sweep.*:Datatypes.*:Rules.*:*Errors.*:Intercommunicators.*:Meetings.*:Reductions.*:Forms.*:Pending.*"
@@ -11,10 +11,9 @@ CRAMPED = {"CARPOOL_STAGING": "256K", "CARPOOL_IN_FLIGHT": "1"}
 
 class Ranks(JobCase):
     def rank_tests(self, names: str, variables: Variables | None = None, policy: str = "always") -> Words:
-        program = BUILD.directory / "tests" / "rank_tests"
         # The program has tests of windows, though none beside a pending call.
         variables = {"CARPOOL_NONBLOCKING": "always", **(variables or {})}
-        return self.pooled([program, "--gtest_brief=1", f"--gtest_filter={names}"], variables, policy)
+        return self.pooled(rank_tests(names), variables, policy)
 
     def assert_roads(self, *roads: str) -> None:
         all_roads = ("arena", "single_copy", "piped", "bundle", "direct")
@@ -74,7 +73,7 @@ class Ranks(JobCase):
     def test_every_call_and_type_passes_verify(self) -> None:
         variables = {"CARPOOL_PRETEND_NODES": "0,0,1", "CARPOOL_VERIFY": "on"}
         # Open MPI by itself hangs in a long gather whose ranks use different types.
-        self.launch(3, self.rank_tests("Sweep.*:Meetings.*:Forms.*:Pending.Mix*-*OneRankAlone*", variables))
+        self.launch(3, self.rank_tests("Sweep.*:Meetings.*:Forms.*:Pending.Mix*-*.*OneRankAlone*", variables))
         self.assertGreater(self.summary()["verification"]["verified"], 500)
         self.assertEqual(self.summary()["verification"]["differed"], 0)
 

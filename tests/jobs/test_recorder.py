@@ -5,7 +5,7 @@ import shutil
 from typing import Any
 
 from harness.jobs import succeeded, with_variables
-from job_case import BUILD, BUILT, EXCHANGER, SANITIZER
+from job_case import BUILD, BUILT, EXCHANGER, SANITIZER, rank_tests
 from profile_case import SUBJECT, ProfileCase
 
 
@@ -53,7 +53,7 @@ class Recorder(ProfileCase):
         self.assertNotIn("allreduce", parts)
 
     def test_the_self_checking_tests_pass_while_recorded(self) -> None:
-        command = [BUILD.directory / "tests" / "rank_tests", "--gtest_filter=Errors*:Rules*"]
+        command = rank_tests("Errors.*:Rules.*")
         job = self.launch(2, self.recorded(command, variables={"CARPOOL_POLICY": "always"}))
         self.assertRegex(job.stdout, r"PASSED.*\d\d tests")
         self.assertIn("alltoallv", parts_by_operation(self.report()))
