@@ -5,7 +5,7 @@
 #include "runtime/mpi/entry/handlers.h"
 #include "runtime/mpi/entry/signature.h"
 #include "runtime/mpi/entry/targets.h"
-#include "runtime/mpi/profile/describers.h"
+#include "runtime/mpi/profile/decoders.h"
 #include "runtime/mpi/profile/memory_seen.h"
 #include "runtime/mpi/profile/recording.h"
 #include "runtime/mpi/state/process.h"
@@ -13,11 +13,11 @@
 namespace carpool::runtime {
 namespace {
 
-using namespace describers;
+using namespace decoders;
 
-struct Entrance {
+struct Wrapper {
   Export function;
-  Door door;
+  EntryPoint entry_point;
   CallKind kind;
 };
 
@@ -30,42 +30,42 @@ void or_unrecorded(const Work& work) {
   }
 }
 
-template <typename Describer, typename Function, typename... Arguments>
-[[gnu::noinline]] int enter_slowly(const Registers& caller, Entrance entrance, Arguments... arguments) {
-  void* target = known_target(entrance.function, entrance.door).load(std::memory_order_acquire);
-  const auto function =
-      reinterpret_cast<Function>(target != nullptr ? target : find_target(entrance.function, entrance.door));
-  TimedCall call(caller, static_cast<std::uint16_t>(entrance.function), entrance.kind);
+template <typename Decoder, typename Function, typename... Arguments>
+[[gnu::noinline]] int enter_slowly(const Registers& caller, Wrapper wrapper, Arguments... arguments) {
+  void* target = known_target(wrapper.function, wrapper.entry_point).load(std::memory_order_acquire);
+  const auto function = reinterpret_cast<Function>(
+      target != nullptr ? target : find_target(wrapper.function, wrapper.entry_point));
+  TimedCall call(caller, static_cast<std::uint16_t>(wrapper.function), wrapper.kind);
   if (!call) return function(arguments...);
 
-  Describer describer;
+  Decoder decoder;
   auto list = std::tie(arguments...);
   or_unrecorded([&] {
-    describer.before(call.description(), list);
+    decoder.before(call.description(), list);
     call.begin();
   });
-  constexpr bool kPolls = requires { Describer::found_nothing(list); };
+  constexpr bool kPolls = requires { Decoder::found_nothing(list); };
   bool& was_fruitless = call.description().was_fruitless;
-  if constexpr (kPolls) was_fruitless = Describer::has_nothing_to_find(list);
+  if constexpr (kPolls) was_fruitless = Decoder::has_nothing_to_find(list);
   const int result = function(arguments...);
-  if constexpr (kPolls) was_fruitless |= result == MPI_SUCCESS && Describer::found_nothing(list);
+  if constexpr (kPolls) was_fruitless |= result == MPI_SUCCESS && Decoder::found_nothing(list);
   if (result != MPI_SUCCESS) return result;
   or_unrecorded([&] {
-    describer.after(call.description(), list);
+    decoder.after(call.description(), list);
     if (call.description().bytes > 0) call.description().memory = kind_of_memory_in(arguments...);
   });
   return result;
 }
 
 // It counts as a call of no length, from where the run of polls is.
-[[gnu::noinline]] void book_last_poll(Entrance entrance) {
-  TimedCall call(call_in_progress.caller, static_cast<std::uint16_t>(entrance.function), entrance.kind);
+[[gnu::noinline]] void book_last_poll(Wrapper wrapper) {
+  TimedCall call(call_in_progress.caller, static_cast<std::uint16_t>(wrapper.function), wrapper.kind);
   if (call) or_unrecorded([&] { call.begin(); });
 }
 
-template <Entrance At, typename Describer, typename Function, typename... Arguments>
+template <Wrapper At, typename Decoder, typename Function, typename... Arguments>
 [[gnu::noinline]] int poll_untimed(Arguments... arguments) {
-  const bool is_idle = Describer::has_nothing_to_find(std::tie(arguments...));
+  const bool is_idle = Decoder::has_nothing_to_find(std::tie(arguments...));
   int result = MPI_SUCCESS;
   {
     // An error handler may throw.
@@ -73,10 +73,10 @@ template <Entrance At, typename Describer, typename Function, typename... Argume
       InCall() { call_in_progress.is_active.store(true, std::memory_order_release); }
       ~InCall() { call_in_progress.is_active.store(false, std::memory_order_release); }
     } in_call;
-    result = reinterpret_cast<Function>(known_target(At.function, At.door).load(std::memory_order_acquire))(
-        arguments...);
+    result = reinterpret_cast<Function>(
+        known_target(At.function, At.entry_point).load(std::memory_order_acquire))(arguments...);
   }
-  if (result == MPI_SUCCESS && (is_idle || Describer::found_nothing(std::tie(arguments...)))) [[likely]] {
+  if (result == MPI_SUCCESS && (is_idle || Decoder::found_nothing(std::tie(arguments...)))) [[likely]] {
     ++poll_run.untimed;
   } else {
     book_last_poll(At);
@@ -84,18 +84,18 @@ template <Entrance At, typename Describer, typename Function, typename... Argume
   return result;
 }
 
-template <Entrance At, typename Describer, typename Function, typename... Arguments>
+template <Wrapper At, typename Decoder, typename Function, typename... Arguments>
 [[gnu::always_inline]] inline int enter_recorded(void* target, Arguments... arguments) {
   if constexpr (At.kind == CallKind::poll) {
     if (target != nullptr && poll_run.lets_pass(callers_registers(), static_cast<std::uint16_t>(At.function)))
-      return poll_untimed<At, Describer, Function>(arguments...);
+      return poll_untimed<At, Decoder, Function>(arguments...);
   }
-  return enter_slowly<Describer, Function>(callers_registers(), At, arguments...);
+  return enter_slowly<Decoder, Function>(callers_registers(), At, arguments...);
 }
 
 template <typename... Words>
-[[gnu::noinline]] int enter_first(Entrance entrance, Words... words) {
-  return reinterpret_cast<int (*)(Words...)>(find_target(entrance.function, entrance.door))(words...);
+[[gnu::noinline]] int enter_first(Wrapper wrapper, Words... words) {
+  return reinterpret_cast<int (*)(Words...)>(find_target(wrapper.function, wrapper.entry_point))(words...);
 }
 
 template <typename Function>
@@ -103,13 +103,13 @@ struct Entry;
 
 template <typename... Parameters>
 struct Entry<int (*)(Parameters...)> {
-  template <Entrance At, typename Describer, typename... Words>
+  template <Wrapper At, typename Decoder, typename... Words>
   [[gnu::always_inline]] static int enter(Words... words) {
-    void* target = known_target(At.function, At.door).load(std::memory_order_acquire);
-    if constexpr (!std::is_void_v<Describer>) {
+    void* target = known_target(At.function, At.entry_point).load(std::memory_order_acquire);
+    if constexpr (!std::is_void_v<Decoder>) {
       if (Books::open.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
-        return enter_recorded<At, Describer, int (*)(Parameters...)>(target,
-                                                                     as_parameter<Parameters>(words)...);
+        return enter_recorded<At, Decoder, int (*)(Parameters...)>(target,
+                                                                   as_parameter<Parameters>(words)...);
     }
     return target != nullptr ? reinterpret_cast<int (*)(Words...)>(target)(words...)
                              : enter_first(At, words...);
@@ -120,7 +120,7 @@ struct Entry<int (*)(Parameters...)> {
 template <auto Real, typename... Arguments>
 int initialise(const char* name, Arguments... arguments) {
   if (!is_our_mpi()) {
-    stand_aside();
+    warn_of_foreign_mpi();
     return reinterpret_cast<int (*)(Arguments...)>(foreign_function(name))(arguments...);
   }
   note_process_before_mpi();
@@ -132,16 +132,16 @@ int initialise(const char* name, Arguments... arguments) {
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name): each MPI
-// names the parameters in its own way
+// names the parameters in its own reached
 #define CARPOOL_EXPORTED extern "C" [[gnu::visibility("default")]] int
 
-#define CARPOOL_DEFINE_ONE(symbol, door, name, arity, kind, ...)                                             \
-  CARPOOL_EXPORTED door##_##name(CARPOOL_PARAMETERS(arity)) asm(CARPOOL_SYMBOL(symbol));                     \
-  CARPOOL_EXPORTED door##_##name(CARPOOL_PARAMETERS(arity)) {                                                \
-    return Entry<decltype(&symbol)>::enter<Entrance{Export::name, Door::door, CallKind::kind}, __VA_ARGS__>( \
-        CARPOOL_ARGUMENTS(arity));                                                                           \
+#define CARPOOL_DEFINE_ONE(symbol, entry_point, name, arity, kind, ...)                                    \
+  CARPOOL_EXPORTED entry_point##_##name(CARPOOL_PARAMETERS(arity)) asm(CARPOOL_SYMBOL(symbol));            \
+  CARPOOL_EXPORTED entry_point##_##name(CARPOOL_PARAMETERS(arity)) {                                       \
+    return Entry<decltype(&symbol)>::enter<Wrapper{Export::name, EntryPoint::entry_point, CallKind::kind}, \
+                                           __VA_ARGS__>(CARPOOL_ARGUMENTS(arity));                         \
   }
-#define CARPOOL_DEFINE(name, arity, kind, work, ...)                  \
+#define CARPOOL_DEFINE(name, arity, kind, handler, ...)               \
   CARPOOL_DEFINE_ONE(MPI_##name, mpi, name, arity, kind, __VA_ARGS__) \
   CARPOOL_DEFINE_ONE(PMPI_##name, pmpi, name, arity, kind, __VA_ARGS__)
 CARPOOL_EXPORTS(CARPOOL_DEFINE)
@@ -164,11 +164,11 @@ CARPOOL_EXPORTED MPI_Pcontrol(const int level, ...) {
   va_start(list, level);
   for (void*& word : more) word = va_arg(list, void*);
   va_end(list);
-  return enter_recorded<Entrance{Export::Pcontrol, Door::mpi, CallKind::marker}, Level,
+  return enter_recorded<Wrapper{Export::Pcontrol, EntryPoint::mpi, CallKind::marker}, Level,
                         decltype(&MPI_Pcontrol)>(nullptr, level, more[0], more[1], more[2], more[3]);
 }
 CARPOOL_EXPORTED PMPI_Pcontrol(const int level, ...) {
-  return enter_recorded<Entrance{Export::Pcontrol, Door::pmpi, CallKind::marker}, Level,
+  return enter_recorded<Wrapper{Export::Pcontrol, EntryPoint::pmpi, CallKind::marker}, Level,
                         decltype(&PMPI_Pcontrol)>(nullptr, level);
 }
 // NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)

@@ -21,7 +21,7 @@ bool is_first_rank_by_launcher() {
 
 }  // namespace
 
-void stand_aside() {
+void warn_of_foreign_mpi() {
   static std::atomic<bool> has_spoken = false;
   if (has_spoken.exchange(true) || !is_first_rank_by_launcher()) return;
   const std::optional<MpiLibrary> library = MpiLibrary::find();

@@ -12,7 +12,7 @@ namespace carpool::runtime {
 int start_after_init(int result);
 
 template <auto Function>
-struct Plainly {
+struct WithoutNext {
   static int run(auto /*next*/, auto... arguments) { return Function(arguments...); }
 };
 

@@ -1,7 +1,7 @@
-// Every MPI function that libcarpool.so exports: X(name, arity, kind, work, describer).
-// The signature comes from the MPI's own header. `work` is the body of PMPI_name, as in own_work.h, or
-// void for the MPI's own function. `kind` and the describer, from runtime/mpi/profile/describers.h, are for
-// the recorder. It leaves out a call whose describer is void.
+// Every MPI function that libcarpool.so exports: X(name, arity, kind, handler, decoder).
+// The signature comes from the MPI's own header. `handler` is the body of PMPI_name, as in handlers.h, or
+// void for the MPI's own function. `kind` and the decoder, from runtime/mpi/profile/decoders.h, are for
+// the recorder. It leaves out a call whose decoder is void.
 #pragma once
 
 #include "runtime/mpi/standard.h"
@@ -21,7 +21,7 @@
   CARPOOL_MESSAGE(X, Bsend, Ibsend)                                                                            \
   CARPOOL_MESSAGE(X, Rsend, Irsend)                                                                            \
   CARPOOL_MESSAGE(X, Ssend, Issend)                                                                            \
-  CARPOOL_SIZED(X, Recv, 7, message, Receipt)                                                                  \
+  CARPOOL_SIZED(X, Recv, 7, message, Receive)                                                                  \
   CARPOOL_SIZED(X, Irecv, 7, start, Starts<Payload<5>>)                                                        \
   CARPOOL_SIZED(X, Recv_init, 7, start, Prepares<Payload<5>>)                                                  \
   CARPOOL_SIZED(X, Sendrecv, 12, message, All<Peer<8, 10>, Payload<10>>)                                       \
@@ -116,7 +116,7 @@
   X(Dist_graph_create, 9, creation, CommMaker, MakesComm<0, 8>)                                             \
   X(Dist_graph_create_adjacent, 10, creation, CommMaker, MakesComm<0, 9>)                                   \
   X(Intercomm_merge, 3, creation, CommMaker, MakesComm<0, 2>)                                               \
-  CARPOOL_CALL(X, Comm_idup, 3, collective_start, StartsCopy)                                                  \
+  CARPOOL_CALL(X, Comm_idup, 3, collective_start, StartsDup)                                                  \
   X(Comm_create_group, 4, creation, CommMaker, Plain)                                                       \
   CARPOOL_CALL(X, Intercomm_create, 6, creation, Plain)                                                        \
   CARPOOL_CALL(X, Comm_accept, 5, creation, Plain)                                                             \
@@ -127,9 +127,9 @@
   X(Comm_disconnect, 1, creation, WithNext<free_comm>, Plain)                                                      \
   X(Comm_free, 1, creation, WithNext<free_comm>, Plain)                                                            \
   CARPOOL_IF_MPI_4(                                                                                            \
-    CARPOOL_CALL(X, Comm_idup_with_info, 4, collective_start, StartsCopy)                                      \
+    CARPOOL_CALL(X, Comm_idup_with_info, 4, collective_start, StartsDup)                                      \
     CARPOOL_CALL(X, Intercomm_create_from_groups, 8, creation, Plain)                                          \
-    X(Comm_create_from_group, 5, creation, Plainly<comm_create_from_group>, Plain))
+    X(Comm_create_from_group, 5, creation, WithoutNext<comm_create_from_group>, Plain))
 
 #define CARPOOL_WINDOW(X, name, ...) CARPOOL_BOTH_COUNTS(X, name, 6, creation, WindowMaker, MakesWindow<__VA_ARGS__>)
 
@@ -138,7 +138,7 @@
   CARPOOL_WINDOW(X, Win_allocate, 3, 5)                                                                        \
   CARPOOL_WINDOW(X, Win_allocate_shared, 3, 5)                                                                 \
   X(Win_create_dynamic, 3, creation, WindowMaker, MakesWindow<1, 2>)                 \
-  X(Win_free, 1, creation, Plainly<free_window>, Plain)                                                                 \
+  X(Win_free, 1, creation, WithoutNext<free_window>, Plain)                                                                 \
   CARPOOL_SIZED(X, Put, 8, start, Transfer<3, 7>)                                                              \
   CARPOOL_SIZED(X, Get, 8, start, Transfer<3, 7>)                                                              \
   CARPOOL_SIZED(X, Accumulate, 9, start, Transfer<3, 8>)                                                       \
@@ -198,12 +198,12 @@
   CARPOOL_CALL(X, File_sync, 1, file, Plain)
 
 #define CARPOOL_LIFETIME(X)                                                                                    \
-  X(Abort, 2, finalize, Plainly<abort_job>, Plain)                                                                      \
+  X(Abort, 2, finalize, WithoutNext<abort_job>, Plain)                                                                      \
   X(Type_free, 1, start, WithNext<free_type>, void) \
   CARPOOL_CALL(X, Finalize, 0, finalize, Plain)                                                                \
   CARPOOL_IF_MPI_4(                                                                                            \
-    X(Session_init, 3, creation, Plainly<session_init>, Plain)                                                          \
-    X(Session_finalize, 1, finalize, Plainly<session_finalize>, Plain))
+    X(Session_init, 3, creation, WithoutNext<session_init>, Plain)                                                          \
+    X(Session_finalize, 1, finalize, WithoutNext<session_finalize>, Plain))
 
 // MPI_Init, MPI_Init_thread and MPI_Pcontrol fit no row, and are in exports.cpp.
 #define CARPOOL_EXPORTS(X)                                                                                     \

@@ -14,22 +14,22 @@
 namespace carpool::runtime {
 namespace {
 
-// What Carpool stands before at each door: the next tool's function, and the MPI's own.
+// What comes after Carpool at each entry point: the next tool's function, and the MPI's own.
 constinit std::array<std::array<std::atomic<void*>, 2>, kExportNames.size()> next_functions{};
 
-std::atomic<void*>& next_function(Export function, Door door) {
-  return next_functions.at(static_cast<std::size_t>(function)).at(static_cast<std::size_t>(door));
+std::atomic<void*>& next_function(Export function, EntryPoint entry_point) {
+  return next_functions.at(static_cast<std::size_t>(function)).at(static_cast<std::size_t>(entry_point));
 }
 
-template <Export Function, Door At, typename Work, typename... Arguments>
-int do_work(Arguments... arguments) {
+template <Export Function, EntryPoint At, typename Handler, typename... Arguments>
+int call_handler(Arguments... arguments) {
   void* next = next_function(Function, At).load(std::memory_order_relaxed);
-  return Work::run(reinterpret_cast<int (*)(Arguments...)>(next), arguments...);
+  return Handler::run(reinterpret_cast<int (*)(Arguments...)>(next), arguments...);
 }
 
-// A tool may take a call straight to the MPI, which would then wait for an idle handle, or free it behind our
-// back. So these works stand before the tool as well. There they leave the waiting to it.
-template <typename Work>
+// A tool may take a call straight to the MPI, which would then wait for a placeholder request, or free it
+// behind our back. So these handlers run before the tool as well. There they leave the waiting to it.
+template <typename Handler>
 struct BeforeTool : std::type_identity<void> {};
 template <Awaits What, Reports How>
 struct BeforeTool<Completion<What, How>> : std::type_identity<Completion<Awaits::some, How>> {};
@@ -38,25 +38,26 @@ struct BeforeTool<Inquiry> : std::type_identity<Inquiry> {};
 template <>
 struct BeforeTool<Release> : std::type_identity<Release> {};
 
-template <Export Function, Door At, typename Work, typename... Arguments>
-void* address_of_work(int (* /*signature*/)(Arguments...)) {
-  if constexpr (std::is_void_v<Work>) {
+template <Export Function, EntryPoint At, typename Handler, typename... Arguments>
+void* address_of_handler(int (* /*signature*/)(Arguments...)) {
+  if constexpr (std::is_void_v<Handler>) {
     return nullptr;
   } else {
-    return reinterpret_cast<void*>(do_work<Function, At, Work, Arguments...>);
+    return reinterpret_cast<void*>(call_handler<Function, At, Handler, Arguments...>);
   }
 }
 
 struct Row {
-  const char* symbol;  // That of the PMPI door. The other lacks its first letter.
-  std::array<void*, 2> works;
+  const char* symbol;  // That of the PMPI entry point. The other lacks its first letter.
+  std::array<void*, 2> handlers;
 };
 
 const Row& row_of(Export function) {
-#define CARPOOL_ROW(name, arity, kind, work, ...)                                                  \
-  Row{CARPOOL_SYMBOL(PMPI_##name),                                                                 \
-      {address_of_work<Export::name, Door::mpi, BeforeTool<work>::type>(decltype(&PMPI_##name){}), \
-       address_of_work<Export::name, Door::pmpi, work>(decltype(&PMPI_##name){})}},
+#define CARPOOL_ROW(name, arity, kind, handler, ...)                                 \
+  Row{CARPOOL_SYMBOL(PMPI_##name),                                                   \
+      {address_of_handler<Export::name, EntryPoint::mpi, BeforeTool<handler>::type>( \
+           decltype(&PMPI_##name){}),                                                \
+       address_of_handler<Export::name, EntryPoint::pmpi, handler>(decltype(&PMPI_##name){})}},
   static const std::array<Row, kExportNames.size()> rows{CARPOOL_EXPORTS(CARPOOL_ROW)
                                                              Row{"PMPI_Pcontrol", {}}};
 #undef CARPOOL_ROW
@@ -71,21 +72,21 @@ void* next_tool(const char* name) {
   return library && library->defines(next) ? nullptr : next;
 }
 
-void* find_target(Export function, Door door) {
+void* find_target(Export function, EntryPoint entry_point) {
   const Row& row = row_of(function);
   if (!is_our_mpi()) {
-    stand_aside();
-    void* foreign = foreign_function(door == Door::mpi ? row.symbol + 1 : row.symbol);
-    known_target(function, door).store(foreign, std::memory_order_release);
+    warn_of_foreign_mpi();
+    void* foreign = foreign_function(entry_point == EntryPoint::mpi ? row.symbol + 1 : row.symbol);
+    known_target(function, entry_point).store(foreign, std::memory_order_release);
     return foreign;
   }
-  void* tool = door == Door::mpi ? next_tool(row.symbol + 1) : nullptr;
-  const Door way = tool != nullptr ? Door::mpi : Door::pmpi;
+  void* tool = entry_point == EntryPoint::mpi ? next_tool(row.symbol + 1) : nullptr;
+  const EntryPoint reached = tool != nullptr ? EntryPoint::mpi : EntryPoint::pmpi;
   void* next = tool != nullptr ? tool : real_function(row.symbol);
-  next_function(function, way).store(next, std::memory_order_relaxed);
-  void* work = row.works.at(static_cast<std::size_t>(way));
-  void* target = work != nullptr ? work : next;
-  known_target(function, door).store(target, std::memory_order_release);
+  next_function(function, reached).store(next, std::memory_order_relaxed);
+  void* handler = row.handlers.at(static_cast<std::size_t>(reached));
+  void* target = handler != nullptr ? handler : next;
+  known_target(function, entry_point).store(target, std::memory_order_release);
   return target;
 }
 

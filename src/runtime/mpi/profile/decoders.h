@@ -11,7 +11,7 @@
 #include "runtime/mpi/profile/circle.h"
 #include "runtime/mpi/profile/request_notes.h"
 
-namespace carpool::runtime::describers {
+namespace carpool::runtime::decoders {
 
 using std::get;
 
@@ -73,7 +73,7 @@ template <int Rank, int Window>
 using Transfer = All<Data<1, 2>, Target<Rank, Window>>;
 
 // The buffer of a receive is often far larger than the message, and its source may be any.
-class Receipt {
+class Receive {
  public:
   void before(CallDescription& call, auto& a) {
     if (Circle* circle = Circle::of_comm(get<5>(a))) {
@@ -227,9 +227,9 @@ class Collective {
   int members_ = 0;
 };
 
-struct StartsCopy : Starts<Collective<0, NoBlocks<true>>>, NonMovable {
-  StartsCopy() = default;
-  ~StartsCopy() { Circle::expect_copy(0); }
+struct StartsDup : Starts<Collective<0, NoBlocks<true>>>, NonMovable {
+  StartsDup() = default;
+  ~StartsDup() { Circle::expect_copy(0); }
 
   void before(CallDescription& call, auto& a) {
     Collective::before(call, a);
@@ -267,4 +267,4 @@ struct Level : Plain {
   }
 };
 
-}  // namespace carpool::runtime::describers
+}  // namespace carpool::runtime::decoders
