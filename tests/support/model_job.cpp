@@ -20,14 +20,14 @@ namespace {
 constexpr std::array kFunctionNames{"main", "solve", "refine_mesh", "map_tasks", "reduce"};
 constexpr int kLinesAFunction = 100;
 constexpr float kSampleSeconds = 0.004F;
-constexpr std::uint64_t kWorldCircle = 77;
+constexpr std::uint64_t kWorldCommId = 77;
 
 std::uint64_t offset_at(Function function, int line) {
   return 4096 + static_cast<int>(function) * kLinesAFunction + line;
 }
 
-NameBook names_of_model() {
-  NameBook names;
+SymbolTable names_of_model() {
+  SymbolTable names;
   for (int function = 0; function < std::ssize(kFunctionNames); ++function) {
     for (int line = 0; line < kLinesAFunction; ++line) {
       names[{"c0de", offset_at(static_cast<Function>(function), line)}] = {
@@ -71,7 +71,7 @@ class ModelRank {
     now_ += seconds;
     const auto narrow = [](double value) { return static_cast<float>(value); };
     tracks_.note(site, job_.kind, {narrow(now_), narrow(work_), narrow(work_)});
-    const std::uint64_t key = hash_word(hash_word(kWorldCircle, ++calls_made_), 0);
+    const std::uint64_t key = hash_word(hash_word(kWorldCommId, ++calls_made_), 0);
     if (job_.kind == CallKind::collective && instances_.wants(key)) {
       instances_.add({key, static_cast<std::uint32_t>(job_.ranks), site, 0, narrow(now_), narrow(seconds),
                       narrow(round_work_ + seconds), narrow(round_work_), narrow(round_work_), 0});
@@ -87,7 +87,7 @@ class ModelRank {
                     {"policy", "never"},  {"layer", "ob1"},           {"shared_memory", "yes"}};
     record.modules = {{"model", "c0de"}};
     record.operations = {job_.kind == CallKind::collective ? "allreduce" : "sendrecv"};
-    record.circles = {kWorldCircle};
+    record.comm_ids = {kWorldCommId};
     record.threads = {{{},
                        now_,
                        0,
@@ -141,10 +141,10 @@ RankRecord ModelJob::record_of_kind(int own_kind) const {
 }
 
 void ModelJob::write(const std::filesystem::path& directory) const {
-  Roster roster;
+  RankMap rank_map;
   for (int rank = 0; rank < ranks; ++rank) {
-    roster.node_of_rank.push_back(rank / ranks_a_node);
-    if (rank % ranks_a_node == 0) roster.hosts.push_back(formatted("host{}", rank / ranks_a_node));
+    rank_map.node_of_rank.push_back(rank / ranks_a_node);
+    if (rank % ranks_a_node == 0) rank_map.hosts.push_back(formatted("host{}", rank / ranks_a_node));
   }
   constexpr std::int64_t kStartOf2026 = 1'767'225'600'000'000'000;
   SlotLabel label{launch, kStartOf2026 + static_cast<std::int64_t>(launch), 0, 0,
@@ -156,8 +156,8 @@ void ModelJob::write(const std::filesystem::path& directory) const {
     const auto seat = static_cast<std::uint32_t>(label.rank % ranks_a_node);
     // With no seats reserved the file stays sparse.
     if (seat == 0)
-      file = NodeFile::create(directory / formatted("{}{}", roster.hosts[node], kProfileExtension), 0, label,
-                              roster);
+      file = NodeFile::create(directory / formatted("{}{}", rank_map.hosts[node], kProfileExtension), 0,
+                              label, rank_map);
     const auto [entry, is_new] = by_kind.try_emplace(kind_of(label.rank));
     if (is_new) entry->second = record_of_kind(entry->first);
     RankRecord record = entry->second;

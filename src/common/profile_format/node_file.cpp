@@ -29,9 +29,9 @@ NodeFile::NodeFile(const std::filesystem::path& path, int flags)
 
 NodeFile::NodeFile(const std::filesystem::path& path) : NodeFile(path, 0) {}
 
-NodeFile NodeFile::create(const std::filesystem::path& path, int seats, SlotLabel label,
-                          const Roster& roster) {
-  const std::size_t bytes = slot_offset(seats, 0);
+NodeFile NodeFile::create(const std::filesystem::path& path, int node_size, SlotLabel label,
+                          const RankMap& rank_map) {
+  const std::size_t bytes = slot_offset(node_size, 0);
   // Passing the limit would end the process with SIGXFSZ.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes)
     throw Error("the limit on the size of files (ulimit -f) is too low");
@@ -43,8 +43,8 @@ NodeFile NodeFile::create(const std::filesystem::path& path, int seats, SlotLabe
     const bool is_sized = fallocate(descriptor, 0, 0, static_cast<off_t>(bytes)) == 0 ||
                           (errno == EOPNOTSUPP && ftruncate(descriptor, static_cast<off_t>(bytes)) == 0);
     if (!is_sized) throw Error(describe_errno());
-    label.rank = kRosterSlot;
-    file.write_at(0, encode_slot(label, roster));
+    label.rank = kRankMapSlot;
+    file.write_at(0, encode_slot(label, rank_map));
   } catch (const Error&) {
     unlink(path.c_str());
     throw;
@@ -52,8 +52,8 @@ NodeFile NodeFile::create(const std::filesystem::path& path, int seats, SlotLabe
   return file;
 }
 
-void NodeFile::write(int seat, const SlotLabel& label, const RankRecord& record) const {
-  write_at(slot_offset(seat, label.turn), encode_slot(label, record));
+void NodeFile::write(int local_rank, const SlotLabel& label, const RankRecord& record) const {
+  write_at(slot_offset(local_rank, label.sequence), encode_slot(label, record));
 }
 
 void NodeFile::write_at(std::size_t offset, std::string_view bytes) const {

@@ -13,12 +13,13 @@ class NodeFile {
  public:
   // By the node's first rank. It reserves the space, so that a full disk shows at once. Only the owner may
   // read the file, and the directories that this makes.
-  static NodeFile create(const std::filesystem::path& path, int seats, SlotLabel label, const Roster& roster);
+  static NodeFile create(const std::filesystem::path& path, int node_size, SlotLabel label,
+                         const RankMap& rank_map);
 
   explicit NodeFile(const std::filesystem::path& path);
 
-  // Into the slot that the label's turn selects, so that the last one stays whole meanwhile.
-  void write(int seat, const SlotLabel& label, const RankRecord& record) const;
+  // Into the slot that the label's sequence number selects, so that the last one stays whole meanwhile.
+  void write(int local_rank, const SlotLabel& label, const RankRecord& record) const;
 
  private:
   NodeFile(const std::filesystem::path& path, int flags);

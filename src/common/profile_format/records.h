@@ -42,7 +42,7 @@ enum class Locality : std::uint8_t { none, on_node, off_node };
 // Class k holds the sizes from 2^(k-1) to 2^k - 1 bytes, and class 0 the empty ones.
 using SizeClass = std::uint8_t;
 constexpr SizeClass kNoSize = 254;
-constexpr SizeClass kFruitlessPoll = 255;
+constexpr SizeClass kUnsuccessfulPoll = 255;
 constexpr SizeClass size_class_of(std::uint64_t bytes) {
   return static_cast<SizeClass>(std::bit_width(bytes));
 }
@@ -77,7 +77,7 @@ struct ThreadTotal {
   double mpi_seconds;
   double work_seconds;  // Outside MPI, and not queueing for a core.
   double call_began;    // Negative outside a call.
-  std::uint64_t circle;
+  std::uint64_t comm_id;
   std::array<std::int32_t, 4> peers;  // Whom the call waits for, in MPI_COMM_WORLD.
   std::uint16_t site;                 // The call it is in, or else its last.
   ThreadRole role;
@@ -135,24 +135,24 @@ struct TimeWindow {
 };
 
 // A thread's three clocks, at the end of a call.
-struct StepMark {
+struct Timestamp {
   float time;
   float outside_seconds;
   float work_seconds;
 };
 
-// The marks of every `stride`-th call of a site that may mark the program's steps.
-struct StepTrack {
+// The timestamps of every `stride`-th call of a site that may mark the program's steps.
+struct TimeSeries {
   std::uint64_t calls;
   std::uint64_t stride;
-  std::uint32_t first_mark;
-  std::uint16_t marks;
+  std::uint32_t first_timestamp;
+  std::uint16_t timestamps;
   std::uint16_t site;
 };
 
 // One rank's part in one collective call that it could not leave before all members had entered.
 // Its round began when it left the last such call among as many ranks.
-struct Instance {
+struct CollectiveInstance {
   std::uint64_t key;  // The same on all members. It has at least `instance_level` leading zeros.
   std::uint32_t members;
   std::uint16_t site;
@@ -206,15 +206,15 @@ struct RankRecord {
   std::vector<ThreadTotal> threads;
   std::vector<Processor> processors;
   std::vector<TcpLink> links;
-  std::vector<std::uint64_t> circles;  // The job-wide ids of its live communicators and windows.
+  std::vector<std::uint64_t> comm_ids;  // The job-wide ids of its live communicators and windows.
   std::vector<ProgramModule> modules;
   std::vector<std::string> operations;
   std::vector<CallSite> sites;
   std::vector<CallTotal> totals;
   std::vector<TimeWindow> windows;
-  std::vector<StepTrack> tracks;
-  std::vector<StepMark> marks;
-  std::vector<Instance> instances;
+  std::vector<TimeSeries> series;
+  std::vector<Timestamp> timestamps;
+  std::vector<CollectiveInstance> instances;
   std::vector<StackFrame> frames;
   std::vector<StackSample> latest_samples;
   std::vector<StackSample> samples;
@@ -222,7 +222,7 @@ struct RankRecord {
 };
 
 // The whole job, which each node's file names so that missing nodes can be named.
-struct Roster {
+struct RankMap {
   std::vector<std::string> hosts;
   std::vector<std::uint32_t> node_of_rank;
 };
@@ -239,6 +239,6 @@ struct SourcePlace {
 using SourcePlaces = std::vector<SourcePlace>;
 
 // By a module's identity, and the offset in it.
-using NameBook = std::map<std::pair<std::string, std::uint64_t>, SourcePlaces>;
+using SymbolTable = std::map<std::pair<std::string, std::uint64_t>, SourcePlaces>;
 
 }  // namespace carpool

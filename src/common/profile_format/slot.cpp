@@ -15,7 +15,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 static_assert(sizeof(SlotHeader) == 64 && sizeof(RankStatus) == 88 && sizeof(ThreadTotal) == 88 &&
               sizeof(TcpLink) == 16 && sizeof(CallSite) == 72 && sizeof(CallTotal) == 32 &&
-              sizeof(PeriodTotal) == 16 && sizeof(StepTrack) == 24 && sizeof(Instance) == 40 &&
+              sizeof(PeriodTotal) == 16 && sizeof(TimeSeries) == 24 && sizeof(CollectiveInstance) == 40 &&
               sizeof(StackFrame) == 16 && sizeof(StackSample) == 16);
 
 constexpr std::array<char, 8> kMagic{'C', 'A', 'R', 'P', 'O', 'O', 'L', '\n'};
@@ -37,10 +37,10 @@ void for_each_section(Record& r, const Visit& visit) {
     (visit(++tag, sections), ...);
   };
   if constexpr (std::is_same_v<const Record, const RankRecord>) {
-    in_order(r.status, r.facts, r.threads, r.processors, r.links, r.circles, r.modules, r.operations, r.sites,
-             r.totals, r.settings, r.windows, r.tracks, r.marks, r.instances, r.frames, r.latest_samples,
-             r.samples, r.periods);
-  } else if constexpr (std::is_same_v<const Record, const Roster>) {
+    in_order(r.status, r.facts, r.threads, r.processors, r.links, r.comm_ids, r.modules, r.operations,
+             r.sites, r.totals, r.settings, r.windows, r.series, r.timestamps, r.instances, r.frames,
+             r.latest_samples, r.samples, r.periods);
+  } else if constexpr (std::is_same_v<const Record, const RankMap>) {
     in_order(r.hosts, r.node_of_rank);
   } else {
     in_order(r);
@@ -72,7 +72,7 @@ void put(std::string& out, const Facts& facts) {
 void put(std::string& out, const std::vector<ProgramModule>& modules) {
   for (const ProgramModule& module : modules) put_texts(out, module.path, module.identity);
 }
-void put(std::string& out, const NameBook& names) {
+void put(std::string& out, const SymbolTable& names) {
   for (const auto& [address, places] : names) {
     for (const SourcePlace& place : places)
       put_texts(out, address.first, std::to_string(address.second), place.function, place.file,
@@ -106,14 +106,14 @@ void take(std::string_view in, std::vector<ProgramModule>& modules) {
     modules.push_back({std::string(text[0]), std::string(text[1])});
   });
 }
-void take(std::string_view in, NameBook& names) {
+void take(std::string_view in, SymbolTable& names) {
   take_texts<5>(in, [&](const std::string_view* text) {
     names[{std::string(text[0]), parse_count(text[1])}].push_back(
         {std::string(text[2]), std::string(text[3]), static_cast<int>(parse_count(text[4]))});
   });
 }
 
-// The label seeds it, so that what an earlier turn left in the slot never passes for this one's.
+// The label seeds it, so that what an earlier write left in the slot never passes for this one's.
 std::uint64_t section_checksum(const SlotLabel& label, std::uint32_t tag, std::string_view content) {
   return hash_bytes(content, hash_bytes(bytes_of(&label), tag));
 }
@@ -168,10 +168,10 @@ bool decode(std::string_view bytes, Record& record) {
 std::string encode_slot(const SlotLabel& label, const RankRecord& record, bool is_packed) {
   return encode(label, record, kSlotBytes, is_packed);
 }
-std::string encode_slot(const SlotLabel& label, const Roster& roster, bool is_packed) {
-  return encode(label, roster, kRosterBytes, is_packed);
+std::string encode_slot(const SlotLabel& label, const RankMap& rank_map, bool is_packed) {
+  return encode(label, rank_map, kRankMapBytes, is_packed);
 }
-std::string encode_slot(const SlotLabel& label, const NameBook& names) {
+std::string encode_slot(const SlotLabel& label, const SymbolTable& names) {
   return encode(label, names, UINT32_MAX, true);
 }
 
@@ -188,7 +188,7 @@ std::optional<SlotHeader> decode_header(std::string_view bytes) {
 }
 
 bool decode_slot(std::string_view bytes, RankRecord& record) { return decode(bytes, record); }
-bool decode_slot(std::string_view bytes, Roster& roster) { return decode(bytes, roster); }
-bool decode_slot(std::string_view bytes, NameBook& names) { return decode(bytes, names); }
+bool decode_slot(std::string_view bytes, RankMap& rank_map) { return decode(bytes, rank_map); }
+bool decode_slot(std::string_view bytes, SymbolTable& names) { return decode(bytes, names); }
 
 }  // namespace carpool

@@ -1,4 +1,4 @@
-// A slot is a header and checksummed sections. It holds one rank's record, a roster, or a book of names.
+// A slot is a header and checksummed sections. It holds one rank's record, a rank map, or a symbol table.
 #pragma once
 
 #include <cstdint>
@@ -14,21 +14,21 @@ namespace carpool {
 constexpr std::uint32_t kFormatVersion = 1;
 constexpr std::string_view kProfileExtension = ".carpool";
 
-// A node's file is a roster, and then two slots for each rank, which it writes in turn.
-constexpr std::size_t kRosterBytes = 256 * kKiB;
+// A node's file is a rank map, and then two slots for each rank, which it writes in turn.
+constexpr std::size_t kRankMapBytes = 256 * kKiB;
 constexpr std::size_t kSlotBytes = 896 * kKiB;
-constexpr std::size_t slot_offset(std::size_t seat, std::size_t turn) {
-  return kRosterBytes + (2 * seat + turn % 2) * kSlotBytes;
+constexpr std::size_t slot_offset(std::size_t local_rank, std::size_t sequence) {
+  return kRankMapBytes + (2 * local_rank + sequence % 2) * kSlotBytes;
 }
 
-constexpr std::int32_t kRosterSlot = -1;
+constexpr std::int32_t kRankMapSlot = -1;
 constexpr std::int32_t kNamesSlot = -2;
 
 struct SlotLabel {
   std::uint64_t launch;
   std::int64_t started_at;  // Nanoseconds since 1970.
-  std::uint64_t turn;
-  std::int32_t rank;  // Or kRosterSlot, or kNamesSlot.
+  std::uint64_t sequence;   // Counts the writes of a rank.
+  std::int32_t rank;        // Or kRankMapSlot, or kNamesSlot.
   std::uint32_t ranks;
 };
 
@@ -43,15 +43,15 @@ struct SlotHeader {
 
 // A section that would pass the slot's size is written empty and unsound, so that every reader misses it.
 std::string encode_slot(const SlotLabel& label, const RankRecord& record, bool is_packed = false);
-std::string encode_slot(const SlotLabel& label, const Roster& roster, bool is_packed = false);
-std::string encode_slot(const SlotLabel& label, const NameBook& names);
+std::string encode_slot(const SlotLabel& label, const RankMap& rank_map, bool is_packed = false);
+std::string encode_slot(const SlotLabel& label, const SymbolTable& names);
 
 // Nothing if these bytes start with no sound header. Throws Error if it is of a later version.
 std::optional<SlotHeader> decode_header(std::string_view bytes);
 
 // Each reads the sections that are sound, and says whether all were.
 bool decode_slot(std::string_view bytes, RankRecord& record);
-bool decode_slot(std::string_view bytes, Roster& roster);
-bool decode_slot(std::string_view bytes, NameBook& names);
+bool decode_slot(std::string_view bytes, RankMap& rank_map);
+bool decode_slot(std::string_view bytes, SymbolTable& names);
 
 }  // namespace carpool

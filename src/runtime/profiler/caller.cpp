@@ -95,7 +95,7 @@ void Caller::describe(ThreadTotal& row, double now) const {
       clocks_.work_seconds + (began >= 0 ? gap_work_.load(std::memory_order_relaxed) : open_gap);
   row.call_began = polling_since_ >= 0 && open_gap < kStillPollingSeconds ? polling_since_ : began;
   row.site = site_;
-  row.circle = circle_;
+  row.comm_id = circle_;
   std::copy(peers_.begin(), peers_.end(), row.peers.begin());
 }
 

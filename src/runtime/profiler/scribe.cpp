@@ -198,7 +198,7 @@ void Scribe::write(double interval) {
   try {
     if (!file_) file_.emplace(commission_.file);
     file_->write(commission_.seat, commission_.label, record);
-    ++commission_.label.turn;
+    ++commission_.label.sequence;
   } catch (const Error& error) {
     warn_once(error.what());
   }
@@ -213,7 +213,7 @@ RankRecord Scribe::current_record() {
   add_threads_and_calls(record);
   resolve_new_sites();
   record.sites = sites_;
-  record.circles = Circle::live_ids();
+  record.comm_ids = Circle::live_ids();
   samples_.copy_to(record);
   record.modules = modules_.modules();
   add_placement(record);

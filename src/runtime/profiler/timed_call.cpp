@@ -38,7 +38,7 @@ void TimedCall::book_untimed_polls(double now) {
   calls_since_ += polls;
   const BooksLock lock(*books_);
   const double ended = caller_->pass_polls(now, polls, poll_run.poll_seconds);
-  books_->calls.book({last_timed_end_, ended, 0, poll_run.site, kFruitlessPoll, poll_run.locality, polls});
+  books_->calls.book({last_timed_end_, ended, 0, poll_run.site, kUnsuccessfulPoll, poll_run.locality, polls});
 }
 
 void TimedCall::begin() {
@@ -84,8 +84,9 @@ void TimedCall::book() {
 
   const BooksLock lock(*books_);
   const ThreadClocks& clocks = caller_->end(now, call.was_fruitless);
-  books_->calls.book({began_, now, call.bytes, site_, call.was_fruitless ? kFruitlessPoll : call.size_class,
-                      call.locality, 1, call.memory, call.members});
+  books_->calls.book({began_, now, call.bytes, site_,
+                      call.was_fruitless ? kUnsuccessfulPoll : call.size_class, call.locality, 1, call.memory,
+                      call.members});
   if (StepTracks::can_mark_steps(kind_))
     books_->tracks.note(site_, kind_,
                         {narrow(now), narrow(clocks.outside_seconds), narrow(clocks.work_seconds)});

@@ -113,7 +113,7 @@ std::uint64_t least_size_in(SizeClass size_class) {
 }
 
 std::string say_size(SizeClass size_class) {
-  if (size_class == kFruitlessPoll) return "nothing yet";
+  if (size_class == kUnsuccessfulPoll) return "nothing yet";
   if (size_class > 63) return "";
   const std::uint64_t least = least_size_in(size_class);
   if (least < 2) return format_bytes(least);

@@ -75,7 +75,7 @@ FileIndex index_of(const fs::path& path, bool first_only) {
       const std::string ahead = file.read(offset + 1, 2 * kSlotBytes);
       offset += 1 + std::min(ahead.find("CARPOOL\n"), ahead.size());
     } else {
-      offset += offset == 0 ? kRosterBytes : kSlotBytes;
+      offset += offset == 0 ? kRankMapBytes : kSlotBytes;
     }
   }
   return index;
@@ -111,7 +111,7 @@ bool is_sound_slot(std::string_view bytes, Content& content) {
 // A pack ends with the names, so that is where any cut shows.
 bool has_sound_names(const fs::path& path, const FileIndex& index) {
   return std::any_of(index.slots.begin(), index.slots.end(), [&](const SlotPlace& slot) {
-    NameBook names;
+    SymbolTable names;
     return slot.header.label.rank == kNamesSlot &&
            is_sound_slot(ProfileFile(path).read(slot.offset, slot.header.bytes), names);
   });
@@ -158,12 +158,14 @@ void Launch::add_file(const fs::path& path) {
     if (label.launch != label_.launch || label.ranks != label_.ranks) continue;
     slot.file = files_.size();
     std::vector<SlotPlace>& places = slots_[label.rank];
-    places.insert(std::find_if(places.begin(), places.end(),
-                               [&](const SlotPlace& other) { return other.header.label.turn < label.turn; }),
-                  slot);
-    const std::uint64_t twin = label.turn % 2 == 0 ? slot.offset + kSlotBytes : slot.offset - kSlotBytes;
+    places.insert(
+        std::find_if(places.begin(), places.end(),
+                     [&](const SlotPlace& other) { return other.header.label.sequence < label.sequence; }),
+        slot);
+    const std::uint64_t twin = label.sequence % 2 == 0 ? slot.offset + kSlotBytes : slot.offset - kSlotBytes;
     if (label.rank >= 0 && index.unreadable_offsets.contains(twin)) after_unreadable_.push_back(label.rank);
-    if (label.rank >= 0 && slot.header.is_packed == 0 && label.turn % 2 == 0 && twin >= fs::file_size(path))
+    if (label.rank >= 0 && slot.header.is_packed == 0 && label.sequence % 2 == 0 &&
+        twin >= fs::file_size(path))
       after_unreadable_.push_back(label.rank);
   }
   const bool is_pack = !index.slots.empty() && index.slots.front().header.is_packed != 0;
@@ -192,7 +194,7 @@ Soundness Launch::read(int rank, RankRecord& record) const {
     // A last record's totals say more than a whole one from earlier, which knows nothing of the end.
     const bool is_worth_keeping = record.status.ending != Ending::none_yet && !record.totals.empty();
     for (auto place = places.begin() + 1; place != places.end(); ++place) {
-      const bool is_a_copy = place->header.label.turn == places.front().header.label.turn;
+      const bool is_a_copy = place->header.label.sequence == places.front().header.label.sequence;
       if (RankRecord other; (is_a_copy || !is_worth_keeping) && decode_slot(bytes_at(*place), other)) {
         record = std::move(other);
         soundness = is_a_copy ? Soundness::whole : Soundness::earlier_turn;
@@ -245,15 +247,15 @@ std::optional<Content> Launch::read_shared(std::int32_t slot) const {
   return std::nullopt;
 }
 
-Roster Launch::roster() const {
-  if (std::optional<Roster> whole = read_shared<Roster>(kRosterSlot)) return *whole;
+RankMap Launch::rank_map() const {
+  if (std::optional<RankMap> whole = read_shared<RankMap>(kRankMapSlot)) return *whole;
   // That of a very large job has room for the hosts alone.
-  Roster part;
-  if (slots_.contains(kRosterSlot)) decode_slot(bytes_at(slots_.at(kRosterSlot).front()), part);
+  RankMap part;
+  if (slots_.contains(kRankMapSlot)) decode_slot(bytes_at(slots_.at(kRankMapSlot).front()), part);
   return part;
 }
 
-std::optional<NameBook> Launch::names() const { return read_shared<NameBook>(kNamesSlot); }
+std::optional<SymbolTable> Launch::names() const { return read_shared<SymbolTable>(kNamesSlot); }
 
 LaunchChoice choose_launches(const std::vector<fs::path>& paths) {
   LaunchChoice choice;

@@ -49,8 +49,8 @@ class Launch {
   using UseRecord = std::function<void(int rank, Soundness soundness, RankRecord& record)>;
   void for_each_rank(const UseRecord& use) const;
 
-  Roster roster() const;
-  std::optional<NameBook> names() const;
+  RankMap rank_map() const;
+  std::optional<SymbolTable> names() const;
 
  private:
   std::string bytes_at(const SlotPlace& place) const;

@@ -57,7 +57,7 @@ bool mend(RankRecord& record) {
     return is_site(total.site) && are_times(total.seconds) && total.locality <= Locality::off_node &&
            total.memory <= MemoryKind::managed;
   });
-  mender.keep_all_or_none(record.marks, [](const StepMark& mark) {
+  mender.keep_all_or_none(record.timestamps, [](const Timestamp& mark) {
     return are_times(mark.time, mark.outside_seconds, mark.work_seconds);
   });
   mender.keep_all_or_none(record.windows, [](const TimeWindow& window) {
@@ -70,11 +70,11 @@ bool mend(RankRecord& record) {
     return are_times(thread.cpu_seconds, thread.queued_seconds, thread.mpi_seconds, thread.work_seconds,
                      thread.call_began);
   });
-  mender.keep(record.tracks, [&](const StepTrack& track) {
-    return is_site(track.site) && track.stride > 0 && track.marks <= track.calls / track.stride &&
-           std::size_t{track.first_mark} + track.marks <= record.marks.size();
+  mender.keep(record.series, [&](const TimeSeries& track) {
+    return is_site(track.site) && track.stride > 0 && track.timestamps <= track.calls / track.stride &&
+           std::size_t{track.first_timestamp} + track.timestamps <= record.timestamps.size();
   });
-  mender.keep(record.instances, [&](const Instance& instance) {
+  mender.keep(record.instances, [&](const CollectiveInstance& instance) {
     return is_site(instance.site) && are_times(instance.end, instance.seconds, instance.round_seconds,
                                                instance.outside_seconds, instance.work_seconds);
   });

@@ -86,7 +86,7 @@ void compare(Report& report, std::span<const StudiedRun> runs, const CodeIndex& 
 Report diagnose(std::span<const Launch> launches, Symbols& symbols,
                 const std::function<void(std::size_t)>& on_progress) {
   for (const Launch& launch : launches) {
-    if (const std::optional<NameBook> names = launch.names()) symbols.learn(*names);
+    if (const std::optional<SymbolTable> names = launch.names()) symbols.learn(*names);
   }
   CodeIndex code(symbols);
   std::vector<StudiedRun> runs;

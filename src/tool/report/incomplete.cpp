@@ -142,11 +142,11 @@ std::optional<Finding> missing_ranks(const Run& run) {
   for (int rank = 0; rank < run.launch.ranks(); ++rank) {
     if (run.find(rank) != nullptr) continue;
     ranks.push_back(rank);
-    if (rank < std::ssize(run.roster.node_of_rank)) nodes.insert(run.roster.node_of_rank[rank]);
+    if (rank < std::ssize(run.rank_map.node_of_rank)) nodes.insert(run.rank_map.node_of_rank[rank]);
   }
   if (ranks.empty()) return std::nullopt;
   std::set<std::uint32_t> absent_nodes;
-  for (std::uint32_t node = 0; node < run.roster.hosts.size(); ++node) absent_nodes.insert(node);
+  for (std::uint32_t node = 0; node < run.rank_map.hosts.size(); ++node) absent_nodes.insert(node);
   for (const RankSummary& rank : run.ranks) absent_nodes.erase(rank.status.node);
   nodes.insert(absent_nodes.begin(), absent_nodes.end());
   std::vector<std::string> hosts;
@@ -195,7 +195,7 @@ std::optional<Finding> damaged_ranks(const Run& run) {
 
 std::optional<Finding> damage_beside_ranks(const Run& run) {
   const bool is_cut = run.launch.has_cut_pack();
-  if (!is_cut && !run.roster.hosts.empty()) return std::nullopt;
+  if (!is_cut && !run.rank_map.hosts.empty()) return std::nullopt;
   return Finding{
       .kind = FindingKind::incomplete,
       .summary = is_cut ? "The pack is cut or damaged: its names are lost, and so is any run after the cut."

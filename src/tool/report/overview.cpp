@@ -170,7 +170,7 @@ void draw_overview(StudiedRun& studied, CodeIndex& code, const Findings& finding
   view.started_at = run.launch.label().started_at;
   view.ranks = run.launch.ranks();
   view.ranks_read = run.ranks.size();
-  view.hosts = run.roster.hosts;
+  view.hosts = run.rank_map.hosts;
   view.has_finished =
       std::all_of(run.ranks.begin(), run.ranks.end(),
                   [](const RankSummary& rank) {

@@ -20,7 +20,7 @@ void Round::add(const RoundPart& part) {
 void RoundJoiner::add(int rank, const RankRecord& record, CodeIndex::Translator& translator) {
   constexpr std::size_t kMostRounds = 500'000;
   level_ = std::max(level_, record.status.instance_level);
-  for (const Instance& instance : record.instances) {
+  for (const CollectiveInstance& instance : record.instances) {
     if (!is_chosen(instance.key, level_)) continue;
     Round& round = rounds_[instance.key];
     if (round.count == 0) {

@@ -12,7 +12,7 @@ namespace carpool::tool {
 namespace {
 
 Stance stance_of(const ThreadTotal& thread, CodeIndex::Translator& translator) {
-  Stance stance{kNoSiteId, thread.call_began, thread.circle, {}};
+  Stance stance{kNoSiteId, thread.call_began, thread.comm_id, {}};
   if (thread.site != kNoSite) stance.site = translator.site(thread.site);
   std::copy_if(thread.peers.begin(), thread.peers.end(), std::back_inserter(stance.peers),
                [](int peer) { return peer >= 0; });
@@ -91,7 +91,7 @@ Steps steps_from_probes(const Launch& launch, CodeIndex& code) {
   constexpr std::size_t kProbes = 5;
   std::vector<RankRecord> probes;
   for (const int rank : spread_of(launch.ranks_present(), kProbes)) {
-    if (RankRecord record; launch.read(rank, record) != Soundness::missing && !record.tracks.empty())
+    if (RankRecord record; launch.read(rank, record) != Soundness::missing && !record.series.empty())
       probes.push_back(std::move(record));
   }
   return plan_steps(probes, code);
@@ -105,7 +105,7 @@ std::string Run::fact(const std::string& name) const {
 }
 
 std::string Run::host_of(std::uint32_t node) const {
-  return node < roster.hosts.size() ? roster.hosts[node] : formatted("node {}", node);
+  return node < rank_map.hosts.size() ? rank_map.hosts[node] : formatted("node {}", node);
 }
 
 const RankSummary* Run::find(int rank) const {
@@ -120,12 +120,12 @@ bool Run::has_all_ranks() const {
 }
 
 bool Run::has_all_ranks_of(std::uint32_t node) const {
-  if (roster.node_of_rank.empty()) return has_all_ranks();
+  if (rank_map.node_of_rank.empty()) return has_all_ranks();
   const auto is_known_there = [&](const RankSummary& rank) {
     return rank.status.node == node && rank.has_summaries;
   };
   return std::count_if(ranks.begin(), ranks.end(), is_known_there) >=
-         std::count(roster.node_of_rank.begin(), roster.node_of_rank.end(), node);
+         std::count(rank_map.node_of_rank.begin(), rank_map.node_of_rank.end(), node);
 }
 
 double Run::last_progress() const {
@@ -141,7 +141,7 @@ double Run::mpi_seconds_of(const RankSummary& rank) const {
 
 Run read_run(const Launch& launch, CodeIndex& code, const OnProgress& on_progress) {
   Run run(launch);
-  run.roster = launch.roster();
+  run.rank_map = launch.rank_map();
   run.steps = steps_from_probes(launch, code);
   RoundJoiner joiner;
   LinkMatcher links;
@@ -155,7 +155,7 @@ Run read_run(const Launch& launch, CodeIndex& code, const OnProgress& on_progres
     rank.status = record.status;
     rank.processors = &*run.processor_sets.insert(record.processors).first;
     rank.timeline = {record.status.window_seconds, record.windows};
-    rank.circles = record.circles;
+    rank.circles = record.comm_ids;
     add_threads(rank, record, translator);
     add_calls(run, record, translator);
     joiner.add(number, record, translator);

@@ -104,7 +104,7 @@ struct Run {
   }
 
   const Launch& launch;
-  Roster roster;
+  RankMap rank_map;
   double seconds = 0;
   std::vector<RankSummary> ranks;  // Those that could be read, in order. Never empty.
   Facts facts;                     // For each, the first rank's that has it.

@@ -22,13 +22,14 @@ struct Candidate {
 std::map<SiteId, Candidate> candidates_in(const RankRecord& record, CodeIndex& code) {
   CodeIndex::Translator translator(code, record);
   std::map<SiteId, Candidate> candidates;
-  for (const StepTrack& track : record.tracks) {
+  for (const TimeSeries& track : record.series) {
     const SiteId site = translator.site(track.site);
     Candidate& candidate =
         candidates.try_emplace(site, Candidate{.site = site, .order = track.site}).first->second;
     candidate.calls += track.calls;
     candidate.stride = std::max(candidate.stride, track.stride);
-    for (const StepMark& mark : std::span(record.marks).subspan(track.first_mark, track.marks))
+    for (const Timestamp& mark :
+         std::span(record.timestamps).subspan(track.first_timestamp, track.timestamps))
       candidate.times.push_back(mark.time);
   }
   return candidates;
@@ -113,10 +114,11 @@ Steps plan_steps(std::span<const RankRecord> probes, CodeIndex& code) {
 }
 
 void add_steps_of_rank(Steps& steps, int rank, const RankRecord& record, CodeIndex::Translator& translator) {
-  std::vector<std::pair<StepMark, std::uint64_t>> marks;  // Each with the calls that it stands for.
-  for (const StepTrack& track : record.tracks) {
+  std::vector<std::pair<Timestamp, std::uint64_t>> marks;  // Each with the calls that it stands for.
+  for (const TimeSeries& track : record.series) {
     if (translator.site(track.site) != steps.marker) continue;
-    for (const StepMark& mark : std::span(record.marks).subspan(track.first_mark, track.marks))
+    for (const Timestamp& mark :
+         std::span(record.timestamps).subspan(track.first_timestamp, track.timestamps))
       marks.emplace_back(mark, track.stride);
   }
   std::stable_sort(marks.begin(), marks.end(),
@@ -124,17 +126,17 @@ void add_steps_of_rank(Steps& steps, int rank, const RankRecord& record, CodeInd
 
   // Where a rank has kept fewer marks than the steps need, its clocks are taken to run evenly in between.
   std::vector<float>& outside = steps.outside_mpi.emplace_back();
-  StepMark before{};
-  StepMark last_end{};
+  Timestamp before{};
+  Timestamp last_end{};
   std::uint64_t calls = 0;
   for (const auto& [mark, stride] : marks) {
     for (std::uint64_t next = 0; outside.size() < kMostStepEntries &&
                                  (next = (outside.size() + 1) * steps.stride) <= calls + stride;) {
       const auto between =
           [&, &after = mark, part = static_cast<float>(next - calls) / static_cast<float>(stride)](
-              float StepMark::*clock) { return before.*clock + part * (after.*clock - before.*clock); };
-      const StepMark end{between(&StepMark::time), between(&StepMark::outside_seconds),
-                         between(&StepMark::work_seconds)};
+              float Timestamp::*clock) { return before.*clock + part * (after.*clock - before.*clock); };
+      const Timestamp end{between(&Timestamp::time), between(&Timestamp::outside_seconds),
+                          between(&Timestamp::work_seconds)};
       const std::size_t step = outside.size();
       outside.push_back(end.outside_seconds - last_end.outside_seconds);
       if (step == steps.rounds.size()) steps.rounds.emplace_back().site = steps.marker;

@@ -44,7 +44,7 @@ bool uses_tcp_between_nodes(const Run& run, const CodeIndex& code) {
 std::size_t node_count(const Run& run) {
   std::set<std::uint32_t> nodes;
   for (const RankSummary& rank : run.ranks) nodes.insert(rank.status.node);
-  return std::max(nodes.size(), run.roster.hosts.size());
+  return std::max(nodes.size(), run.rank_map.hosts.size());
 }
 
 std::vector<std::string> settings_that_choose_roads(const Run& run) {

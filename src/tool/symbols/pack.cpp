@@ -9,8 +9,8 @@ void write_pack(std::ostream& out, std::span<const Launch> launches, Symbols& sy
   std::map<ProgramModule, std::unordered_set<std::uint64_t>> offsets;
   for (const Launch& launch : launches) {
     SlotLabel label = launch.label();
-    label.rank = kRosterSlot;
-    out << encode_slot(label, launch.roster(), true);
+    label.rank = kRankMapSlot;
+    out << encode_slot(label, launch.rank_map(), true);
     launch.for_each_rank([&](int rank, Soundness soundness, RankRecord& record) {
       if (soundness != Soundness::whole) record.facts[kDamageFact] = "yes";
       label.rank = rank;

@@ -31,7 +31,7 @@ Symbols::Symbols(const std::vector<fs::path>& binaries) {
 
 Symbols::~Symbols() = default;
 
-void Symbols::learn(const NameBook& names) {
+void Symbols::learn(const SymbolTable& names) {
   names_.insert(names.begin(), names.end());
   for (const auto& [address, places] : names) packed_.insert(address.first);
 }

@@ -22,12 +22,12 @@ class Symbols {
   ~Symbols();
 
   // From a pack.
-  void learn(const NameBook& names);
+  void learn(const SymbolTable& names);
 
   const SourcePlaces& places_at(const ProgramModule& module, std::uint64_t offset);
 
   // All that has been looked up.
-  const NameBook& names() const { return names_; }
+  const SymbolTable& names() const { return names_; }
 
   // Why some of the program's addresses have no names, and what to do.
   std::vector<std::string> notes() const;
@@ -41,7 +41,7 @@ class Symbols {
   std::map<std::string, std::string> problems_;  // By identity.
   std::set<std::string> paths_tried_;
   std::set<std::string> packed_;
-  NameBook names_;
+  SymbolTable names_;
 };
 
 }  // namespace carpool::tool

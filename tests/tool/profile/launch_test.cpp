@@ -26,9 +26,9 @@ class Launches : public ::testing::Test {
   void write_turns(std::uint64_t turns, Ending last_ending) {
     SlotLabel label{5, 0, 0, 0, 1};
     const NodeFile file = NodeFile::create(path, 1, label, {{"host"}, {0}});
-    for (; label.turn < turns; ++label.turn) {
-      record.status.elapsed = static_cast<double>(label.turn + 1);
-      record.status.ending = label.turn + 1 == turns ? last_ending : Ending::none_yet;
+    for (; label.sequence < turns; ++label.sequence) {
+      record.status.elapsed = static_cast<double>(label.sequence + 1);
+      record.status.ending = label.sequence + 1 == turns ? last_ending : Ending::none_yet;
       file.write(0, label, record);
     }
   }
@@ -66,8 +66,8 @@ TEST_F(Launches, PassOnNoSecretThatAnEarlierVersionStored) {
 }
 
 TEST_F(Launches, TakeANameWithABadOffsetForDamage) {
-  // A roster's texts are stored as those of names are.
-  const Roster names{{"module", "\x1b[2J", "function", "file", "1"}, {}};
+  // A rank map's texts are stored as those of names are.
+  const RankMap names{{"module", "\x1b[2J", "function", "file", "1"}, {}};
   scratch.write("node.carpool", encode_slot({5, 0, 0, 0, 1}, record, true) +
                                     encode_slot({5, 0, 0, kNamesSlot, 1}, names, true));
   const Launch launch = choose_launches({path}).launches.at(0);
@@ -105,16 +105,16 @@ TEST_F(Launches, DropRowsThatPointIntoALostSection) {
 }
 
 TEST_F(Launches, AreNotWholeIfASectionDidNotFit) {
-  record.circles.resize(kSlotBytes / sizeof(std::uint64_t));
+  record.comm_ids.resize(kSlotBytes / sizeof(std::uint64_t));
   write_turns(1, Ending::finalized);
   EXPECT_EQ(read(), Soundness::in_part);
   EXPECT_EQ(record.totals.at(0).calls, 20);
 }
 
-TEST_F(Launches, KeepTheHostsOfARosterThatDidNotFit) {
+TEST_F(Launches, KeepTheHostsOfARankMapThatDidNotFit) {
   const SlotLabel label{5, 0, 0, 0, 100'000};
   NodeFile::create(path, 1, label, {{"host"}, std::vector<std::uint32_t>(label.ranks)});
-  EXPECT_THAT(choose_launches({path}).launches.at(0).roster().hosts, ::testing::ElementsAre("host"));
+  EXPECT_THAT(choose_launches({path}).launches.at(0).rank_map().hosts, ::testing::ElementsAre("host"));
 }
 
 TEST_F(Launches, AreTheOwnersAlone) {

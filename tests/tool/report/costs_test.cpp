@@ -101,8 +101,8 @@ TEST(LateRank, IsNotOneThatMerelyQueuesForACore) {
   job.adjust = [](int rank, RankRecord& record) {
     if (rank != 1) return;
     record.threads[0].queued_seconds = record.threads[0].work_seconds /= 2;
-    for (Instance& instance : record.instances) instance.work_seconds /= 2;
-    for (StepMark& mark : record.marks) mark.work_seconds /= 2;
+    for (CollectiveInstance& instance : record.instances) instance.work_seconds /= 2;
+    for (Timestamp& mark : record.timestamps) mark.work_seconds /= 2;
   };
   EXPECT_THAT(*only_finding(job, FindingKind::shared_cores).ranks, ElementsAre(1));
 }
@@ -152,7 +152,7 @@ TEST(SlowSteps, MayRecurButAreNoStartUpAndNoLoop) {
 TEST(SlowSteps, AreFoundInWindowsOfTimeWithoutAMarker) {
   ModelJob job = with_slow_steps(401, 410, 5);
   job.steps = 1000;
-  job.adjust = [](int /*rank*/, RankRecord& record) { record.tracks.clear(); };
+  job.adjust = [](int /*rank*/, RankRecord& record) { record.series.clear(); };
   const Finding finding = only_finding(job, FindingKind::slow_steps);
   EXPECT_EQ(finding.stack.at(0).function, "map_tasks");
   EXPECT_NEAR(*finding.seconds, 50, 5);

@@ -27,7 +27,7 @@ ModelJob stalled(double stall, const std::vector<int>& states, double step_secon
     if (state == kFinalized) return;
     ThreadTotal& thread = record.threads[0];
     thread.call_began = state == kComputing ? -1 : record.status.elapsed;
-    thread.circle = state == kInCollective || state == kSilent ? record.circles[0] : 0;
+    thread.comm_id = state == kInCollective || state == kSilent ? record.comm_ids[0] : 0;
     thread.peers[0] = std::max(state, kAnyPeer);
     record.status.ending = Ending::none_yet;
     if (state == kLost) record = {};
@@ -134,7 +134,7 @@ TEST(Incomplete, OrAnyReportComesOfScrambledRows) {
       if (rank == 0) return;
       scramble(&r.status, 1);
       std::apply([&](auto&... rows) { (scramble(rows.data(), rows.size()), ...); },
-                 std::tie(r.threads, r.processors, r.sites, r.totals, r.windows, r.tracks, r.marks,
+                 std::tie(r.threads, r.processors, r.sites, r.totals, r.windows, r.series, r.timestamps,
                           r.instances, r.frames, r.samples, r.periods));
     };
     const Report report = report_on_jobs({job});

@@ -98,23 +98,23 @@ Layout gather_layout(MPI_Comm comm, std::uint64_t node_key) {
   return Layout(keys);
 }
 
-Roster gather_roster(MPI_Comm comm, const Layout& layout, int rank) {
+RankMap gather_rank_map(MPI_Comm comm, const Layout& layout, int rank) {
   utsname own{};
   uname(&own);
   constexpr int kNameBytes = sizeof own.nodename;
-  Roster roster;
+  RankMap rank_map;
   std::vector<int> counts;
   std::vector<int> places;
   for (int other = 0; other < layout.ranks(); ++other) {
-    roster.node_of_rank.push_back(layout.node_of(other));
+    rank_map.node_of_rank.push_back(layout.node_of(other));
     counts.push_back(layout.local_rank_of(other) == 0 ? kNameBytes : 0);
     places.push_back(layout.node_of(other) * kNameBytes);
   }
   std::vector<std::array<char, kNameBytes>> names(layout.nodes());
   check(mpi().Allgatherv(&own.nodename[0], counts[rank], mpi().byte, names.data(), counts.data(),
                          places.data(), mpi().byte, comm));
-  for (const auto& name : names) roster.hosts.emplace_back(name.data());
-  return roster;
+  for (const auto& name : names) rank_map.hosts.emplace_back(name.data());
+  return rank_map;
 }
 
 RankRecord constants_of_rank(const Settings& settings, const std::string& host, bool is_first_on_node,
@@ -141,12 +141,12 @@ RankRecord constants_of_rank(const Settings& settings, const std::string& host, 
 
 // Collective. Whether this rank's node has its file. The first node that has none gives the one warning.
 bool create_node_files(MPI_Comm comm, const Commission& commission, const Layout& layout,
-                       const Roster& roster) {
+                       const RankMap& rank_map) {
   const int node = layout.node_of(commission.label.rank);
   std::string cause;
   try {
     if (commission.seat == 0)
-      NodeFile::create(commission.file, layout.node_size(node), commission.label, roster);
+      NodeFile::create(commission.file, layout.node_size(node), commission.label, rank_map);
   } catch (const Error& error) {
     cause = error.what();
   }
@@ -205,25 +205,25 @@ void start_recording(MPI_Comm comm, std::span<const std::string_view> operations
   const int rank = context->rank();
   const LaunchName launch = agree_on_launch(ours);
   Layout layout = gather_layout(ours, process->node_key());
-  const Roster roster = gather_roster(ours, layout, rank);
+  const RankMap rank_map = gather_rank_map(ours, layout, rank);
   const int node = layout.node_of(rank);
 
   std::error_code no_directory;
   const auto directory =
       std::filesystem::current_path(no_directory) / process->settings().profile / launch.directory.data();
   const auto file_of = [&](int index) {
-    return directory / formatted("{}-{}{}", index, for_file_name(roster.hosts[index]), kProfileExtension);
+    return directory / formatted("{}-{}{}", index, for_file_name(rank_map.hosts[index]), kProfileExtension);
   };
-  Commission commission{
-      file_of(node),
-      file_of(0),
-      {launch.id, launch.started_at, 0, rank, static_cast<std::uint32_t>(layout.ranks())},
-      layout.local_rank_of(rank),
-      constants_of_rank(process->settings(), roster.hosts[node], layout.local_rank_of(rank) == 0, operations),
-      {},
-      process->settings().sampling && may_use_signals};
+  Commission commission{file_of(node),
+                        file_of(0),
+                        {launch.id, launch.started_at, 0, rank, static_cast<std::uint32_t>(layout.ranks())},
+                        layout.local_rank_of(rank),
+                        constants_of_rank(process->settings(), rank_map.hosts[node],
+                                          layout.local_rank_of(rank) == 0, operations),
+                        {},
+                        process->settings().sampling && may_use_signals};
   commission.constants.status.node = node;
-  if (!create_node_files(ours, commission, layout, roster)) return;
+  if (!create_node_files(ours, commission, layout, rank_map)) return;
 
   Circle::open_all(ours, std::move(layout));
   Circle::of_comm(comm);

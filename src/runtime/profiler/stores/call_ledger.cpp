@@ -84,7 +84,7 @@ void CallLedger::book(const FinishedCall& call) {
   account.period_seconds += seconds;
 
   windows_.cover(call.began, call.ended);
-  if (call.size_class == kFruitlessPoll) return;
+  if (call.size_class == kUnsuccessfulPoll) return;
   ++windows_.calls_in_last;
   last_progress_ = std::max(last_progress_, call.ended);
 }

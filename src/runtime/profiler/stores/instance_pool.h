@@ -14,11 +14,11 @@ class InstancePool {
 
   bool wants(std::uint64_t key) const { return is_chosen(key, level_); }
 
-  void add(const Instance& instance) {
+  void add(const CollectiveInstance& instance) {
     instances_.push_back(instance);
     while (instances_.size() > kMostInstances && level_ < 63) {
       ++level_;
-      std::erase_if(instances_, [this](const Instance& kept) { return !wants(kept.key); });
+      std::erase_if(instances_, [this](const CollectiveInstance& kept) { return !wants(kept.key); });
     }
   }
 
@@ -28,7 +28,7 @@ class InstancePool {
   }
 
  private:
-  std::vector<Instance> instances_;
+  std::vector<CollectiveInstance> instances_;
   std::uint32_t level_ = 0;
 };
 

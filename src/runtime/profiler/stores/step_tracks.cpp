@@ -5,7 +5,7 @@
 
 namespace carpool::runtime {
 
-void StepTracks::add(Track& track, CallKind kind, const StepMark& mark) {
+void StepTracks::add(Track& track, CallKind kind, const Timestamp& mark) {
   track.kind = kind;
   track.marks.push_back(mark);
   ++marks_;
@@ -14,7 +14,7 @@ void StepTracks::add(Track& track, CallKind kind, const StepMark& mark) {
 }
 
 void StepTracks::thin(Track& track) {
-  std::vector<StepMark> kept;
+  std::vector<Timestamp> kept;
   for (std::size_t index = 1; index < track.marks.size(); index += 2) kept.push_back(track.marks[index]);
   marks_ -= track.marks.size() - kept.size();
   track.marks = std::move(kept);
@@ -47,10 +47,10 @@ void StepTracks::make_room() {
 void StepTracks::copy_to(RankRecord& record) const {
   for (const Track& track : tracks_) {
     if (track.calls == 0) continue;
-    record.tracks.push_back({track.calls, track.stride, static_cast<std::uint32_t>(record.marks.size()),
+    record.series.push_back({track.calls, track.stride, static_cast<std::uint32_t>(record.timestamps.size()),
                              static_cast<std::uint16_t>(track.marks.size()),
                              static_cast<std::uint16_t>(&track - tracks_.data())});
-    record.marks.insert(record.marks.end(), track.marks.begin(), track.marks.end());
+    record.timestamps.insert(record.timestamps.end(), track.marks.begin(), track.marks.end());
   }
 }
 

@@ -16,7 +16,7 @@ class StepTracks {
     return kind != CallKind::start && kind != CallKind::poll && kind != CallKind::finalize;
   }
 
-  void note(std::uint16_t site, CallKind kind, const StepMark& mark) {
+  void note(std::uint16_t site, CallKind kind, const Timestamp& mark) {
     if (site >= tracks_.size()) tracks_.resize(site + 1);
     Track& track = tracks_[site];
     if ((++track.calls & (track.stride - 1)) == 0) add(track, kind, mark);
@@ -29,10 +29,10 @@ class StepTracks {
     std::uint64_t calls = 0;
     std::uint64_t stride = 1;
     CallKind kind{};
-    std::vector<StepMark> marks;
+    std::vector<Timestamp> marks;
   };
 
-  void add(Track& track, CallKind kind, const StepMark& mark);
+  void add(Track& track, CallKind kind, const Timestamp& mark);
   void thin(Track& track);
   void make_room();
 

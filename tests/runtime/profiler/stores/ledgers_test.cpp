@@ -66,7 +66,7 @@ TEST(CallLedger, SpreadsALongCallOverItsWindowsAndCountsThreadsOnce) {
   CallLedger ledger;
   const std::uint16_t site = ledger.site_of(1, {});
   ledger.book({10, 20, 0, site, 0, Locality::none});
-  ledger.book({15, 21, 0, site, kFruitlessPoll, Locality::none});
+  ledger.book({15, 21, 0, site, kUnsuccessfulPoll, Locality::none});
   RankRecord record;
   record.status.elapsed = 40;
   ledger.copy_to(record, 30);
@@ -86,12 +86,12 @@ TEST(StepTracks, KeepEveryStepOfTheLastSiteAmongMany) {
   }
   RankRecord record;
   tracks.copy_to(record);
-  EXPECT_LE(record.marks.size(), StepTracks::kMostMarks);
-  EXPECT_EQ(record.tracks.back().marks, 1000);
-  for (const StepTrack& track : record.tracks) {
-    ASSERT_EQ(track.marks, 1000 / track.stride);
-    for (std::uint32_t mark = 0; mark < track.marks; ++mark)
-      ASSERT_EQ(record.marks[track.first_mark + mark].time, (mark + 1) * track.stride);
+  EXPECT_LE(record.timestamps.size(), StepTracks::kMostMarks);
+  EXPECT_EQ(record.series.back().timestamps, 1000);
+  for (const TimeSeries& track : record.series) {
+    ASSERT_EQ(track.timestamps, 1000 / track.stride);
+    for (std::uint32_t mark = 0; mark < track.timestamps; ++mark)
+      ASSERT_EQ(record.timestamps[track.first_timestamp + mark].time, (mark + 1) * track.stride);
   }
 }
 
@@ -100,7 +100,7 @@ TEST(InstancePool, KeepsTheSameCallsOnARankThatHasMadeMore) {
   for (std::size_t rank = 0; rank < 2; ++rank) {
     InstancePool pool;
     for (std::uint64_t call = 0; call < 50'000 * (1 + 3 * rank); ++call) {
-      Instance instance{};
+      CollectiveInstance instance{};
       instance.key = hash_word(hash_word(9, call), 0);
       instance.members = call < 50'000 ? 2 : 1;
       if (pool.wants(instance.key)) pool.add(instance);
@@ -109,8 +109,8 @@ TEST(InstancePool, KeepsTheSameCallsOnARankThatHasMadeMore) {
     EXPECT_THAT(records.at(rank).instances.size(),
                 ::testing::AllOf(::testing::Gt(1400), ::testing::Le(InstancePool::kMostInstances)));
   }
-  for (const Instance& kept : records[1].instances) {
-    const auto same = [&](const Instance& other) { return other.key == kept.key; };
+  for (const CollectiveInstance& kept : records[1].instances) {
+    const auto same = [&](const CollectiveInstance& other) { return other.key == kept.key; };
     EXPECT_EQ(std::any_of(records[0].instances.begin(), records[0].instances.end(), same), kept.members == 2);
   }
 }
