@@ -6,6 +6,7 @@
 #include "bench/baseline.h"
 #include "bench/cuda_memory.h"
 #include "common/settings.h"
+#include "common/text.h"
 #include "common/units.h"
 
 namespace carpool::bench {

@@ -13,6 +13,7 @@
 #include "common/format.h"
 #include "common/machine.h"
 #include "common/sys/output_file.h"
+#include "common/text.h"
 #include "common/units.h"
 
 namespace carpool::bench {

@@ -6,6 +6,7 @@
 
 #include "bench/counter.h"
 #include "common/error.h"
+#include "common/statistics.h"
 
 namespace carpool::bench {
 namespace {
@@ -15,11 +16,6 @@ constexpr double kTurnSeconds = 0.06;
 constexpr int kFewestCalls = 3;
 constexpr int kCallsBetweenBarriers = 4;
 constexpr int kMostCalls = 50'000;
-
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
 
 class Player {
  public:

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "common/settings.h"
-#include "common/units.h"
+#include "common/text.h"
 
 namespace carpool {
 namespace {

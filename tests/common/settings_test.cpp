@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "common/text.h"
 #include "common/units.h"
 
 namespace carpool {

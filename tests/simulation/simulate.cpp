@@ -9,6 +9,7 @@
 #include "common/error.h"
 #include "common/format.h"
 #include "common/plan/work_cost.h"
+#include "common/text.h"
 #include "runtime/engine/team.h"
 #include "simulation/fabric.h"
 #include "support/cluster.h"

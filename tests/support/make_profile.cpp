@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "common/profile_format/slot.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "support/model_job.h"
 
 int main(int argc, char** argv) try {

@@ -6,6 +6,7 @@
 
 #include "common/format.h"
 #include "common/hash.h"
+#include "common/text.h"
 #include "common/units.h"
 
 namespace carpool {

@@ -8,6 +8,7 @@
 #include "common/error.h"
 #include "common/format.h"
 #include "common/hash.h"
+#include "common/text.h"
 
 namespace carpool {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "common/sys/small_file.h"
-#include "common/units.h"
+#include "common/text.h"
 
 namespace carpool {
 namespace {

@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "common/format.h"
 #include "common/sys/file_descriptor.h"
+#include "common/text.h"
 #include "common/units.h"
 
 namespace carpool {

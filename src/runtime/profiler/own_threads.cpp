@@ -14,6 +14,7 @@
 
 #include "common/sys/loaded_modules.h"
 #include "common/sys/this_thread.h"
+#include "common/text.h"
 #include "common/units.h"
 
 namespace carpool::runtime {

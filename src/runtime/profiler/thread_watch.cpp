@@ -12,7 +12,7 @@
 #include "common/format.h"
 #include "common/sys/small_file.h"
 #include "common/sys/this_thread.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "runtime/profiler/caller.h"
 
 namespace carpool::runtime {

@@ -9,6 +9,7 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/sys/output_file.h"
+#include "common/text.h"
 #include "tool/cli/commands.h"
 #include "tool/cli/output_formats.h"
 #include "tool/model/machine_file.h"

@@ -5,6 +5,7 @@
 
 #include "common/profile_format/slot.h"
 #include "common/sys/output_file.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 
 namespace carpool::tool {

@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/format.h"
+#include "common/text.h"
 #include "tool/cli/commands.h"
 #include "tool/model/machine_file.h"
 #include "tool/render/formats.h"

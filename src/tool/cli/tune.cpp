@@ -6,7 +6,7 @@
 #include "common/format.h"
 #include "common/sys/output_file.h"
 #include "common/sys/small_file.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/cli/commands.h"
 #include "tool/cli/launch.h"
 #include "tool/render/tuning.h"

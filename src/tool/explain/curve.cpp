@@ -5,6 +5,7 @@
 #include <map>
 
 #include "common/format.h"
+#include "common/statistics.h"
 #include "common/units.h"
 #include "tool/findings/words.h"
 #include "tool/readers/operations.h"
@@ -46,7 +47,7 @@ double noise_of(std::span<const CurvePoint> points) {
         std::abs(std::log(points[at].seconds / std::lerp(before.seconds, after.seconds, share))));
   }
   // With fewer, one step or bend would pass for noise.
-  return misses.size() >= 5 ? median_in(std::move(misses)) : 0;
+  return misses.size() >= 5 ? median(std::move(misses)) : 0;
 }
 
 Curve curve_over(const Reading& reading, std::vector<std::size_t> indices) {
@@ -61,9 +62,9 @@ Curve curve_over(const Reading& reading, std::vector<std::size_t> indices) {
     }
   }
   for (auto& [place, all] : values) {
-    CurvePoint& point = curve.points.emplace_back(curve.point_of({place, place, median_in(all)}));
+    CurvePoint& point = curve.points.emplace_back(curve.point_of({place, place, median(all)}));
     for (double& value : all) value = std::abs(std::log(value / point.value));
-    point.spread = std::max(median_in(all), first.rounding / point.value);
+    point.spread = std::max(median(all), first.rounding / point.value);
   }
   curve.noise = curve.is_by_ranks ? 0 : noise_of(curve.points);
   return curve;
@@ -82,11 +83,6 @@ std::string identity_of(const Reading& reading, const ResultTable& table) {
 }
 
 }  // namespace
-
-double median_in(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
 
 const CurvePoint* Curve::at(std::uint64_t place) const {
   const auto found = std::partition_point(points.begin(), points.end(),

@@ -47,6 +47,4 @@ Curve curve_of(const Reading& reading, std::size_t table);
 // Whether they measure the same thing, whatever their rank counts.
 bool are_alike(const ResultTable& one, const ResultTable& other);
 
-double median_in(std::vector<double> values);
-
 }  // namespace carpool::tool

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "common/format.h"
+#include "common/statistics.h"
 #include "common/units.h"
 #include "tool/explain/questions.h"
 #include "tool/findings/words.h"
@@ -97,7 +98,7 @@ class Comparison {
   double median_ratio() const {
     std::vector<double> ratios(pairs_.size());
     std::transform(pairs_.begin(), pairs_.end(), ratios.begin(), std::mem_fn(&PointPair::ratio));
-    return median_in(std::move(ratios));
+    return median(std::move(ratios));
   }
 
   double peers() const {
@@ -128,7 +129,7 @@ class Comparison {
       }
       finding.evidence.push_back(
           formatted("From {} to {} the gap is a steady {}.", format_bytes(pairs_[first].slower->place),
-                    format_bytes(pairs_[first + gaps.size() - 1].slower->place), say_gap(median_in(gaps))));
+                    format_bytes(pairs_[first + gaps.size() - 1].slower->place), say_gap(median(gaps))));
       first += gaps.size();
     }
   }

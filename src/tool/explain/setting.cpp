@@ -2,7 +2,7 @@
 
 #include "common/format.h"
 #include "common/quoting.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/explain/questions.h"
 #include "tool/findings/futility.h"
 #include "tool/findings/words.h"

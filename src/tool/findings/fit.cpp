@@ -6,17 +6,13 @@
 #include <cmath>
 
 #include "common/format.h"
+#include "common/statistics.h"
 
 namespace carpool::tool {
 namespace {
 
 constexpr double kAssumedScatter = 0.08;
 constexpr double kWeightOfAssumption = 3;
-
-// The 97.5% point of Student's t, by the first terms of its expansion. Within 1% from 3 degrees of freedom.
-double student_t(double freedom) {
-  return 1.960 + 2.372 / freedom + 2.823 / std::pow(freedom, 2) + 2.556 / std::pow(freedom, 3);
-}
 
 }  // namespace
 
@@ -37,7 +33,7 @@ Slope fit_power_law(std::span<const FitPoint> points) {
   const double misfit =
       weighted_sum([&](double x, double y) { return std::pow(y - mean_y - exponent * (x - mean_x), 2); });
   const double freedom = static_cast<double>(points.size()) - 2 + kWeightOfAssumption;
-  const double margin = student_t(freedom) * std::sqrt((misfit + kWeightOfAssumption) / freedom / spread);
+  const double margin = student_t_975(freedom) * std::sqrt((misfit + kWeightOfAssumption) / freedom / spread);
   return {exponent, {exponent - margin, exponent + margin}};
 }
 

@@ -4,7 +4,7 @@
 
 #include "common/format.h"
 #include "common/quoting.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/findings/words.h"
 
 namespace carpool::tool {

@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/format.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "tool/model/built_in_machines.h"
 

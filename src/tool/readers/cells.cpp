@@ -7,7 +7,7 @@
 
 #include "common/format.h"
 #include "common/quoting.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/readers/result_table.h"
 
 namespace carpool::tool {

@@ -1,5 +1,6 @@
 // Intel MPI Benchmarks. Each section is a table, of t_avg or what stands for it.
 #include "common/format.h"
+#include "common/text.h"
 #include "tool/readers/row_taker.h"
 #include "tool/readers/tools.h"
 

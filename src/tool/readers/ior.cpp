@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/format.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 #include "tool/readers/tools.h"
 

@@ -5,7 +5,7 @@
 
 #include "common/format.h"
 #include "common/quoting.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 #include "tool/readers/operations.h"
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/format.h"
+#include "common/text.h"
 #include "tool/readers/operations.h"
 #include "tool/readers/row_taker.h"
 #include "tool/readers/tools.h"

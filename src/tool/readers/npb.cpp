@@ -1,5 +1,6 @@
 // NAS Parallel Benchmarks. A run is a table of one row.
 #include "common/format.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 #include "tool/readers/tools.h"
 

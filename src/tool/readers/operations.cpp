@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 
 namespace carpool::tool {

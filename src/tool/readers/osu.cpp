@@ -1,5 +1,6 @@
 // OSU micro-benchmarks, 3 to 7.5. A nonblocking test gives its pure communication time.
 #include "common/format.h"
+#include "common/text.h"
 #include "tool/readers/operations.h"
 #include "tool/readers/row_taker.h"
 #include "tool/readers/tools.h"

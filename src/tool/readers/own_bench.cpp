@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/format.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 #include "tool/readers/quantity.h"
 #include "tool/readers/tools.h"

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 
 namespace carpool::tool {

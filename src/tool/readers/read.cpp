@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/format.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 #include "tool/readers/operations.h"
 #include "tool/readers/sheet_finder.h"

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "common/format.h"
+#include "common/text.h"
 
 namespace carpool::tool {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/format.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 
 namespace carpool::tool {

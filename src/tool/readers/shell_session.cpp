@@ -5,6 +5,7 @@
 
 #include "common/format.h"
 #include "common/quoting.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 #include "tool/readers/launch_line.h"
 #include "tool/readers/operations.h"

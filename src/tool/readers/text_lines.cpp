@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/error.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 
 namespace carpool::tool {

@@ -4,6 +4,7 @@
 
 #include "common/format.h"
 #include "common/quoting.h"
+#include "common/statistics.h"
 #include "tool/findings/words.h"
 #include "tool/render/json_parts.h"
 #include "tool/render/plain_text.h"
@@ -98,7 +99,7 @@ std::string winner_text(const TunedJob& job, const SearchResult& result, const B
   std::string text = formatted(
       "The winner is {}: {} times as fast ({} to {} in {} pairs of runs), {} in place of {}.",
       say_list(names_of_winners(result, best)), say_factor(pairs.gain()), say_factor(least), say_factor(most),
-      pairs.size(), say_exact_seconds(median_among(pairs.after)), say_exact_seconds(result.baseline_seconds));
+      pairs.size(), say_exact_seconds(median(pairs.after)), say_exact_seconds(result.baseline_seconds));
   if (job.reorders_sums(best.changes))
     text += " The last bits of floating-point sums may change, so its figures were not compared.";
   else
@@ -173,7 +174,7 @@ std::string as_json(const TunedJob& job, const SearchResult& result) {
     const PairedRuns& pairs = result.best->against_baseline;
     const Invocation winner = job.invocation(result.best->changes);
     json["best"] = {
-        {"seconds", median_among(pairs.after)},
+        {"seconds", median(pairs.after)},
         {"environment", environment_json(job, winner.environment)},
         {"command", winner.words},
         {"candidates", names_of_winners(result, *result.best)},

@@ -5,7 +5,7 @@
 
 #include "common/format.h"
 #include "common/hash.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/findings/words.h"
 
 namespace carpool::tool {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/format.h"
+#include "common/statistics.h"
 #include "tool/findings/words.h"
 
 namespace carpool::tool {

@@ -4,6 +4,7 @@
 
 #include "common/format.h"
 #include "common/known_settings.h"
+#include "common/statistics.h"
 #include "tool/findings/words.h"
 #include "tool/report/comparison.h"
 

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "common/format.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/findings/words.h"
 #include "tool/report/comparison.h"
 #include "tool/report/waiting.h"

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/format.h"
+#include "common/statistics.h"
 #include "tool/findings/words.h"
 #include "tool/report/causes.h"
 #include "tool/report/samples.h"

@@ -3,7 +3,7 @@
 #include "common/format.h"
 #include "common/known_settings.h"
 #include "common/quoting.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/findings/futility.h"
 #include "tool/findings/words.h"
 #include "tool/report/causes.h"

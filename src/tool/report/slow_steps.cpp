@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "common/format.h"
+#include "common/statistics.h"
 #include "tool/findings/words.h"
 #include "tool/report/causes.h"
 #include "tool/report/core_speed.h"

@@ -4,6 +4,8 @@
 #include <map>
 #include <numeric>
 
+#include "common/statistics.h"
+
 namespace carpool::tool {
 namespace {
 
@@ -67,14 +69,6 @@ auto merit_of(const Candidate& candidate, const CodeIndex& code) {
 }
 
 }  // namespace
-
-double quantile(std::vector<double> values, double share) {
-  if (values.empty()) return 0;
-  const auto at =
-      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), at, values.end());
-  return *at;
-}
 
 // A little under the median, so that it still holds when half of the steps are slow.
 double Steps::usual_seconds() const {

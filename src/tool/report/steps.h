@@ -45,6 +45,4 @@ void add_windows_of_rank(Steps& steps, int rank, const Timeline& timeline, doubl
 // Once all ranks have been added.
 void conclude_steps(Steps& steps);
 
-double quantile(std::vector<double> values, double share);
-
 }  // namespace carpool::tool

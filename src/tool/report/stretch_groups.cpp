@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/statistics.h"
+
 namespace carpool::tool {
 namespace {
 

@@ -4,6 +4,7 @@
 
 #include "common/format.h"
 #include "common/quoting.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "tool/findings/words.h"
 #include "tool/report/causes.h"

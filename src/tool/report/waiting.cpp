@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/statistics.h"
+
 namespace carpool::tool {
 namespace {
 

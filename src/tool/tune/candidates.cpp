@@ -6,7 +6,7 @@
 #include "common/error.h"
 #include "common/format.h"
 #include "common/quoting.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/tune/built_in_candidates.h"
 
 namespace carpool::tool {

@@ -8,7 +8,7 @@
 
 #include "common/sys/file_descriptor.h"
 #include "common/sys/small_file.h"
-#include "common/units.h"
+#include "common/text.h"
 
 namespace carpool::tool {
 namespace {

@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/statistics.h"
+
 namespace carpool::tool {
 namespace {
-
-// The 99.9% points of Student's t, from kLeastPairs to kMostPairs.
-constexpr std::array<double, kMostPairs - kLeastPairs + 1> kCriticalT{22.33, 10.21, 7.17, 5.89,
-                                                                      5.21,  4.79,  4.50, 4.30};
 
 std::vector<double> gains_in(const PairedRuns& pairs) {
   std::vector<double> gains(pairs.size());
@@ -27,17 +25,12 @@ bool passes_t_test(const std::vector<double>& gains, std::size_t false_leads) {
   for (const double gain : gains) variance += std::pow(std::log(gain) - mean, 2) / (count - 1);
   // The tail of t falls with the power of its degrees of freedom.
   const double strictness = std::pow(static_cast<double>(false_leads + 1), 1 / (count - 1));
-  return mean > strictness * kCriticalT.at(gains.size() - kLeastPairs) * std::sqrt(variance / count);
+  return mean > strictness * student_t_999(gains.size() - 1) * std::sqrt(variance / count);
 }
 
 }  // namespace
 
-double median_among(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
-
-double PairedRuns::gain() const { return median_among(gains_in(*this)); }
+double PairedRuns::gain() const { return median(gains_in(*this)); }
 
 std::array<double, 2> PairedRuns::spread() const {
   const std::vector<double> gains = gains_in(*this);

@@ -14,8 +14,6 @@ constexpr std::size_t kMostPairs = 10;
 // Less is not worth a line in a job script, and seldom lasts from one allocation to the next.
 constexpr double kLeastGain = 1.03;
 
-double median_among(std::vector<double> values);
-
 enum class GainVerdict : std::uint8_t { open, real, noise };
 
 struct PairedRuns {

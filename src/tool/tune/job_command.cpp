@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "common/quoting.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "tool/readers/cells.h"
 #include "tool/readers/launch_line.h"

@@ -5,6 +5,7 @@
 
 #include "common/format.h"
 #include "common/hash.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "tool/readers/cells.h"
 

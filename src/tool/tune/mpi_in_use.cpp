@@ -6,7 +6,7 @@
 #include "common/error.h"
 #include "common/format.h"
 #include "common/sys/small_file.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/readers/cells.h"
 #include "tool/readers/launch_line.h"
 

@@ -5,7 +5,7 @@
 #include "common/error.h"
 #include "common/format.h"
 #include "common/quoting.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/findings/words.h"
 #include "tool/readers/cells.h"
 

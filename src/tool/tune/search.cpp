@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "common/format.h"
+#include "common/statistics.h"
 #include "tool/findings/words.h"
 
 namespace carpool::tool {
@@ -65,13 +66,13 @@ class SettingsSearch {
       result_.cut_short = stop.reason;
     }
     drop_failed_winners();
-    if (!baseline_times_.empty()) result_.baseline_seconds = median_among(baseline_times_);
+    if (!baseline_times_.empty()) result_.baseline_seconds = median(baseline_times_);
     if (ladder_.size() == 1) return result_;
     result_.best = {{}, ladder_.back().changes, ladder_.back().against_baseline, ladder_.back().is_compared};
     for (const Entrant& winner : ladder_) {
       if (winner.candidate) result_.best->winners.push_back(*winner.candidate);
     }
-    result_.baseline_seconds = median_among(ladder_.back().against_baseline.before);
+    result_.baseline_seconds = median(ladder_.back().against_baseline.before);
     return result_;
   }
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "common/format.h"
+#include "common/text.h"
 #include "support/explain_anything.h"
 #include "support/pasted.h"
 

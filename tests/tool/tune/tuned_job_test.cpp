@@ -6,7 +6,7 @@
 
 #include "common/error.h"
 #include "common/quoting.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "tool/tune/metric.h"
 
 namespace carpool {

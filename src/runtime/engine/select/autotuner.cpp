@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/hash.h"
+#include "common/statistics.h"
 
 namespace carpool::runtime {
 namespace {
@@ -29,17 +30,12 @@ constexpr std::uint64_t kRestingCallsForEachTimed = 32;
 // A multiple of most cycles.
 constexpr std::uint64_t kUnevenTimedCalls = 6;
 
-double median_of(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 }  // namespace
 
 double Autotuner::Candidate::median(double Lap::*time) const {
   std::vector<double> times(laps.size());
   std::transform(laps.begin(), laps.end(), times.begin(), std::mem_fn(time));
-  return median_of(std::move(times));
+  return carpool::median(std::move(times));
 }
 
 Autotuner::Autotuner(const Rules& rules)
@@ -174,7 +170,7 @@ bool Autotuner::beats(int challenger, int holder) const {
   }
   if (faster_paces == 0 || faster_paces == heats_) return faster_paces > 0;
   if (!rules_.sees_call_ends) return faster_paces + 1 == heats_;
-  return median_of(std::move(ratios)) < (challenger == kMpi ? kTie : 1 / kTie);
+  return median(std::move(ratios)) < (challenger == kMpi ? kTie : 1 / kTie);
 }
 
 void Autotuner::give_decision() {

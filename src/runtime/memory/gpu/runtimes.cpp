@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "common/sys/loaded_objects.h"
-#include "common/units.h"
+#include "common/text.h"
 
 namespace carpool::runtime {
 namespace {

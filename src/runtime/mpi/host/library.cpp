@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/sys/loaded_objects.h"
+#include "common/text.h"
 #include "common/units.h"
 
 namespace carpool::runtime {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "common/units.h"
+#include "common/text.h"
 #include "runtime/mpi/host/library.h"
 #include "runtime/mpi/host/real_mpi.h"
 

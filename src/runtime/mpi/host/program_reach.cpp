@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "common/sys/loaded_modules.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "runtime/mpi/host/real_mpi.h"
 
 namespace carpool::runtime {

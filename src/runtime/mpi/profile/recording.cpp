@@ -12,6 +12,7 @@
 #include "common/build.h"
 #include "common/format.h"
 #include "common/sys/identity.h"
+#include "common/text.h"
 #include "runtime/mpi/host/library.h"
 #include "runtime/mpi/profile/circle.h"
 #include "runtime/mpi/profile/roads_seen.h"

@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "common/sys/small_file.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "runtime/mpi/host/library.h"
 
 namespace carpool::runtime {

@@ -8,7 +8,7 @@
 #include "common/format.h"
 #include "common/known_settings.h"
 #include "common/sys/small_file.h"
-#include "common/units.h"
+#include "common/text.h"
 #include "runtime/mpi/host/library.h"
 #include "runtime/mpi/host/real_mpi.h"
 

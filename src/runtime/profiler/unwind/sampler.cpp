@@ -16,6 +16,7 @@
 #include "common/sys/single_copy.h"
 #include "common/sys/small_file.h"
 #include "common/sys/this_thread.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "runtime/profiler/unwind/kernel_signals.h"
 #include "runtime/profiler/unwind/signal_stacks.h"
