@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/mpi_catalog.h"
 #include "common/settings.h"
 #include "common/text.h"
 
@@ -108,10 +109,10 @@ bool is_carpools_setting(std::string_view name) {
 
 }  // namespace
 
-bool is_setting_name(std::string_view name) {
-  return is_carpools_setting(name) ||
-         starts_with_any(name, {"OMPI_MCA_", "MPICH_", "MPIR_CVAR_", "I_MPI_", "MV2_", "MVP_", "UCX_", "UCC_",
-                                "FI_", "PSM2_", "PSM3_", "HCOLL_"});
+bool is_recorded_setting(std::string_view name) {
+  // These differ between any two runs, and change nothing in them.
+  if (starts_with_any(name, {"CARPOOL_PROFILE", "CARPOOL_SUMMARY"})) return false;
+  return is_carpools_setting(name) || is_recorded_mpi_variable(name);
 }
 
 bool is_known_setting(std::string_view name) {

@@ -7,8 +7,8 @@
 
 namespace carpool {
 
-// Whether it is a setting of Carpool's, or has the prefix of an MPI or of a library beneath one.
-bool is_setting_name(std::string_view name);
+// Whether a profile stores its name: a setting of Carpool, of an MPI or of a library beneath one.
+bool is_recorded_setting(std::string_view name);
 
 // Whether it is a setting that we know, whose value is a number, a choice or the name of a device or a file.
 bool is_known_setting(std::string_view name);

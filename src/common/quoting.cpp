@@ -53,6 +53,40 @@ std::string shell_line(std::span<const std::string> words) {
   return line;
 }
 
+std::vector<ShellCommand> split_shell_text(std::string_view text, std::string_view operators) {
+  const auto is_operator = [&](char letter) { return operators.find(letter) != std::string_view::npos; };
+  std::vector<ShellCommand> commands(1);
+  while (!text.empty()) {
+    std::size_t end = 0;
+    while (end < text.size() && text[end] != ' ' && text[end] != '\t' && !is_operator(text[end])) {
+      const bool opens_quote = text[end] == '"' || text[end] == '\'';
+      end = std::min(opens_quote ? text.find(text[end], end + 1) : end, text.size() - 1) + 1;
+    }
+    if (text.front() == '#') {
+      end = std::min(text.find('\n'), text.size());
+    } else if (end > 0) {
+      commands.back().push_back(text.substr(0, end));
+    } else if (is_operator(text.front())) {
+      commands.emplace_back();
+    }
+    text.remove_prefix(std::max<std::size_t>(end, 1));
+  }
+  return commands;
+}
+
+std::string shell_unquoted(std::string_view word) {
+  std::string plain;
+  char quote = 0;
+  for (const char letter : word) {
+    if ((letter == '"' || letter == '\'') && (quote == 0 || quote == letter)) {
+      quote = quote == 0 ? letter : '\0';
+    } else {
+      plain += letter;
+    }
+  }
+  return plain;
+}
+
 bool is_variable_name(std::string_view name) {
   return !name.empty() && (name.front() < '0' || name.front() > '9') &&
          std::all_of(name.begin(), name.end(), is_letter_of_a_name);

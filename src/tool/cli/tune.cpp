@@ -63,9 +63,9 @@ std::vector<TuneCandidate> candidates_in(const TuneWords& words) {
 TunedJob tuned_job_in(const TuneWords& words) {
   if (words.command.empty()) throw Error("tune needs a command: carpool tune -- mpiexec -n 64 ./app");
   std::vector<TuneCandidate> candidates = candidates_in(words);
-  std::optional<MpiKind> named;
+  std::optional<MpiFamily> named;
   if (!words.mpi.empty())
-    named = with_context("--mpi", [&] { return parse_choice<MpiKind>(words.mpi, kMpiKindNames); });
+    named = with_context("--mpi", [&] { return parse_choice<MpiFamily>(words.mpi, kMpiFamilyNames); });
   std::error_code ignored;
   TuningHost host{own_environment(), std::string(kBuiltForMpi), library_path(),
                   std::filesystem::exists("/sys/class/cxi", ignored), words.may_reorder_sums};
@@ -124,7 +124,7 @@ void add_tune_command(CLI::App& app, Words& all_words) {
   tune->add_option("--candidates", words->candidates, "Try these in place of the built-in ones")
       ->type_name("FILE");
   tune->add_option("--mpi", words->mpi,
-                   formatted("If the command hides it: {}", fmt::join(kMpiKindNames, ", ")))
+                   formatted("If the command hides it: {}", fmt::join(kMpiFamilyNames, ", ")))
       ->type_name("NAME");
   tune->add_flag("--json", words->wants_json, "Print JSON in place of the text");
   words->command = take_program(*tune, all_words);

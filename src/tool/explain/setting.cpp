@@ -44,8 +44,7 @@ void check_command(const PastedCommand& command, std::size_t index, FaultySettin
 
   for (const auto& [name, value] : command.exported) {
     const bool stays_behind = command.mpi == MpiFamily::open_mpi && command.names_hosts &&
-                              command.job.nodes != 1 &&
-                              starts_with_any(name, {"UCX_", "FI_", "NCCL_", "CARPOOL_", "LD_PRELOAD"});
+                              command.job.nodes != 1 && owner_of_variable(name) == VariableOwner::library;
     if (stays_behind && !command.passed.contains(name) &&
         !has(here.value_of("OMPI_MCA_mca_base_env_list"), name))
       add(formatted("{} does not reach other hosts: over ssh, Open MPI forwards it only when asked.", name),

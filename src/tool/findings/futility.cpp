@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/format.h"
+#include "common/mpi_catalog.h"
 #include "common/quoting.h"
 #include "common/text.h"
 #include "tool/findings/words.h"
@@ -19,7 +20,7 @@ struct Futility {
 
 std::optional<Futility> futility_under_open_mpi(const Surroundings& here, const std::string& name) {
   const std::string& layer = here.layer;
-  if (starts_with_any(name, {"MPICH_", "MPIR_CVAR_", "I_MPI_", "MV2_", "MVP_"}))
+  if (owner_of_variable(name) == VariableOwner::mpich)
     return Futility{"the program runs on Open MPI, which does not read it",
                     "Remove it, or use Open MPI's own OMPI_MCA_ setting."};
   if (name.starts_with("FI_") && !here.has_library("libfabric"))
@@ -55,23 +56,13 @@ std::optional<Futility> futility_of(const Surroundings& here, const std::string&
   }
   if (is_housekeeping(name, here.value_of(name))) return std::nullopt;
   if (here.is_open_mpi) return futility_under_open_mpi(here, name);
-  if (name.starts_with("OMPI_MCA_"))
+  if (owner_of_variable(name) == VariableOwner::open_mpi)
     return Futility{formatted("only Open MPI reads it, and the program runs on {}", here.mpi), "Remove it."};
   // MPICH and its relatives may have libfabric or UCX compiled in, so a missing library proves nothing.
   return std::nullopt;
 }
 
 }  // namespace
-
-// Slurm sets those of Hydra's and Open MPI's bootstrap in every job, and Intel's launcher the rest on each
-// host.
-bool is_set_by_launchers(std::string_view name) {
-  return name == "I_MPI_PIN_DOM" ||
-         starts_with_any(name, {"I_MPI_HYDRA_", "I_MPI_PMI", "OMPI_MCA_plm", "OMPI_MCA_ras", "I_MPI_INFO_",
-                                "I_MPI_INTERNAL_", "I_MPI_RETURN_", "I_MPI_BIND_", "I_MPI_PIN_MAP",
-                                "I_MPI_PIN_INFO", "I_MPI_PIN_UNIT", "I_MPI_PIN_AFFINITY_LIST",
-                                "I_MPI_OFFLOAD_INFO_", "I_MPI_HAS_NUMA_CPU", "I_MPI_PROXY_"});
-}
 
 bool is_housekeeping(std::string_view name, std::string_view value) {
   return is_set_by_launchers(name) || value.starts_with('/') || value.starts_with('^') ||

@@ -28,9 +28,6 @@ struct Surroundings {
 
 Findings futile_settings_in(const Surroundings& here);
 
-// No user chose these, and they may differ between hosts and runs.
-bool is_set_by_launchers(std::string_view name);
-
 // Sites and packages set these for every job, and nobody expects them to change its speed.
 bool is_housekeeping(std::string_view name, std::string_view value);
 

@@ -72,9 +72,9 @@ void read_hosts(std::string_view list, PastedCommand& command) {
 void pass_variable(std::string_view assignment, PastedCommand& command) {
   const std::size_t sign = assignment.find('=');
   if (!is_variable_name(assignment.substr(0, sign))) return;
-  if (sign != std::string_view::npos && is_an_mpi_variable(assignment)) {
+  if (sign != std::string_view::npos && is_command_line_variable(assignment)) {
     command.passed[std::string(assignment.substr(0, sign))] = assignment.substr(sign + 1);
-  } else if (is_an_mpi_variable(assignment)) {
+  } else if (is_command_line_variable(assignment)) {
     command.passed.try_emplace(std::string(assignment));
   }
 }
@@ -136,10 +136,10 @@ void read_arguments(LaunchWords words, PastedCommand& command) {
     if (is_osu && word == "-m") command.largest_size = whole_number_in(split(next, ':').back()).value_or(0);
     if (is_one_of(option_in(word),
                   {"mca", "genv", "np", "ppn", "bind-to", "map-by", "cpu-bind", "ntasks-per-node"}) ||
-        (word == "-x" && is_an_mpi_variable(next))) {
+        (word == "-x" && is_command_line_variable(next))) {
       command.misplaced.push_back(has(word, "=") ? say_word(word) : formatted("{} {}", word, say_word(next)));
       ++at;
-    } else if (is_an_mpi_variable(word) && has(word, "=")) {
+    } else if (is_command_line_variable(word) && has(word, "=")) {
       command.misplaced.push_back(say_word(word));
     }
   }
@@ -168,23 +168,9 @@ void read_part(LaunchWords words, bool is_slurm, PastedCommand& command) {
 
 }  // namespace
 
-std::string_view launcher_in(std::string_view word) {
-  std::string_view name = file_name_in(word);
-  name = name.substr(0, name.find('.'));
-  return is_one_of(name, {"mpiexec", "mpirun", "srun", "aprun", "prterun", "orterun", "salloc", "sbatch"})
-             ? name
-             : "";
-}
-
-bool is_an_mpi_variable(std::string_view name) {
-  return starts_with_any(
-      name, {"OMPI_MCA_", "MPIR_CVAR_", "MPICH_", "I_MPI_", "MV2_", "UCX_", "FI_", "NCCL_", "CARPOOL_",
-             "HSA_", "CUDA_VISIBLE", "HIP_VISIBLE", "ROCR_VISIBLE", "ZE_AFFINITY", "LD_PRELOAD"});
-}
-
 // Programs that are joined by ':' make one job.
 PastedCommand read_launch_line(LaunchWords words) {
-  const bool is_slurm = launcher_in(words[0]).starts_with('s');
+  const bool is_slurm = launcher_in(words[0]).is_slurm;
   PastedCommand command{.mpi = mpi_named_in(words[0])};
   for (std::uint64_t ranks = 0; !words.empty();) {
     const auto length =

@@ -54,12 +54,6 @@ std::string_view plain_form_of(std::string_view operation) {
   return operation;
 }
 
-MpiFamily mpi_named_in(std::string_view text) {
-  const std::string lower = lower_case(text);
-  if (contains_any(lower, {"openmpi", "open mpi", "open-mpi", "hpcx", "hpc-x"})) return MpiFamily::open_mpi;
-  return contains_any(lower, {"mpich", "mvapich"}) ? MpiFamily::mpich : MpiFamily::unknown;
-}
-
 bool names_a_device(std::string_view text) {
   const std::vector<std::string> terms = terms_in(text);
   for (const char* denial : {"no", "not", "off", "without", "host"}) {

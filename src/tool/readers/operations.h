@@ -13,7 +13,6 @@ std::string collective_named_in(std::string_view text);
 // "alltoall" for every form of it, and likewise for the others.
 std::string_view plain_form_of(std::string_view operation);
 
-MpiFamily mpi_named_in(std::string_view text);
 bool names_a_device(std::string_view text);
 
 }  // namespace carpool::tool

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/mpi_catalog.h"
+
 namespace carpool::tool {
 
 enum class Tool : std::uint8_t { osu, imb, npb, ior, nccl, bench, sheet };
@@ -19,8 +21,6 @@ constexpr std::string_view name_of(Tool tool) {
   return std::array{"osu", "imb", "npb", "ior", "nccl-tests", "carpool-bench", "table"}.at(
       static_cast<std::size_t>(tool));
 }
-
-enum class MpiFamily : std::uint8_t { unknown, open_mpi, mpich };
 
 // Zero is unknown.
 struct JobSize {

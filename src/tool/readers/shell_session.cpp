@@ -18,35 +18,16 @@ constexpr std::size_t kMostVariables = 500;
 // Between a bare assignment and its command. Further off, it may be from a listing of the environment.
 constexpr std::size_t kMostLinesBetween = 30;
 
-// Commands are separated by empty words.
-std::vector<std::string> shell_words(std::string_view text) {
-  std::vector<std::string> words(1);
-  char quote = 0;
-  for (const char letter : text) {
-    if (letter == '#' && quote == 0 && words.back().empty()) break;
-    if ((letter == '"' || letter == '\'') && (quote == 0 || quote == letter)) {
-      quote = quote == 0 ? letter : '\0';
-    } else if (quote != 0 || !has(" \t;&|`", {&letter, 1})) {
-      words.back() += letter;
-    } else {
-      if (!words.back().empty()) words.emplace_back();
-      if (letter != ' ' && letter != '\t') words.emplace_back();
-    }
-  }
-  return words;
-}
-
 bool may_be_for_the_shell(std::string_view text) {
   constexpr std::size_t kShortestCommand = 6;
   if (text.size() < kShortestCommand || text.size() > kLongestCommand) return false;
-  const bool names_a_launcher = has(text, "run ") || has(text, "mpiexec") || has(text, "mpirun") ||
-                                has(text, "salloc ") || has(text, "sbatch ") || text.starts_with("#SBATCH");
+  const bool names_a_launcher = may_name_launcher(text) || text.starts_with("#SBATCH");
   if (names_a_launcher && contains_any(text, {" -", "osu_", "IMB-", "_perf", "ior", "IOR", ".x", "\\"}))
     return true;
   if (!has(text, "_")) return false;
   if (has(text, "export ") || has(text, "unset ")) return true;
   const std::size_t sign = text.find('=');
-  return sign != std::string_view::npos && is_an_mpi_variable(text.substr(text.rfind(' ', sign) + 1));
+  return sign != std::string_view::npos && is_command_line_variable(text.substr(text.rfind(' ', sign) + 1));
 }
 
 // A table is a command's if the command's program could have printed it.
@@ -104,24 +85,25 @@ ShellSession::Kind ShellSession::take(const TextLine& line) {
   prompt_ = has_prompt ? text[prompt] : '\0';
   may_be_a_comment_ = text.starts_with('#');
   if (may_be_a_comment_ && !has_prompt) text.erase(0, 1);
-  const Words words = shell_words(std::string_view(text).substr(has_prompt ? prompt + 2 : 0));
+  text.erase(0, has_prompt ? prompt + 2 : 0);
   bool has_launched = false;
-  for (auto start = words.begin(); start != words.end();) {
-    const auto end = std::find(start, words.end(), "");
-    has_launched |= start != end && run({start, end}, continued_from_);
-    start = end == words.end() ? end : end + 1;
+  for (const ShellCommand& command : split_shell_text(text, ";&|`")) {
+    std::vector<std::string> words;
+    std::transform(command.begin(), command.end(), std::back_inserter(words), shell_unquoted);
+    std::erase(words, "");
+    has_launched |= !words.empty() && run(words, continued_from_);
   }
   return has_launched ? Kind::launch : Kind::other;
 }
 
 bool ShellSession::run(std::span<const std::string> words, std::size_t line) {
-  const auto launcher =
-      std::find_if(words.begin(), words.end(), [](const auto& word) { return !launcher_in(word).empty(); });
+  const auto launcher = std::find_if(words.begin(), words.end(),
+                                     [](const auto& word) { return !launcher_in(word).name.empty(); });
   PastedCommand::Variables assigned;
   for (const std::string& word : std::span(words.begin(), launcher)) {
     const std::size_t sign = word.find('=');
     const std::string name = word.substr(0, sign);
-    if (!is_an_mpi_variable(name) || !is_variable_name(name)) continue;
+    if (!is_command_line_variable(name) || !is_variable_name(name)) continue;
     if (sign != std::string::npos) assigned[name] = word.substr(sign + 1);
     if (auto earlier = unexported_.extract(name); earlier && words[0] == "export")
       assigned.insert(std::move(earlier));
@@ -148,8 +130,8 @@ bool ShellSession::run(std::span<const std::string> words, std::size_t line) {
 bool ShellSession::launch(std::span<const std::string> words, const PastedCommand::Variables& prefix,
                           std::size_t line) {
   PastedCommand command = read_launch_line(words);
-  const std::string_view launcher = launcher_in(words[0]);
-  if (launcher == "salloc" || launcher == "sbatch") {
+  const Launcher launcher = launcher_in(words[0]);
+  if (!launcher.starts_ranks) {
     for (const auto count : {&JobSize::ranks, &JobSize::nodes, &JobSize::ppn}) {
       if (command.job.*count > 0) allocation_.*count = command.job.*count;
     }
@@ -161,7 +143,7 @@ bool ShellSession::launch(std::span<const std::string> words, const PastedComman
     return false;
 
   command.job = command.job.within(command.has_unreadable_count ? JobSize{} : allocation_);
-  if (launcher == "srun" && command.job.ranks == 0 && command.job.nodes > 0 && !command.has_unreadable_count)
+  if (launcher.is_slurm && command.job.ranks == 0 && command.job.nodes > 0 && !command.has_unreadable_count)
     command.job = JobSize{0, command.job.nodes, 1}.completed();
   command.may_be_a_comment = may_be_a_comment_;
   command.line = line;

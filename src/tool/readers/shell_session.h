@@ -21,8 +21,6 @@ class ShellSession {
   void match_tables();
 
  private:
-  using Words = std::vector<std::string>;
-
   bool take_other_line(const TextLine& line);
   bool run(std::span<const std::string> words, std::size_t line);
   bool launch(std::span<const std::string> words, const PastedCommand::Variables& prefix, std::size_t line);

@@ -5,6 +5,7 @@
 #include "common/error.h"
 #include "common/format.h"
 #include "common/hash.h"
+#include "common/mpi_catalog.h"
 #include "tool/findings/futility.h"
 #include "tool/report/waiting.h"
 

@@ -32,7 +32,7 @@ TuneCandidate read_candidate(const nlohmann::json& entry, const Environment& sou
   for (const auto& [name, value] : overlaid(candidate.set, candidate.reset)) check_variable_name(name);
   candidate.unless = entry.value("unless", candidate.unless);
   for (const std::string& name : entry.value("for", Names()))
-    candidate.families.push_back(parse_choice<MpiKind>(name, kMpiKindNames));
+    candidate.families.push_back(parse_choice<MpiFamily>(name, kMpiFamilyNames));
   for (const std::string& need : entry.value("needs", Names()))
     candidate.needs.emplace_back(kCandidateNeeds.at(parse_name(need, kCandidateNeeds)));
   candidate.since = version_in(entry.value("since", ""));

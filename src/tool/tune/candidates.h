@@ -15,7 +15,7 @@ struct TuneCandidate {
   Environment set{};
   Environment reset{};  // Only those that have been set, to undo a bad setting.
   std::map<std::string, std::vector<std::string>> unless{};  // Values beside which it has no effect.
-  std::vector<MpiKind> families{};                           // Empty for all.
+  std::vector<MpiFamily> families{};                         // Empty for all.
   std::vector<std::string> needs{};
   MpiVersion since{};
   bool reorders_sums = false;

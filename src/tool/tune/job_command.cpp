@@ -5,16 +5,14 @@
 #include <algorithm>
 #include <fstream>
 
+#include "common/mpi_catalog.h"
 #include "common/quoting.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "tool/readers/cells.h"
-#include "tool/readers/launch_line.h"
 
 namespace carpool::tool {
 namespace {
-
-constexpr std::string_view kBetweenShellTerms = " \t\r\n;&|()";
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::find(words.begin(), words.end(), word) != words.end();
@@ -23,14 +21,6 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> wor
 // Such as -c or -lc.
 bool introduces_shell_text(std::string_view word) {
   return word.size() <= 4 && word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
-}
-
-std::size_t end_of_shell_term(std::string_view text, std::size_t at) {
-  while (at < text.size() && kBetweenShellTerms.find(text[at]) == std::string_view::npos) {
-    const bool opens_quote = text[at] == '"' || text[at] == '\'';
-    at = std::min(opens_quote ? text.find(text[at], at + 1) : at, text.size() - 1) + 1;
-  }
-  return at;
 }
 
 // Of a job script. Anything longer is data that a script carries along.
@@ -57,10 +47,10 @@ JobCommand::JobCommand(std::vector<std::string> words) : words_(std::move(words)
   for (std::size_t word = 0; word < words_.size(); ++word) split_into_terms(word);
   for (std::size_t index = 0; index < terms_.size(); ++index) read_setting_at(index);
   const auto launches = [](const std::string& text) {
-    return !has(text, "=") && !is_among(launcher_in(text), {"", "salloc", "sbatch"});
+    return !has(text, "=") && launcher_in(text).starts_ranks;
   };
   while (launcher_ < terms_.size() && !launches(term(launcher_))) ++launcher_;
-  if (launcher_in(launcher()) == "srun") read_export_list();
+  if (launcher_in(launcher()).name == "srun") read_export_list();
 }
 
 // A list with values is left as it is, since those are settings of their own.
@@ -83,11 +73,11 @@ void JobCommand::split_into_terms(std::size_t word) {
     terms_.push_back({word, 0, text.size(), false});
     return;
   }
-  for (std::size_t at = 0; (at = text.find_first_not_of(kBetweenShellTerms, at)) != std::string::npos;) {
-    const bool is_comment = text[at] == '#';
-    const std::size_t end = is_comment ? text.find('\n', at) : end_of_shell_term(text, at);
-    if (!is_comment && text[at] != '\\') terms_.push_back({word, at, end - at, true});
-    at = end;
+  for (const ShellCommand& command : split_shell_text(text, "\r\n;&|()")) {
+    for (const std::string_view term : command) {
+      if (term.front() != '\\')
+        terms_.push_back({word, static_cast<std::size_t>(term.data() - text.data()), term.size(), true});
+    }
   }
 }
 
@@ -106,14 +96,14 @@ void JobCommand::read_assignments(const Span& span) {
   const std::string_view text = std::string_view(words_[span.word]).substr(span.start, span.length);
   if (span.is_shell_text && starts_with_any(text, {"\"", "'"})) {
     const std::string name(split(text_of(span), '=').front());
-    if (has(text, "=") && is_an_mpi_variable(name)) settings_.push_back({name, span, name + "="});
+    if (has(text, "=") && is_command_line_variable(name)) settings_.push_back({name, span, name + "="});
     return;
   }
   const bool is_list = starts_with_any(text, {"--export=", "ALL,"});
   for (std::size_t at = text.starts_with("--") ? text.find('=') + 1 : 0; at < text.size();) {
     const std::size_t end = is_list ? std::min(text.find(',', at), text.size()) : text.size();
     const std::size_t sign = text.find('=', at);
-    if (sign < end && is_an_mpi_variable(text.substr(at, sign - at))) {
+    if (sign < end && is_command_line_variable(text.substr(at, sign - at))) {
       settings_.push_back({std::string(text.substr(at, sign - at)),
                            {span.word, span.start + sign + 1, end - sign - 1, span.is_shell_text}});
     }
@@ -142,7 +132,7 @@ void JobCommand::read_setting_at(std::size_t index) {
   if (index + 2 >= terms_.size() || has(name, "=")) return;
   if (is_among(option, {"-mca", "--mca", "-gmca", "--gmca", "--omca"}))
     settings_.push_back({"OMPI_MCA_" + name, terms_[index + 2]});
-  if (is_among(option, {"-genv", "--genv", "-env"}) && is_an_mpi_variable(name))
+  if (is_among(option, {"-genv", "--genv", "-env"}) && is_command_line_variable(name))
     settings_.push_back({name, terms_[index + 2]});
 }
 

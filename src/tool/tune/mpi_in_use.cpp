@@ -5,10 +5,10 @@
 
 #include "common/error.h"
 #include "common/format.h"
+#include "common/mpi_catalog.h"
 #include "common/sys/small_file.h"
 #include "common/text.h"
 #include "tool/readers/cells.h"
-#include "tool/readers/launch_line.h"
 
 namespace carpool::tool {
 namespace {
@@ -21,27 +21,27 @@ std::string rest_of_line(std::string_view text, std::string_view key) {
   return std::string(trimmed(split(text.substr(at + key.size()), '\n').front()));
 }
 
-MpiKind open_mpi_of(std::string_view version) {
-  return version_in(version)[0] < 5 ? MpiKind::openmpi4 : MpiKind::openmpi5;
+MpiFamily open_mpi_of(std::string_view version) {
+  return version_in(version)[0] < 5 ? MpiFamily::openmpi4 : MpiFamily::openmpi5;
 }
 
 MpiInUse with_every_part(MpiInUse mpi) {
   mpi.parts = {"ucx", "ofi", "han", "ucc"};
-  if (mpi.family == MpiKind::cray_mpich || mpi.family == MpiKind::intel_mpi) mpi.parts = {"ofi"};
+  if (mpi.family == MpiFamily::cray_mpich || mpi.family == MpiFamily::intel_mpi) mpi.parts = {"ofi"};
   return mpi;
 }
 
-std::optional<MpiKind> family_of(const LinkedLibrary& library, const std::optional<ElfFile>& file) {
+std::optional<MpiFamily> family_of(const LinkedLibrary& library, const std::optional<ElfFile>& file) {
   const auto says = [&](std::string_view text) { return file && file->contains(text); };
-  if (library.soname == "libmpi.so.40") return MpiKind::openmpi4;
+  if (library.soname == "libmpi.so.40") return MpiFamily::openmpi4;
   if (starts_with_any(library.soname, {"libmpi_cray", "libmpi_gnu", "libmpi_nvidia", "libmpi_intel"}) ||
       (library.soname.starts_with("libmpi") && has(library.path.native(), "/cray/pe/")))
-    return MpiKind::cray_mpich;
+    return MpiFamily::cray_mpich;
   if (!starts_with_any(library.soname, {"libmpi.so.", "libmpich.so"})) return std::nullopt;
   // The relatives of MPICH share sonames, and may lie anywhere.
-  if (says("Intel(R) MPI Library")) return MpiKind::intel_mpi;
-  if (says("MVAPICH Version") || says("MVAPICH2 Version")) return MpiKind::mvapich;
-  return library.soname.ends_with(".12") || says("MPICH Version") ? std::optional(MpiKind::mpich)
+  if (says("Intel(R) MPI Library")) return MpiFamily::intel_mpi;
+  if (says("MVAPICH Version") || says("MVAPICH2 Version")) return MpiFamily::mvapich;
+  return library.soname.ends_with(".12") || says("MPICH Version") ? std::optional(MpiFamily::mpich)
                                                                   : std::nullopt;
 }
 
@@ -52,7 +52,7 @@ std::string version_of_package(const Path& folder, const std::string& package) {
 void read_open_mpi(MpiInUse& mpi, const ElfFile& file, const Path& folder) {
   mpi.version = version_of_package(folder, "ompi");
   // The two share a soname, but their support libraries do not.
-  if (file.contains("libopen-pal.so.8")) mpi.family = MpiKind::openmpi5;
+  if (file.contains("libopen-pal.so.8")) mpi.family = MpiFamily::openmpi5;
   const auto has_component = [&](const std::string& name) {
     std::error_code absent;
     // The second folder is Debian's.
@@ -69,7 +69,7 @@ void read_open_mpi(MpiInUse& mpi, const ElfFile& file, const Path& folder) {
 
 // The library holds the name of its device, such as ch4:ucx,ofi.
 void read_mpich(MpiInUse& mpi, const ElfFile& file, const Path& folder) {
-  mpi.version = version_of_package(folder, mpi.family == MpiKind::mpich ? "mpich" : "mvapich");
+  mpi.version = version_of_package(folder, mpi.family == MpiFamily::mpich ? "mpich" : "mvapich");
   std::set<std::string> parts;
   if (file.contains("ch4:ucx") || file.contains("ch4:ofi,ucx")) parts.emplace("ucx");
   if (file.contains("ch4:ofi") || file.contains("ch4:ucx,ofi")) parts.emplace("ofi");
@@ -77,7 +77,7 @@ void read_mpich(MpiInUse& mpi, const ElfFile& file, const Path& folder) {
 }
 
 std::optional<MpiInUse> mpi_of_program(const std::string& name, const Environment& environment) {
-  const auto path = launcher_in(name).empty() ? find_program(name, environment) : std::nullopt;
+  const auto path = launcher_in(name).name.empty() ? find_program(name, environment) : std::nullopt;
   if (!path) return std::nullopt;
   for (const LinkedLibrary& library : libraries_of(*path, environment)) {
     std::optional<MpiInUse> mpi = mpi_of_library(library);
@@ -109,18 +109,18 @@ std::optional<MpiInUse> mpi_beside(const Path& launcher, std::initializer_list<c
 
 std::optional<MpiInUse> mpi_of_launcher(const std::string& name, const Environment& environment) {
   const auto found = name.empty() ? std::nullopt : find_program(name, environment);
-  if (!found || launcher_in(name) == "srun") return std::nullopt;
+  if (!found || launcher_in(name).name == "srun") return std::nullopt;
   const Path path = canonical(*found);
   const std::optional<ElfFile> file = ElfFile::open(path);
   std::optional<MpiInUse> mpi;
   if (exists(path.parent_path() / "impi_info")) {
-    mpi = with_every_part({MpiKind::intel_mpi});
+    mpi = with_every_part({MpiFamily::intel_mpi});
   } else if (file && file->contains("HYDRA build details")) {
     mpi = mpi_beside(path, {"libmpich.so.12", "libmpi.so.12", "libmpi.so.0"}, environment)
-              .value_or(with_every_part({MpiKind::mpich}));
+              .value_or(with_every_part({MpiFamily::mpich}));
   } else if (file &&
              (file->contains("libopen-rte") || file->contains("prterun") || file->contains("libprrte"))) {
-    const MpiKind family = file->contains("libopen-rte") ? MpiKind::openmpi4 : MpiKind::openmpi5;
+    const MpiFamily family = file->contains("libopen-rte") ? MpiFamily::openmpi4 : MpiFamily::openmpi5;
     mpi = mpi_beside(path, {"libmpi.so.40"}, environment).value_or(with_every_part({family}));
   }
   if (mpi) mpi->evidence = name + " belongs to it";
@@ -148,10 +148,10 @@ std::optional<MpiInUse> mpi_of_command(const JobCommand& command, const Environm
 MpiInUse guessed_mpi(const Environment& environment, std::string_view built_for) {
   if (environment.contains("CRAY_MPICH_VERSION"))
     return with_every_part(
-        {MpiKind::cray_mpich, environment.at("CRAY_MPICH_VERSION"), "its module is loaded", true});
+        {MpiFamily::cray_mpich, environment.at("CRAY_MPICH_VERSION"), "its module is loaded", true});
   if (!built_for.empty()) {
     const std::string version(built_for.substr(built_for.rfind(' ') + 1));
-    const MpiKind family = built_for.starts_with("MPICH") ? MpiKind::mpich : open_mpi_of(version);
+    const MpiFamily family = built_for.starts_with("MPICH") ? MpiFamily::mpich : open_mpi_of(version);
     return with_every_part({family, version, "Carpool was built for it", true});
   }
   std::optional<MpiInUse> found = mpi_of_launcher("mpiexec", environment);
@@ -176,32 +176,32 @@ std::string MpiInUse::title() const {
   constexpr std::array kTitles{"Open MPI", "Open MPI", "MPICH", "Cray MPICH", "Intel MPI", "MVAPICH"};
   const std::string name = kTitles.at(static_cast<std::size_t>(family));
   if (!version.empty()) return name + " " + version;
-  return is_open_mpi() ? name + (family == MpiKind::openmpi4 ? " 4" : " 5") : name;
+  return is_open_mpi() ? name + (family == MpiFamily::openmpi4 ? " 4" : " 5") : name;
 }
 
 bool MpiInUse::can_load_carpool(std::string_view built_for) const {
   if (built_for.starts_with("Open MPI")) return family == open_mpi_of(built_for);
   // The relatives of MPICH share its interface, and number their versions in their own way.
   const bool is_older =
-      family == MpiKind::mpich && !version.empty() && version_in(version)[0] < version_in(built_for)[0];
+      family == MpiFamily::mpich && !version.empty() && version_in(version)[0] < version_in(built_for)[0];
   return !built_for.empty() && !is_open_mpi() && !is_older;
 }
 
 std::optional<MpiInUse> mpi_of_library(const LinkedLibrary& library) {
   if (!library.soname.starts_with("libmpi")) return std::nullopt;
   const std::optional<ElfFile> file = ElfFile::open(library.path);
-  const std::optional<MpiKind> family = family_of(library, file);
+  const std::optional<MpiFamily> family = family_of(library, file);
   if (!family) return std::nullopt;
   MpiInUse mpi = with_every_part({*family});
   if (!file) return mpi;
   const Path folder = canonical(library.path).parent_path();
   if (mpi.is_open_mpi()) read_open_mpi(mpi, *file, folder);
-  if (family == MpiKind::mpich || family == MpiKind::mvapich) read_mpich(mpi, *file, folder);
+  if (family == MpiFamily::mpich || family == MpiFamily::mvapich) read_mpich(mpi, *file, folder);
   return mpi;
 }
 
 MpiInUse find_mpi_in_use(const JobCommand& command, const Environment& environment,
-                         std::optional<MpiKind> named, std::string_view built_for) {
+                         std::optional<MpiFamily> named, std::string_view built_for) {
   const std::optional<MpiInUse> found = mpi_of_command(command, environment);
   if (named && (!found || found->family != *named))
     return with_every_part({.family = *named, .evidence = "--mpi says so"});

@@ -5,28 +5,25 @@
 #include <optional>
 #include <set>
 
+#include "common/mpi_catalog.h"
 #include "tool/tune/elf_file.h"
 #include "tool/tune/job_command.h"
 
 namespace carpool::tool {
-
-enum class MpiKind : std::uint8_t { openmpi4, openmpi5, mpich, cray_mpich, intel_mpi, mvapich };
-constexpr std::array<std::string_view, 6> kMpiKindNames{"openmpi4",   "openmpi5",  "mpich",
-                                                        "cray-mpich", "intel-mpi", "mvapich"};
 
 using MpiVersion = std::array<int, 2>;
 // The first two numbers in the text. Zero for one that it lacks.
 MpiVersion version_in(std::string_view text);
 
 struct MpiInUse {
-  MpiKind family{};
+  MpiFamily family{};
   std::string version{};  // Empty if it is not known.
   std::string evidence{};
   bool is_guess = false;
   // Of ucx, ofi, han and ucc, those that it has or may have.
   std::set<std::string> parts{};
 
-  bool is_open_mpi() const { return family == MpiKind::openmpi4 || family == MpiKind::openmpi5; }
+  bool is_open_mpi() const { return family == MpiFamily::openmpi4 || family == MpiFamily::openmpi5; }
   std::string title() const;
   // `built_for` is as kBuiltForMpi.
   bool can_load_carpool(std::string_view built_for) const;
@@ -37,6 +34,6 @@ std::optional<MpiInUse> mpi_of_library(const LinkedLibrary& library);
 
 // Throws Error if nothing tells.
 MpiInUse find_mpi_in_use(const JobCommand& command, const Environment& environment,
-                         std::optional<MpiKind> named, std::string_view built_for);
+                         std::optional<MpiFamily> named, std::string_view built_for);
 
 }  // namespace carpool::tool

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "common/format.h"
+#include "common/mpi_catalog.h"
 #include "common/quoting.h"
 #include "common/text.h"
 #include "tool/findings/words.h"
 #include "tool/readers/cells.h"
-#include "tool/readers/launch_line.h"
 
 namespace carpool::tool {
 namespace {
@@ -47,7 +47,7 @@ std::vector<JobScript> TunedJob::with_command(std::vector<JobScript> scripts) co
 }
 
 std::set<std::string> TunedJob::find_traits(const std::vector<JobScript>& scripts) {
-  const bool is_on_slingshot = host_.has_slingshot || mpi_.family == MpiKind::cray_mpich;
+  const bool is_on_slingshot = host_.has_slingshot || mpi_.family == MpiFamily::cray_mpich;
   std::set<std::string> traits{is_on_slingshot ? "slingshot" : "no-slingshot"};
   const bool is_loaded = loads_carpool(command_) || has(value_in(in_effect_, "LD_PRELOAD"), "libcarpool") ||
                          std::any_of(scripts.begin(), scripts.end(),
@@ -81,7 +81,7 @@ void TunedJob::choose_candidates(const std::vector<JobScript>& scripts) {
   }
   // Open MPI 4 refuses a list beside -x, and we cannot add a -x to a launcher that we do not see.
   for (const auto& [name, text] : with_command(scripts)) {
-    if (mpi_.family != MpiKind::openmpi4 || !command_.launcher().empty() || !text.forwards_by_option())
+    if (mpi_.family != MpiFamily::openmpi4 || !command_.launcher().empty() || !text.forwards_by_option())
       continue;
     const auto needs_list = [&](const TuneCandidate& candidate) {
       return !names_to_forward(candidate.changes_to(in_effect_)).empty();
@@ -126,7 +126,7 @@ void TunedJob::note_outranking_settings(const std::vector<JobScript>& scripts) {
 
 // Open MPI's launcher gives other hosts only OMPI_ variables. Hydra, PALS and srun give them all.
 std::vector<std::string> TunedJob::names_to_forward(const Environment& changes) const {
-  if (!mpi_.is_open_mpi() || launcher_in(command_.launcher()) == "srun") return {};
+  if (!mpi_.is_open_mpi() || launcher_in(command_.launcher()).name == "srun") return {};
   std::vector<std::string> names;
   for (const auto& [name, value] : changes) {
     if (!name.starts_with("OMPI_")) names.push_back(name);
@@ -139,7 +139,7 @@ Environment TunedJob::with_slurms_list(Environment changes) const {
   const std::string variable = in_effect_.contains(kSrunExportList) ? kSrunExportList : "SLURM_EXPORT_ENV";
   std::string list = value_in(in_effect_, variable);
   const std::string lower = lower_case(list);
-  const bool may_use_srun = command_.launcher().empty() || launcher_in(command_.launcher()) == "srun";
+  const bool may_use_srun = command_.launcher().empty() || launcher_in(command_.launcher()).name == "srun";
   if (changes.empty() || !may_use_srun || list.empty() || has("," + lower + ",", ",all,")) return changes;
   if (lower == "none" || lower == "nil") list.clear();
   for (const auto& [name, value] : changes) list += list.empty() ? name : "," + name;

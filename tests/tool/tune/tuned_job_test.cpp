@@ -14,14 +14,14 @@ namespace carpool {
 using namespace tool;
 namespace {
 
-TunedJob tuned(const std::vector<std::string>& words, MpiKind family, const Environment& environment = {}) {
+TunedJob tuned(const std::vector<std::string>& words, MpiFamily family, const Environment& environment = {}) {
   return {JobCommand(words),
           {.family = family, .parts = {"ucx", "ofi"}},
           {environment, "Open MPI 4.1.4", "/p/libcarpool.so"},
           built_in_candidates()};
 }
 
-TunedJob tuned_line(std::string_view line, MpiKind family, const Environment& environment = {}) {
+TunedJob tuned_line(std::string_view line, MpiFamily family, const Environment& environment = {}) {
   const std::vector<std::string_view> words = split(line, ' ');
   return tuned({words.begin(), words.end()}, family, environment);
 }
@@ -51,31 +51,31 @@ TEST(TunedJobs, ChangeASettingWhereItOutranksTheEnvironment) {
       {"srun carpool run --policy=auto a", "CARPOOL_POLICY", "never", "srun carpool run --policy=never a"},
       {"srun carpool run ./a --policy x", "CARPOOL_POLICY", "never", "srun carpool run ./a --policy x"}};
   for (const auto& [line, name, value, changed] : cases)
-    EXPECT_EQ(shell_line(tuned_line(line, MpiKind::mpich).invocation({{name, value}}).words), changed);
-  EXPECT_THAT(tuned_line(cases[0][0], MpiKind::openmpi4).notes(),
+    EXPECT_EQ(shell_line(tuned_line(line, MpiFamily::mpich).invocation({{name, value}}).words), changed);
+  EXPECT_THAT(tuned_line(cases[0][0], MpiFamily::openmpi4).notes(),
               testing::Contains(testing::HasSubstr("sets OMPI_MCA_btl=tcp,self")));
 }
 
 TEST(TunedJobs, EditTheTextOfAShell) {
-  const TunedJob job = tuned({"sh", "-c", "cd x; mpirun --mca btl 'tcp' -x A a >log"}, MpiKind::openmpi4);
+  const TunedJob job = tuned({"sh", "-c", "cd x; mpirun --mca btl 'tcp' -x A a >log"}, MpiFamily::openmpi4);
   EXPECT_EQ(job.invocation({{"OMPI_MCA_btl", "^tcp"}, {"UCX_TLS", "all"}}).words.back(),
             "cd x; mpirun -x UCX_TLS --mca btl '^tcp' -x A a >log");
 }
 
 TEST(TunedJobs, TellTheLaunchersWordsFromOthers) {
   const auto changed = [](const std::vector<std::string>& words) {
-    return tuned(words, MpiKind::openmpi4).invocation({{"UCX_TLS", "^tcp"}}).words.back();
+    return tuned(words, MpiFamily::openmpi4).invocation({{"UCX_TLS", "^tcp"}}).words.back();
   };
   EXPECT_EQ(changed({"mpiexec", "-x", "A", "python3", "-c", "{1 : 2}"}), "{1 : 2}");
   EXPECT_EQ(changed({"sh", "-c", R"(mpiexec -x "UCX_TLS=tcp" a)"}), "mpiexec -x 'UCX_TLS=^tcp' a");
   const std::string hidden = "M=/usr/bin/mpiexec; $M -x A a";
   EXPECT_EQ(changed({"sh", "-c", hidden}), hidden);
-  EXPECT_EQ(line_for(tuned({"sh", "-c", hidden}, MpiKind::openmpi4), "Carpool on"), "");
+  EXPECT_EQ(line_for(tuned({"sh", "-c", hidden}, MpiFamily::openmpi4), "Carpool on"), "");
 }
 
 TEST(TunedJobs, ForwardWhatOpenMpiWouldNot) {
   const auto with_carpool = [](std::string_view line, const Environment& environment) {
-    return line_for(tuned_line(line, MpiKind::openmpi4, environment), "Carpool on");
+    return line_for(tuned_line(line, MpiFamily::openmpi4, environment), "Carpool on");
   };
   EXPECT_EQ(with_carpool("mpiexec a", {{"LD_PRELOAD", "t.so"}, {"OMPI_MCA_mca_base_env_list", "A"}}),
             "LD_PRELOAD=t.so:/p/libcarpool.so OMPI_MCA_mca_base_env_list='A;LD_PRELOAD' mpiexec a");
@@ -86,14 +86,14 @@ TEST(TunedJobs, ForwardWhatOpenMpiWouldNot) {
 
 TEST(TunedJobs, TryOnlyWhatCanHaveAnEffect) {
   const std::string ob1 = "ob1 with shared memory";
-  EXPECT_EQ(line_for(tuned_line("srun a", MpiKind::openmpi4, {{"OMPI_MCA_pml", "ob1"}}), ob1),
+  EXPECT_EQ(line_for(tuned_line("srun a", MpiFamily::openmpi4, {{"OMPI_MCA_pml", "ob1"}}), ob1),
             "OMPI_MCA_btl=self,vader,tcp srun a");
-  const TunedJob on_ucx = tuned_line("srun a", MpiKind::openmpi5, {{"OMPI_MCA_pml", "ucx"}});
+  const TunedJob on_ucx = tuned_line("srun a", MpiFamily::openmpi5, {{"OMPI_MCA_pml", "ucx"}});
   EXPECT_EQ(line_for(on_ucx, ob1), "OMPI_MCA_btl=self,sm,tcp OMPI_MCA_pml=ob1 srun a");
   EXPECT_EQ(line_for(on_ucx, "ob1 eager to 32 KiB, and 256 KiB on TCP"), "");
   EXPECT_EQ(line_for(on_ucx, "Carpool on"), "");
 
-  const TunedJob pooled = tuned_line("srun carpool run a", MpiKind::cray_mpich, {{"MPICH_NO_LOCAL", "1"}});
+  const TunedJob pooled = tuned_line("srun carpool run a", MpiFamily::cray_mpich, {{"MPICH_NO_LOCAL", "1"}});
   EXPECT_EQ(line_for(pooled, ob1), "");
   EXPECT_EQ(line_for(pooled, "Carpool on"), "");
   EXPECT_EQ(line_for(pooled, "Carpool off"), "CARPOOL_POLICY=never srun carpool run a");
@@ -103,7 +103,7 @@ TEST(TunedJobs, TryOnlyWhatCanHaveAnEffect) {
 
 TEST(TunedJobs, AddTheirSettingsToWhatSrunExports) {
   const auto with_carpool = [](std::string_view line, const Environment& environment) {
-    return line_for(tuned_line(line, MpiKind::openmpi4, environment), "Carpool on")
+    return line_for(tuned_line(line, MpiFamily::openmpi4, environment), "Carpool on")
         .substr(std::strlen("LD_PRELOAD=/p/libcarpool.so "));
   };
   EXPECT_EQ(with_carpool("srun a", {{"SLURM_EXPORT_ENV", "NONE"}}), "SLURM_EXPORT_ENV=LD_PRELOAD srun a");
@@ -117,7 +117,7 @@ TEST(TunedJobs, AddTheirSettingsToWhatSrunExports) {
 
 TEST(TunedJobs, TryThrottlingFromMpich5AndOtherSumsOnlyOnRequest) {
   const auto job = [](const char* version, bool may_reorder) {
-    return TunedJob(JobCommand({"a"}), {MpiKind::mpich, version}, {{}, "", "", false, may_reorder},
+    return TunedJob(JobCommand({"a"}), {MpiFamily::mpich, version}, {{}, "", "", false, may_reorder},
                     built_in_candidates());
   };
   EXPECT_EQ(line_for(job("4.3.2", false), "throttled polling"), "");
@@ -127,8 +127,8 @@ TEST(TunedJobs, TryThrottlingFromMpich5AndOtherSumsOnlyOnRequest) {
 }
 
 TEST(TunedJobs, KnowAnMpiThatIsNotHereByItsSoname) {
-  EXPECT_EQ(mpi_of_library({"libmpi_intel.so.12", ""})->family, MpiKind::cray_mpich);
-  EXPECT_EQ(mpi_of_library({"libmpi.so.12", ""})->family, MpiKind::mpich);
+  EXPECT_EQ(mpi_of_library({"libmpi_intel.so.12", ""})->family, MpiFamily::cray_mpich);
+  EXPECT_EQ(mpi_of_library({"libmpi.so.12", ""})->family, MpiFamily::mpich);
   EXPECT_FALSE(mpi_of_library({"libmpi_mpifh.so.40", ""}));
 }
 

@@ -7,6 +7,7 @@
 
 #include "common/format.h"
 #include "common/known_settings.h"
+#include "common/mpi_catalog.h"
 #include "common/sys/small_file.h"
 #include "common/text.h"
 #include "runtime/mpi/host/library.h"
@@ -19,40 +20,10 @@ constexpr std::size_t kMostSettings = 96;
 constexpr std::size_t kLongestSetting = 256;
 constexpr std::string_view kOpenMpiPrefix = "OMPI_MCA_";
 
-bool is_worth_recording(std::string_view name) {
-  // What launchers tell their ranks about themselves.
-  const bool is_plumbing = starts_with_any(name, {"OMPI_MCA_orte_",
-                                                  "OMPI_MCA_ess",
-                                                  "OMPI_MCA_pmix",
-                                                  "OMPI_MCA_plm",
-                                                  "OMPI_MCA_prte",
-                                                  "OMPI_MCA_oob",
-                                                  "OMPI_MCA_initial_wdir",
-                                                  "OMPI_MCA_num_",
-                                                  "OMPI_MCA_PREFIXES",
-                                                  "OMPI_MCA_cpu_type",
-                                                  "OMPI_MCA_shmem_RUNTIME",
-                                                  "OMPI_MCA_mpi_oversubscribe",
-                                                  "OMPI_MCA_opal_precondition",
-                                                  "MPIR_CVAR_CH3_INTERFACE_HOSTNAME",
-                                                  "MPICH_INTERFACE_HOSTNAME",
-                                                  "I_MPI_INFO_",
-                                                  "I_MPI_PIN_INFO",
-                                                  "I_MPI_HYDRA_UUID",
-                                                  "MV2_COMM_WORLD_",
-                                                  "FI_PSM2_UUID",
-                                                  "FI_PSM3_UUID",
-                                                  "FI_OPX_UUID",
-                                                  "PSM3_UUID"});
-  // These differ between any two runs, and change nothing in them.
-  const bool names_output = starts_with_any(name, {"CARPOOL_PROFILE", "CARPOOL_SUMMARY"});
-  return is_setting_name(name) && !is_plumbing && !names_output;
-}
-
 void add_if_setting(Facts& settings, std::string_view entry) {
   const std::size_t equals = entry.find('=');
   const std::string_view name = entry.substr(0, equals);
-  if (equals < kLongestSetting && is_worth_recording(name) && settings.size() < kMostSettings)
+  if (equals < kLongestSetting && is_recorded_setting(name) && settings.size() < kMostSettings)
     settings.emplace(name, shown_value(name, entry.substr(equals + 1, kLongestSetting - equals)));
 }
 
@@ -110,7 +81,7 @@ std::string settings_left_behind(const Facts& seen) {
   pid_t process = getppid();
   for (int step = 0; step < kMostAncestors && process > 1; ++step, process = parent_of(process)) {
     const std::string name = read_small_file(formatted("/proc/{}/comm", process));
-    if (!starts_with_any(name, {"mpiexec", "mpirun", "orterun", "prterun", "srun"})) continue;
+    if (!is_launcher_process(name)) continue;
     const std::string environment = read_small_file(formatted("/proc/{}/environ", process));
     Facts above;
     for (const std::string_view entry : split(environment, '\0')) add_if_setting(above, entry);
