@@ -6,9 +6,14 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export CCACHE_BASEDIR=$root
 build_packages=(g++ cmake ninja-build ccache pkg-config python3 iproute2 libcli11-dev libfmt-dev nlohmann-json3-dev
   libdw-dev libxxhash-dev libopenmpi-dev openmpi-bin)
+quick_test_packages=(libgtest-dev libgmock-dev gfortran python3-mpi4py python3-numpy dpkg-dev file environment-modules
+  libdebuginfod1)
 # shellcheck disable=SC2034
-test_packages=(libgtest-dev libgmock-dev gfortran libmpich-dev mpich python3-mpi4py-fft libfftw3-dev libfftw3-mpi-dev
-  hpcc quantum-espresso quantum-espresso-data chromium dpkg-dev file environment-modules libsimgrid-dev libdebuginfod1)
+test_packages=("${quick_test_packages[@]}" libmpich-dev mpich python3-mpi4py-fft libfftw3-dev libfftw3-mpi-dev hpcc
+  quantum-espresso quantum-espresso-data chromium libsimgrid-dev)
+# shellcheck disable=SC2034
+lint_packages=(clang-format clang-tidy shellcheck black flake8 mypy libgtest-dev libgmock-dev libmpich-dev mpich
+  libfftw3-dev libfftw3-mpi-dev libsimgrid-dev)
 
 # Installs what every build needs and the given packages. It asks for root only if one is missing.
 install_packages() {
@@ -71,3 +76,10 @@ build_suite() {
   configure "$build" "${options[@]}" -DCARPOOL_WERROR=ON
   cmake --build "$build" --parallel "$(nproc)" --target "$target"
 }
+
+# test_suite SUITE [CTEST_OPTION...]
+# It runs in a subshell, since a suite may change the PATH.
+test_suite() (
+  build_suite "$1"
+  ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
+)
