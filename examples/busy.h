@@ -12,9 +12,9 @@ static inline double cpu_seconds(void) {
 
 /* Stands in for real work, by the CPU's clock so that it is the same on any machine. A macro, so that the
    time belongs to the function that uses it. */
-#define WORK_FOR(seconds)                                                      \
-  for (const double until = cpu_seconds() + (seconds); cpu_seconds() < until;) \
-    for (volatile int turn = 0; turn < 5000; turn = turn + 1) {                \
+#define WORK_FOR(seconds)                                                           \
+  for (const double until = cpu_seconds() + (seconds); cpu_seconds() < until;)      \
+    for (volatile int iteration = 0; iteration < 5000; iteration = iteration + 1) { \
     }
 
 static inline int has_argument(int argc, char** argv, const char* word) {

@@ -28,10 +28,10 @@ int main(int argc, char** argv) {
   MPI_File_set_view(file, piece_bytes * rank, MPI_INT, own_pieces, "native", MPI_INFO_NULL);
   /* Each int of the file holds its own index. */
   int values[kPieces * kIntsInPiece];
-  for (int turn = 0; turn < kWrites; ++turn) {
+  for (int iteration = 0; iteration < kWrites; ++iteration) {
     for (int index = 0; index < kPieces * kIntsInPiece; ++index) {
       values[index] =
-          ((turn * kPieces + index / kIntsInPiece) * ranks + rank) * kIntsInPiece + index % kIntsInPiece;
+          ((iteration * kPieces + index / kIntsInPiece) * ranks + rank) * kIntsInPiece + index % kIntsInPiece;
     }
     MPI_File_write_all(file, values, kPieces * kIntsInPiece, MPI_INT, MPI_STATUS_IGNORE);
   }

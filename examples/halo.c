@@ -1,5 +1,5 @@
-/* A stencil code with nothing wrong in it, which trades faces with its two neighbours. What can be wrong is
-   the road: run it on one host with "--mca btl self,tcp", and without. */
+/* A stencil code with nothing wrong in it, which exchanges faces with its two neighbours. What can be wrong
+   is the transport: run it on one host with "--mca btl self,tcp", and without. */
 #include <mpi.h>
 #include <stdlib.h>
 

@@ -88,7 +88,7 @@ endif()
 find_package(Python3 3.10 REQUIRED)
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/jobs jobs/test_*.py)
 list(TRANSFORM suites REPLACE "^test_(.*)\\.py$" "\\1")
-set(with_sanitizers ranks gpu hostile_host start recorder undisturbed unchanged trust)
+set(with_sanitizers ranks gpu hostile_host start profiler undisturbed unchanged trust)
 set(for_one_mpi endings names programs page explain field_inputs simulation delivery layers)
 set(in_parallel page field_inputs simulation delivery layers selection)
 # scripts/test leaves these to scripts/test-long. They take long, or need large packages.

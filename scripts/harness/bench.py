@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from harness.jobs import Build, Variables, Words, succeeded, with_variables
+from harness.jobs import Args, Build, Variables, succeeded, with_variables
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def bench(
     operations: tuple[str, ...] = (),
 ) -> list[Row]:
     repeats = "3" if hosts * ranks > 16 else "7"
-    command: Words = [
+    command: Args = [
         build.carpool,
         "bench",
         *operations,

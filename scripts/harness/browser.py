@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from harness.jobs import Words, run, succeeded
+from harness.jobs import Args, run, succeeded
 
 PROGRAM = shutil.which("chromium") or shutil.which("google-chrome")
 QUIET = [
@@ -18,7 +18,7 @@ QUIET = [
 ]
 
 
-def browse(words: Words, scratch: Path) -> str:
+def browse(args: Args, scratch: Path) -> str:
     options = [
         "--headless",
         *QUIET,
@@ -26,4 +26,4 @@ def browse(words: Words, scratch: Path) -> str:
         "--allow-file-access-from-files",
     ]
     options += ["--no-sandbox"] if os.geteuid() == 0 else []
-    return succeeded(run([PROGRAM or "chromium", *options, *words])).stdout
+    return succeeded(run([PROGRAM or "chromium", *options, *args])).stdout

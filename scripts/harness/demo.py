@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness.jobs import ROOT, Build, JobError, Words, run, succeeded
+from harness.jobs import ROOT, Args, Build, JobError, run, succeeded
 from harness.programs import programs, run_program
 
 RANKS = 16
@@ -14,15 +14,17 @@ def show_speed(build: Build) -> None:
     hosts = 4 if build.has_test_hosts else 1
     program = programs(build, RANKS)["pw"]
     where = f"{hosts} test hosts made on this machine" if hosts > 1 else "this host (it allows no test hosts)"
-    print(f"\n{program.title}, as Debian built it: {RANKS} ranks on {where}.", flush=True)
+    print(f"\nQuantum ESPRESSO (pw.x), silicon, as Debian built it: {RANKS} ranks on {where}.", flush=True)
 
     plain = run_program(build, program, hosts, RANKS // hosts, None)
     print(f"  mpiexec pw.x              {plain.seconds:6.1f} s   {plain.result}", flush=True)
-    pooled = run_program(build, program, hosts, RANKS // hosts, ())
-    print(f"  mpiexec carpool run pw.x  {pooled.seconds:6.1f} s   {pooled.result}\n\n{pooled.summary}")
-    if pooled.result != plain.result:
+    preloaded = run_program(build, program, hosts, RANKS // hosts, ())
+    print(
+        f"  mpiexec carpool run pw.x  {preloaded.seconds:6.1f} s   {preloaded.result}\n\n{preloaded.summary}"
+    )
+    if preloaded.result != plain.result:
         raise JobError("the results differ")
-    print(f"The same result, at {plain.seconds / pooled.seconds:.2f} times the speed, launch included.")
+    print(f"The same result, at {plain.seconds / preloaded.seconds:.2f} times the speed, launch included.")
     print(f"With fewer than {RANKS} cores the ranks share them, which flatters Carpool.")
 
 
@@ -35,7 +37,7 @@ def show_report(build: Build) -> None:
     page = build.directory / "report.html"
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
-        compile_it: Words = [
+        compile_it: Args = [
             "-O2",
             "-g",
             "-pthread",

@@ -6,25 +6,25 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import picture, races, recording, simulation, speeds, tuning, whole_runs
+from harness import picture, recording, simulation, speeds, tuning, whole_runs, worst_cases
 from harness.jobs import ROOT, JobError
 from harness.table import Builds, Rows, markdown, replace_figures
 
 TABLES: dict[str, Callable[[Builds], Rows]] = {
     "small": speeds.small_blocks,
-    "limit": speeds.against_the_limit,
-    "turns": speeds.turns_on_shared_cores,
+    "limit": speeds.against_the_baseline,
+    "turns": speeds.synchronisation_on_shared_cores,
     "family": speeds.family,
-    "meetings": speeds.meetings,
-    "packing": races.packing,
-    "worst": races.worst_cases,
-    "communicators": races.communicators,
-    "hard": races.hard_cases,
-    "rivals": speeds.against_rivals,
+    "meetings": speeds.small_collectives,
+    "packing": worst_cases.packing,
+    "worst": worst_cases.single_calls,
+    "communicators": worst_cases.communicators,
+    "hard": worst_cases.hard_cases,
+    "rivals": speeds.against_tuned_collectives,
     "programs": whole_runs.real_programs,
     "simulation": simulation.simulated_aurora,
     "set-up": simulation.cost_of_set_up,
-    "tune": tuning.slow_roads,
+    "tune": tuning.slow_transports,
     "calls": recording.cost_of_calls,
     "recording": recording.cost_of_whole_runs,
     "report": recording.cost_of_report,

@@ -12,7 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 VCLUSTER = ROOT / "scripts" / "vcluster"
 
-Words = Sequence[str | Path]
+Args = Sequence[str | Path]
 Variables = Mapping[str, str]
 Finished = subprocess.CompletedProcess[str]
 
@@ -22,12 +22,12 @@ class JobError(Exception):
 
 
 def run(
-    command: Words, variables: Variables | None = None, limit: float = 120, directory: Path | None = None
+    command: Args, variables: Variables | None = None, limit: float = 120, directory: Path | None = None
 ) -> Finished:
     """Runs a command. At the time limit it is ended, with all that it started."""
-    words = [str(word) for word in command]
+    args = [str(arg) for arg in command]
     with subprocess.Popen(
-        words,
+        args,
         env={**os.environ, **(variables or {})},
         cwd=directory,
         stdin=subprocess.DEVNULL,
@@ -44,10 +44,8 @@ def run(
             if not isinstance(cause, subprocess.TimeoutExpired):
                 raise
             output, errors = process.communicate()
-            raise JobError(
-                f"{' '.join(words)} ran past {limit} s\n{output[-2000:]}{errors[-2000:]}"
-            ) from None
-    return subprocess.CompletedProcess(words, process.returncode, output, errors)
+            raise JobError(f"{' '.join(args)} ran past {limit} s\n{output[-2000:]}{errors[-2000:]}") from None
+    return subprocess.CompletedProcess(args, process.returncode, output, errors)
 
 
 def end_group(process: subprocess.Popen[str]) -> None:
@@ -66,7 +64,7 @@ def succeeded(job: Finished) -> Finished:
     return job
 
 
-def with_variables(variables: Variables, command: Words) -> list[str | Path]:
+def with_variables(variables: Variables, command: Args) -> list[str | Path]:
     """A command that sets variables on its own rank, whatever the launcher forwards."""
     return ["env", *(f"{name}={value}" for name, value in variables.items()), *command]
 
@@ -110,7 +108,7 @@ class Build:
         self,
         hosts: int,
         ranks_a_host: int,
-        command: Words,
+        command: Args,
         variables: Variables | None = None,
         limit: float = 120,
         directory: Path | None = None,
@@ -124,18 +122,18 @@ class Build:
 
     def launch_parts(
         self,
-        parts: Sequence[tuple[int, Words]],
+        parts: Sequence[tuple[int, Args]],
         variables: Variables | None = None,
         limit: float = 120,
         directory: Path | None = None,
     ) -> Finished:
         """One job on this host, in which so many ranks run each command."""
-        words: list[str | Path] = []
+        args: list[str | Path] = []
         for ranks, command in parts:
-            words += [":", "-n", str(ranks), *command]
+            args += [":", "-n", str(ranks), *command]
         shares_cores = sum(ranks for ranks, _ in parts) > len(os.sched_getaffinity(0))
         return run(
-            [self.mpiexec, *words[1:]], {**self.one_host(shares_cores), **(variables or {})}, limit, directory
+            [self.mpiexec, *args[1:]], {**self.one_host(shares_cores), **(variables or {})}, limit, directory
         )
 
     def one_host(self, shares_cores: bool) -> Variables:

@@ -16,5 +16,5 @@ def take(build: Build, target: Path) -> None:
         program = build.directory / "examples" / "tasks"
         succeeded(build.launch(1, 2, [build.carpool, "run", "--profile", scratch / "profile", program]))
         succeeded(run([build.carpool, "report", "profile", "--html", "page.html"], directory=scratch))
-        words = [f"--screenshot={target}", f"--window-size={WINDOW}", "--hide-scrollbars"]
-        browse([*words, (scratch / "page.html").as_uri()], scratch)
+        args = [f"--screenshot={target}", f"--window-size={WINDOW}", "--hide-scrollbars"]
+        browse([*args, (scratch / "page.html").as_uri()], scratch)

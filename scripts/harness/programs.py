@@ -10,13 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.jobs import ROOT, Build, JobError, Variables, Words, succeeded, with_variables
+from harness.jobs import ROOT, Args, Build, JobError, Variables, succeeded, with_variables
 
 
 @dataclass(frozen=True)
 class Program:
     title: str
-    command: Words
+    command: Args
     # What must not change, from the standard output and the working directory.
     result: Callable[[str, Path], str]
     variables: Variables = field(default_factory=dict)
@@ -59,31 +59,33 @@ def programs(build: Build, ranks: int) -> dict[str, Program]:
     hpcc_checks = r"(Success|MPIFFT_maxErr|PTRANS_residual|HPL_RnormI)="
     return {
         "pw": Program(
-            "Quantum ESPRESSO (pw.x), silicon",
+            "Quantum ESPRESSO (`pw.x`), `examples/silicon.in`",
             ["pw.x", "-in", ROOT / "examples" / "silicon.in"],
             lambda output, _: lines_matching(r"!\s+total energy", output),
         ),
         "pw-serial-diagonalisation": Program(
-            "The same with `-ndiag 1`",
+            "The same input with `pw.x -ndiag 1`",
             ["pw.x", "-ndiag", "1", "-in", ROOT / "examples" / "silicon.in"],
             lambda output, _: lines_matching(r"!\s+total energy", output),
         ),
         "fftw": Program(
-            "FFTW-MPI, 64 cubed", [examples / "fft"], lambda output, _: lines_matching("checksum", output)
+            "FFTW-MPI, `examples/fft.c`",
+            [examples / "fft"],
+            lambda output, _: lines_matching("checksum", output),
         ),
         "mpi4py-fft": Program(
-            "mpi4py-fft, 64 cubed",
+            "mpi4py-fft, `examples/round_trips.py`",
             ["/usr/bin/python3", ROOT / "examples" / "round_trips.py"],
             lambda output, _: lines_matching("checksum", output),
         ),
         "hpcc": Program(
-            "hpcc",
+            "hpcc, Debian's sample input",
             ["hpcc"],
             lambda _, directory: lines_matching(hpcc_checks, (directory / "hpccoutf.txt").read_text()),
             inputs={"hpccinf.txt": hpcc_input(ranks)},
         ),
         "romio": Program(
-            "Collective write through ROMIO",
+            "Collective write through ROMIO, `examples/collective_write.c`",
             [examples / "collective_write", "written"],
             lambda _, directory: hashlib.sha256((directory / "written").read_bytes()).hexdigest()[:16],
             {"OMPI_MCA_io": "^ompio"},
@@ -91,10 +93,10 @@ def programs(build: Build, ranks: int) -> dict[str, Program]:
     }
 
 
-def run_program(build: Build, program: Program, hosts: int, ranks_a_host: int, options: Words | None) -> Run:
+def run_program(build: Build, program: Program, hosts: int, ranks_a_host: int, options: Args | None) -> Run:
     """`options` are those of `carpool run`; without them Carpool is not loaded. The time includes the launch."""
-    summary_options: Words = ["--summary", "--summary-json", "summary.json"]
-    carpool: Words = [] if options is None else [build.carpool, "run", *options, *summary_options]
+    summary_options: Args = ["--summary", "--summary-json", "summary.json"]
+    carpool: Args = [] if options is None else [build.carpool, "run", *options, *summary_options]
     variables = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **program.variables}
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)

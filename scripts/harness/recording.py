@@ -6,7 +6,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from harness.jobs import Words, run, succeeded
+from harness.jobs import Args, run, succeeded
 from harness.programs import programs, run_program
 from harness.table import Builds, Rows
 
@@ -18,9 +18,9 @@ def cost_of_calls(builds: Builds) -> Rows:
     times: dict[str, list[list[float]]] = {}
     with tempfile.TemporaryDirectory() as directory:
         for _ in range(7):
-            modes: list[Words] = [[], ["--profile", directory]]
+            modes: list[Args] = [[], ["--profile", directory]]
             for column, options in enumerate(modes, 1):
-                command: Words = [
+                command: Args = [
                     build.carpool,
                     "run",
                     *options,
@@ -43,9 +43,9 @@ def cost_of_whole_runs(builds: Builds) -> Rows:
     for name, count in (("pw", 12), ("hpcc", 20)):
         program = programs(build, 2)[name]
         pairs = []
-        for turn in range(count):
-            both: list[Words | None] = [None, ("--profile", "profile")]
-            order = both[:: 1 if turn % 2 else -1]
+        for pair in range(count):
+            both: list[Args | None] = [None, ("--profile", "profile")]
+            order = both[:: 1 if pair % 2 else -1]
             seconds = {bool(options): run_program(build, program, 1, 2, options).seconds for options in order}
             pairs.append((seconds[False], seconds[True] / seconds[False] - 1))
         plain, added = zip(*pairs)
@@ -60,7 +60,7 @@ def cost_of_whole_runs(builds: Builds) -> Rows:
         ]
 
 
-def timed(command: Words) -> tuple[float, int]:
+def timed(command: Args) -> tuple[float, int]:
     """Its seconds, and its memory in MiB."""
     with tempfile.NamedTemporaryFile("r") as figures:
         succeeded(run(["time", "--format=%e %M", f"--output={figures.name}", *command], limit=600))
@@ -76,13 +76,13 @@ def cost_of_explaining(builds: Builds) -> Rows:
     with tempfile.NamedTemporaryFile("w") as log:
         log.write(lines * (100_000_000 // len(lines)) + "size,time (us)\n8,1.5\n")
         log.flush()
-        works: dict[str, Words] = {"`explain` of a job log of 100 MB": ["explain", log.name]}
+        works: dict[str, Args] = {"`explain` of a job log of 100 MB": ["explain", log.name]}
         for nodes, ppn in ((512, 96), (9408, 8)):
             works[
                 f"`plan` of {nodes:,} x {ppn}"
             ] = f"plan alltoall --nodes {nodes} --ppn {ppn} --size 4K".split()
-        for title, words in works.items():
-            seconds, mebibytes = timed([build.carpool, *words])
+        for title, args in works.items():
+            seconds, mebibytes = timed([build.carpool, *args])
             yield [title, f"{seconds:.2f} s", f"{mebibytes} MiB"]
 
 

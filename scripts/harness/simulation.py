@@ -22,17 +22,17 @@ class Case:
         limit = "8" if self.nodes < 256 else "512"
         return {"CARPOOL_FORWARDING": forwarding, "CARPOOL_STAGING": "2M", "CARPOOL_BUNDLE_LIMIT": limit}
 
-    def simulated(self, build: Build, way: str, forwarding: str = "auto") -> dict[str, float]:
-        words = [way, str(self.nodes), str(self.ppn), str(self.size), "aurora"]
-        job = run([build.directory / "tests" / "simulate", *words], self.variables(forwarding), limit=HOUR)
+    def simulated(self, build: Build, algorithm: str, forwarding: str = "auto") -> dict[str, float]:
+        args = [algorithm, str(self.nodes), str(self.ppn), str(self.size), "aurora"]
+        job = run([build.directory / "tests" / "simulate", *args], self.variables(forwarding), limit=HOUR)
         return dict(json.loads(succeeded(job).stdout))
 
-    def planned(self, build: Build, way: str, forwarding: str = "auto") -> dict[str, float]:
-        words = (
+    def planned(self, build: Build, algorithm: str, forwarding: str = "auto") -> dict[str, float]:
+        args = (
             f"plan alltoall --nodes {self.nodes} --ppn {self.ppn} --size {self.size} --machine aurora --json"
         )
-        plan = json.loads(succeeded(run([build.carpool, *words.split()], self.variables(forwarding))).stdout)
-        return dict(plan["direct" if way == "pairs" else way])
+        plan = json.loads(succeeded(run([build.carpool, *args.split()], self.variables(forwarding))).stdout)
+        return dict(plan["direct" if algorithm == "pairs" else algorithm])
 
 
 # SimGrid takes about ten minutes for a million messages.
@@ -53,13 +53,13 @@ CASES = [
 def simulated_aurora(builds: Builds) -> Rows:
     build = builds.main
 
-    def cell(case: Case, way: str, forwarding: str = "auto") -> str:
-        plan = case.planned(build, way, forwarding)
+    def cell(case: Case, algorithm: str, forwarding: str = "auto") -> str:
+        plan = case.planned(build, algorithm, forwarding)
         fits = case.nodes * plan["messages_per_node"] <= MOST_MESSAGES
-        simulated = f"{case.simulated(build, way, forwarding)['seconds'] * 1e6:,.0f}" if fits else "-"
+        simulated = f"{case.simulated(build, algorithm, forwarding)['seconds'] * 1e6:,.0f}" if fits else "-"
         return f"{simulated} ({plan['seconds'] * 1e6:,.0f})"
 
-    yield ["Nodes x ranks", "Blocks", "A message a pair", "Bruck", "Carpool", "If it did not forward"]
+    yield ["Nodes x ranks", "Blocks", "Direct", "Bruck", "Carpool", "Without forwarding"]
     for case in CASES:
         yield (
             f"{case.nodes:,} x {case.ppn}",

@@ -16,65 +16,63 @@ def mean_ratio(rows: list[Row], operation: str, sizes: range) -> float:
 
 def small_blocks(builds: Builds) -> Rows:
     mpis = [*builds.open_mpis, builds.mpich]
-    yield ["Hosts x ranks", "Call", "Blocks", "Goal", *(build.mpi for build in mpis)]
-    tiny, page = ("8 B and 256 B", range(8, 257)), ("4 KiB", range(4096, 4097))
+    yield ["Hosts x ranks", "Call", "Blocks", *(build.mpi for build in mpis)]
+    tiny_and_page = {"8 B and 256 B": range(8, 257), "4 KiB": range(4096, 4097)}
     for hosts, ranks, pattern, sizes, spans in (
-        (1, 2, "uniform", "8:32K", [(("8 B to 32 KiB", range(8, 32769)), 2, 2)]),
-        (1, 16, "uniform", "8:4K", [(("8 B to 4 KiB", range(8, 4097)), 5, 5)]),
-        (4, 16, "uniform", "8,256,4K", [(tiny, 8, 40), (page, 3, 3)]),
-        (4, 16, "skewed", "8,256,4K", [(tiny, 0, 40), (page, 0, 3)]),
+        (1, 2, "uniform", "8:32K", {"8 B to 32 KiB": range(8, 32769)}),
+        (1, 16, "uniform", "8:4K", {"8 B to 4 KiB": range(8, 4097)}),
+        (4, 16, "uniform", "8,256,4K", tiny_and_page),
+        (4, 16, "skewed", "8,256,4K", tiny_and_page),
     ):
         runs = [bench(build, hosts, ranks, pattern, sizes) for build in mpis]
-        for (blocks, span), *goals in spans:
-            for operation, goal in zip(("alltoall", "alltoallv"), goals):
-                if goal == 0:
-                    continue
+        for blocks, span in spans.items():
+            for operation in ("alltoall", "alltoallv") if pattern == "uniform" else ("alltoallv",):
                 call = operation.capitalize() + ("" if pattern == "uniform" else f", {pattern}")
-                cells = [
-                    ratio(mean_ratio(rows, operation, span), goal if build.is_open_mpi else 0)
-                    for build, rows in zip(mpis, runs)
+                yield [
+                    f"{hosts} x {ranks}",
+                    call,
+                    blocks,
+                    *(ratio(mean_ratio(rows, operation, span)) for rows in runs),
                 ]
-                yield [f"{hosts} x {ranks}", call, blocks, f"{goal}x", *cells]
 
 
-def against_the_limit(builds: Builds) -> Rows:
-    """Jobs of 4 x 16 and of 4 x 1 take turns, and so does the order of the calls in a job."""
+def against_the_baseline(builds: Builds) -> Rows:
+    """Jobs of 4 x 16 and of 4 x 1 alternate, and so does the order of the calls in a job."""
 
-    def at_most(value: float, goal: float) -> str:
-        return f"**{value:.2f}**" if value > goal else f"{value:.2f}"
-
-    def turn(build: Build, order: tuple[str, ...]) -> list[tuple[float, float, float]]:
+    def measure(build: Build, order: tuple[str, ...]) -> list[tuple[float, float, float]]:
         lone = bench(build, 4, 1, "uniform", "2K,64K,1M", operations=("alltoall",))
         full = bench(build, 4, 16, "uniform", "8,256,4K", operations=order)
         equal, listed = ([row.carpool_seconds for row in full if row.operation == name] for name in calls)
         return list(zip((row.mpi_seconds for row in lone), equal, listed))
 
     calls = ("alltoall", "alltoallv")
-    yield ["MPI", "Blocks", "The limit", "Alltoall", "Over the limit", "Alltoallv over Alltoall"]
+    yield ["MPI", "Blocks", "Baseline", "Alltoall", "Alltoall over baseline", "Alltoallv over Alltoall"]
     for build in builds.open_mpis:
-        turns = [turn(build, order) for order in (calls, calls[::-1]) * 2]
-        for block, times in zip((8, 256, 4096), zip(*turns)):
-            limit, equal, _ = (statistics.median(column) for column in zip(*times))
+        repeats = [measure(build, order) for order in (calls, calls[::-1]) * 2]
+        for block, times in zip((8, 256, 4096), zip(*repeats)):
+            baseline, equal, _ = (statistics.median(column) for column in zip(*times))
             yield [
                 build.mpi,
                 size(block),
-                f"{limit * 1e3:.2f} ms",
+                f"{baseline * 1e3:.2f} ms",
                 f"{equal * 1e3:.2f} ms",
-                at_most(equal / limit, 2),
-                at_most(statistics.median(listed / plain for _, plain, listed in times), 1.3),
+                f"{equal / baseline:.2f}",
+                f"{statistics.median(listed / plain for _, plain, listed in times):.2f}",
             ]
 
 
-def turns_on_shared_cores(builds: Builds) -> Rows:
-    yield ["Hosts x ranks", "Work", "Waiting alone", "Carpool", builds.main.mpi]
-    for hosts, ranks, operation, block, turns, way in (
+def synchronisation_on_shared_cores(builds: Builds) -> Rows:
+    yield ["Hosts x ranks", "Work", "Synchronisation alone", "Carpool", builds.main.mpi]
+    for hosts, ranks, operation, block, barriers, waiting in (
         (4, 16, "alltoall", "8", 1, "sleep"),
         (1, 16, "alltoall", "8", 1, "yield"),
         (1, 7, "round", "24", 3, "yield"),
     ):
-        alone = succeeded(run([builds.main.directory / "tests" / "jobs" / "turns", str(hosts * ranks), way]))
+        alone = succeeded(
+            run([builds.main.directory / "tests" / "jobs" / "barrier_cost", str(hosts * ranks), waiting])
+        )
         row = bench(builds.main, hosts, ranks, "uniform", block, operations=(operation,))[0]
-        times = (turns * float(alone.stdout), row.carpool_seconds, row.mpi_seconds)
+        times = (barriers * float(alone.stdout), row.carpool_seconds, row.mpi_seconds)
         yield [
             f"{hosts} x {ranks}",
             f"{operation.capitalize()} of {block} B",
@@ -93,21 +91,16 @@ def family(builds: Builds) -> Rows:
     ]
     for name in ("alltoallw", *forms):
         rows = [row for rows in runs for row in rows if row.operation == name]
-        yield [name.capitalize(), *(ratio(row.ratio, 25 if row.size == 8 else 8) for row in rows)]
+        yield [name.capitalize(), *(ratio(row.ratio) for row in rows)]
 
 
-def meetings(builds: Builds) -> Rows:
+def small_collectives(builds: Builds) -> Rows:
     names = ("round", "barrier", "allreduce", "allgather", "allgatherv", "bcast")
     yield ["Hosts x ranks", "MPI", *(name.capitalize() for name in names)]
-    for hosts, ranks, goal in ((4, 16, 4), (1, 7, 4), (1, 2, 0)):
+    for hosts, ranks in ((4, 16), (1, 7), (1, 2)):
         for build in builds.open_mpis:
-            first, *rest = bench(build, hosts, ranks, "uniform", "24", operations=names)
-            yield [
-                f"{hosts} x {ranks}",
-                build.mpi,
-                ratio(first.ratio, goal),
-                *(ratio(row.ratio) for row in rest),
-            ]
+            rows = bench(build, hosts, ranks, "uniform", "24", operations=names)
+            yield [f"{hosts} x {ranks}", build.mpi, *(ratio(row.ratio) for row in rows)]
 
 
 def forced_algorithms(operation: str) -> list[Variables]:
@@ -120,11 +113,11 @@ def forced_algorithms(operation: str) -> list[Variables]:
     ]
 
 
-def against_rivals(builds: Builds) -> Rows:
+def against_tuned_collectives(builds: Builds) -> Rows:
     """Each size is held against the algorithm that is fastest at that size."""
     old, new = builds.open_mpis
     ucc: Variables = {"OMPI_MCA_coll_ucc_enable": "1", "OMPI_MCA_coll_ucc_priority": "100"}
-    yield ["Hosts x ranks", "Call", "Rival", "8 B", "256 B", "4 KiB"]
+    yield ["Hosts x ranks", "Call", "Compared with", "8 B", "256 B", "4 KiB"]
     for hosts in (1, 4):
         for operation in ("alltoall", "alltoallv"):
             forced = forced_algorithms(operation)
@@ -140,7 +133,7 @@ def against_rivals(builds: Builds) -> Rows:
                 yield [
                     f"{hosts} x 16",
                     operation.capitalize(),
-                    f"{build.mpi}, {name}",
+                    f"{build.mpi.split()[-1]}, {name}",
                     *(ratio(row.ratio) for row in best),
                 ]
 
@@ -153,7 +146,7 @@ def thresholds(builds: Builds) -> Rows:
             for row in bench(build, hosts, ranks, "uniform", "8K:64K", settings, ("alltoall",))
         ]
 
-    yield ["Hosts x ranks", "Road", "8 KiB", "16 KiB", "32 KiB", "64 KiB"]
+    yield ["Hosts x ranks", "Protocol", "8 KiB", "16 KiB", "32 KiB", "64 KiB"]
     for ranks in (2, 16):
         yield [f"1 x {ranks}", "Arena", *ratios(builds.main, 1, ranks, {"CARPOOL_STAGING": "16M"})]
         yield [f"1 x {ranks}", "Single copy", *ratios(builds.main, 1, ranks, {"CARPOOL_ARENA_LIMIT": "0"})]

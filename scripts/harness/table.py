@@ -30,10 +30,8 @@ class Builds:
         return Build(self.directory / "mpich5")
 
 
-def ratio(value: float, goal: float = 0, digits: int = 1) -> str:
-    """In bold if it misses the goal."""
-    text = f"{value:.{0 if value >= 20 else digits}f}x"
-    return f"**{text}**" if value < goal else text
+def ratio(value: float, digits: int = 1) -> str:
+    return f"{value:.{0 if value >= 20 else digits}f}x"
 
 
 def size(count: int) -> str:

@@ -1,15 +1,15 @@
-"""Lets `carpool tune` search the settings of a halo exchange that was started on a slow road."""
+"""Lets `carpool tune` search the settings of a halo exchange that was started on a slow transport."""
 
 import json
 
-from harness.jobs import VCLUSTER, Build, Variables, Words, run, succeeded
+from harness.jobs import VCLUSTER, Args, Build, Variables, run, succeeded
 from harness.table import Builds, Rows
 
 BUDGET_SECONDS = 150
 
 
 def tune_halo(build: Build, title: str, hosts: int, ranks: int, variables: Variables) -> list[str]:
-    command: Words = [VCLUSTER, str(hosts), str(ranks), build.mpiexec, build.directory / "examples" / "halo"]
+    command: Args = [VCLUSTER, str(hosts), str(ranks), build.mpiexec, build.directory / "examples" / "halo"]
     options = ["--json", "--overwrite", "--reorder-sums", "--budget", str(BUDGET_SECONDS)]
     job = run([build.carpool, "tune", *options, "--", *command], variables, limit=BUDGET_SECONDS + 60)
     answer = json.loads(succeeded(job).stdout)
@@ -21,7 +21,7 @@ def tune_halo(build: Build, title: str, hosts: int, ranks: int, variables: Varia
     return [*start, " and ".join(best["candidates"]), f"{best['seconds']:.2f} s", gain, runs]
 
 
-def slow_roads(builds: Builds) -> Rows:
+def slow_transports(builds: Builds) -> Rows:
     build = builds.open_mpis[-1]
     yield ["MPI", "Started on", "Hosts x ranks", "Time", "Winner", "Its time", "Gain", "Search"]
     ucx = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any"}

@@ -57,8 +57,8 @@ set_target_properties(mpi_helpers blocked_in_library PROPERTIES EXPORT_COMPILE_C
 add_executable(one_call one_call.c)
 target_link_libraries(one_call PRIVATE mpi_library ${CMAKE_DL_LIBS})
 
-add_executable(turns turns.c)
-target_link_libraries(turns PRIVATE Threads::Threads)
+add_executable(barrier_cost barrier_cost.c)
+target_link_libraries(barrier_cost PRIVATE Threads::Threads)
 
 add_executable(call_cost call_cost.c)
 target_include_directories(call_cost PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -66,10 +66,10 @@ target_link_libraries(call_cost PRIVATE mpi_library ${CMAKE_DL_LIBS})
 
 add_library(wrapper_library SHARED wrapper_library.c)
 add_executable(every_call every_call.c)
-add_executable(subject subject.c)
-target_include_directories(subject PRIVATE ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(subject PRIVATE wrapper_library Threads::Threads ${CMAKE_DL_LIBS})
-foreach(target wrapper_library every_call subject)
+add_executable(profiled_program profiled_program.c)
+target_include_directories(profiled_program PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(profiled_program PRIVATE wrapper_library Threads::Threads ${CMAKE_DL_LIBS})
+foreach(target wrapper_library every_call profiled_program)
   # So that every function keeps its own frame.
   target_compile_options(${target} PRIVATE -g -O0)
   target_link_libraries(${target} PRIVATE mpi_library)

@@ -6,7 +6,7 @@
 
 #include "bench/baseline.h"
 
-enum { kTurns = 41, kRounds = 20000 };
+enum { kRepeats = 41, kRounds = 20000 };
 
 typedef struct {
   __typeof__(MPI_Irecv)* irecv;
@@ -41,7 +41,7 @@ static int reduction(const Calls* mpi) {
   return 1;
 }
 
-/* So deep that the recorder walks as many frames as it ever does. */
+/* So deep that the profiler walks as many frames as it ever does. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static __attribute__((noinline)) double nanoseconds_a_call(Round round, const Calls* mpi, int depth) {
   if (depth > 0) {
@@ -59,8 +59,8 @@ static int by_value(const void* a, const void* b) {
 }
 
 static double median(double* values) {
-  qsort(values, kTurns, sizeof *values, by_value);
-  return values[kTurns / 2];
+  qsort(values, kRepeats, sizeof *values, by_value);
+  return values[kRepeats / 2];
 }
 
 static Calls baseline_calls(void) {
@@ -82,11 +82,11 @@ int main(int argc, char** argv) {
   const Round rounds[] = {messages, poll, reduction};
   const char* names[] = {"Irecv, Isend and Waitall", "Iprobe", "Allreduce"};
   for (int kind = 0; kind < 3; ++kind) {
-    double plain[kTurns];
-    double added[kTurns];
-    for (int turn = 0; turn < kTurns; ++turn) {
-      plain[turn] = nanoseconds_a_call(rounds[kind], &own, 8);
-      added[turn] = nanoseconds_a_call(rounds[kind], &preloaded, 8) - plain[turn];
+    double plain[kRepeats];
+    double added[kRepeats];
+    for (int iteration = 0; iteration < kRepeats; ++iteration) {
+      plain[iteration] = nanoseconds_a_call(rounds[kind], &own, 8);
+      added[iteration] = nanoseconds_a_call(rounds[kind], &preloaded, 8) - plain[iteration];
     }
     if (rank == 0) printf("%s: %.1f %.1f\n", names[kind], median(plain), median(added));
   }

@@ -61,11 +61,11 @@ static int on_delete(MPI_Comm comm, int key, void* value, void* extra) {
 static void delete_callback(void) {
   int key = 0;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, NULL);
-  for (int turn = 0; turn < 6; ++turn) {
+  for (int iteration = 0; iteration < 6; ++iteration) {
     MPI_Comm comm;
-    MPI_Comm_split(MPI_COMM_WORLD, 0, turn % 2 ? rank : -rank, &comm);
+    MPI_Comm_split(MPI_COMM_WORLD, 0, iteration % 2 ? rank : -rank, &comm);
     if (rank == 0) MPI_Comm_set_attr(comm, key, NULL);
-    exchange(comm, turn == 2 ? 0 : 20);
+    exchange(comm, iteration == 2 ? 0 : 20);
     if (rank != 0) MPI_Comm_set_attr(comm, key, NULL);
     MPI_Comm_free(&comm);
   }
@@ -245,11 +245,11 @@ static void run_ahead(int calls) {
 }
 
 static void early_root(void) {
-  for (int turn = 0; turn < 20; ++turn) run_ahead(1);
+  for (int iteration = 0; iteration < 20; ++iteration) run_ahead(1);
   MPI_Barrier(MPI_COMM_WORLD);
   run_ahead(12);
-  for (int turn = 0; turn < 100; ++turn) {
-    if (turn % 10 == 0) MPI_Barrier(MPI_COMM_WORLD);
+  for (int iteration = 0; iteration < 100; ++iteration) {
+    if (iteration % 10 == 0) MPI_Barrier(MPI_COMM_WORLD);
     run_ahead(1);
   }
 }

@@ -1,4 +1,4 @@
-/* Makes calls of every shape that the recorder describes, on 4 ranks. Each function's size is its own, and
+/* Makes calls of every shape that the profiler describes, on 4 ranks. Each function's size is its own, and
    the arguments that the standard ignores are rubbish. It prints a sum of all that it has received. */
 #include <mpi.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ static void requests_in_reversed_ranks(void) {
   const int neighbour = ((rank ^ 1) + 1) % 4;
   MPI_Recv_init(in, 64, MPI_INT, neighbour, 0, reversed, &requests[0]);
   MPI_Send_init(out, 64, MPI_INT, neighbour, 0, reversed, &requests[1]);
-  for (int turn = 0; turn < 3; ++turn) {
+  for (int iteration = 0; iteration < 3; ++iteration) {
     MPI_Startall(2, requests);
     MPI_Waitall(2, requests, statuses); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it lacks Startall */
   }

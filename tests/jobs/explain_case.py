@@ -9,11 +9,11 @@ from job_case import BUILD, JobCase
 
 
 class ExplainCase(JobCase):
-    def explaining(self, *words: str | Path) -> Finished:
-        return run([BUILD.carpool, "explain", *words], directory=self.scratch)
+    def explaining(self, *args: str | Path) -> Finished:
+        return run([BUILD.carpool, "explain", *args], directory=self.scratch)
 
-    def explain(self, *words: str | Path) -> Any:
-        return json.loads(succeeded(self.explaining(*words, "--json")).stdout)
+    def explain(self, *args: str | Path) -> Any:
+        return json.loads(succeeded(self.explaining(*args, "--json")).stdout)
 
     def of_kind(self, answer: Any, kind: str) -> list[Any]:
         return [finding for finding in answer["findings"] if finding["kind"] == kind]

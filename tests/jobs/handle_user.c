@@ -62,11 +62,11 @@ static void calls_back(void) {
   *(void**)&free_past_carpool = dlsym(dlopen(library.dli_fname, RTLD_LAZY), "PMPI_Comm_free");
   int key = 0;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, meet_on_free, &key, NULL);
-  for (int turn = 0; turn < 8; ++turn) {
-    MPI_Comm_split(MPI_COMM_WORLD, turn % 2 * rank, 0, &comm);
+  for (int iteration = 0; iteration < 8; ++iteration) {
+    MPI_Comm_split(MPI_COMM_WORLD, iteration % 2 * rank, 0, &comm);
     MPI_Comm_set_attr(comm, key, NULL);
-    if (turn % 2 == 1) MPI_Bcast(&key, 1, MPI_INT, 0, comm);
-    (turn < 4 ? MPI_Comm_free : free_past_carpool)(&comm);
+    if (iteration % 2 == 1) MPI_Bcast(&key, 1, MPI_INT, 0, comm);
+    (iteration < 4 ? MPI_Comm_free : free_past_carpool)(&comm);
   }
   if (rank == 0) printf("%d callbacks\n", callbacks);
 }
@@ -78,7 +78,7 @@ static void copies(void) {
   for (int copy = 0; copy < 2; ++copy) MPI_Comm_idup(MPI_COMM_WORLD, &comms[copy], &requests[copy]);
   /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it knows no Comm_idup */
   MPI_Waitall(2, requests, statuses);
-  for (int turn = 0; turn < 20; ++turn) MPI_Barrier(comms[turn % 2]);
+  for (int iteration = 0; iteration < 20; ++iteration) MPI_Barrier(comms[iteration % 2]);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the MPI's signature */

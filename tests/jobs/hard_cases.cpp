@@ -1,5 +1,5 @@
 // A benchmark of programs that bundling could slow down, and of packing. For each case it prints the seconds
-// of a whole step with the MPI's own functions, and with Carpool's once the races have settled.
+// of a whole step with the MPI's own functions, and with Carpool's once the autotuner has settled.
 // Usage: hard_cases [CASE...]
 #include <algorithm>
 #include <array>
@@ -24,7 +24,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// One step of a program, on a communicator with no races behind it.
+// One step of a program, on a communicator that has not been tuned yet.
 using Step = std::function<void(const Contender&, MPI_Comm)>;
 using Case = std::function<Step(const World&)>;
 
@@ -102,7 +102,7 @@ Step large_send_across_an_alltoall(const World& world) {
   };
 }
 
-// All turns together make over 10,000.
+// All repeats together make over 10,000.
 Step short_lived_communicators(const World& world) {
   return [alltoall = equal_blocks({8})(world)](const Contender& mpi, MPI_Comm parent) {
     for (int made = 0; made < 225; ++made) {
@@ -152,7 +152,7 @@ double seconds_a_step(const World& world, const Step& step, const Contender& mpi
          steps;
 }
 
-// Past the set-up, and then until no call is raced.
+// Past the set-up, and then until the autotuner times no call.
 void settle(const Step& step, MPI_Comm comm) {
   constexpr int kStepsToSetUp = 9;
   for (int steps = 1;; ++steps) {
@@ -163,22 +163,22 @@ void settle(const Step& step, MPI_Comm comm) {
 }
 
 void measure_case(const World& world, const std::string& name, const Step& step) {
-  constexpr double kTurnSeconds = 0.05;
-  constexpr std::size_t kTurns = 15;
+  constexpr double kRepeatSeconds = 0.05;
+  constexpr std::size_t kRepeats = 15;
   MPI_Comm comm = MPI_COMM_NULL;
   MPI_Comm_dup(world.comm, &comm);
   settle(step, comm);
-  const int steps = static_cast<int>(kTurnSeconds / seconds_a_step(world, step, the_mpi(), comm, 4)) + 2;
+  const int steps = static_cast<int>(kRepeatSeconds / seconds_a_step(world, step, the_mpi(), comm, 4)) + 2;
   const Counter calls("calls");
   const Counter accelerated("accelerated");
-  std::array<std::array<double, kTurns>, 2> seconds{};
-  for (std::size_t turn = 0; turn < kTurns; ++turn) {
-    seconds[0].at(turn) = seconds_a_step(world, step, the_mpi(), comm, steps);
-    seconds[1].at(turn) = seconds_a_step(world, step, carpool_itself(), comm, steps);
+  std::array<std::array<double, kRepeats>, 2> seconds{};
+  for (std::size_t repeat = 0; repeat < kRepeats; ++repeat) {
+    seconds[0].at(repeat) = seconds_a_step(world, step, the_mpi(), comm, steps);
+    seconds[1].at(repeat) = seconds_a_step(world, step, carpool_itself(), comm, steps);
   }
-  for (auto& turns : seconds) std::sort(turns.begin(), turns.end());
+  for (auto& times : seconds) std::sort(times.begin(), times.end());
   if (world.rank == 0) {
-    std::printf("%s: %g %g %g\n", name.c_str(), seconds[0][kTurns / 2], seconds[1][kTurns / 2],
+    std::printf("%s: %g %g %g\n", name.c_str(), seconds[0][kRepeats / 2], seconds[1][kRepeats / 2],
                 static_cast<double>(accelerated.gain()) / static_cast<double>(calls.gain()));
   }
   MPI_Comm_free(&comm);

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gtest_filters import typed_filters
-from harness.jobs import Build, Finished, Variables, Words, run, succeeded, with_variables
+from harness.jobs import Args, Build, Finished, Variables, run, succeeded, with_variables
 
 BUILD = Build(Path(os.environ["TESTED_BUILD"]))
 SOURCES = Path(__file__).parent
@@ -23,17 +23,17 @@ SANITIZER = {"ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
 os.environ.update(SANITIZER)
 
 
-def gtest_command(program: str, gtest_filter: str) -> Words:
+def gtest_command(program: str, gtest_filter: str) -> Args:
     if gtest_filter not in typed_filters():
         raise ValueError(f"type {gtest_filter} as one string of Suite.Test patterns, for test_selection.py")
     return [BUILD.directory / "tests" / program, "--gtest_brief=1", f"--gtest_filter={gtest_filter}"]
 
 
-def rank_tests(gtest_filter: str) -> Words:
+def rank_tests(gtest_filter: str) -> Args:
     return gtest_command("rank_tests", gtest_filter)
 
 
-def fault_tests(gtest_filter: str) -> Words:
+def fault_tests(gtest_filter: str) -> Args:
     return gtest_command("fault_tests", gtest_filter)
 
 
@@ -44,12 +44,12 @@ class JobCase(unittest.TestCase):
         self.scratch = Path(scratch.name)
         self.summary_file = self.scratch / "summary.json"
 
-    def pooled(self, command: Words, variables: Variables | None = None, policy: str = "always") -> Words:
+    def with_carpool(self, command: Args, variables: Variables | None = None, policy: str = "always") -> Args:
         """One rank's command, under `carpool run`."""
-        carpool: Words = [BUILD.carpool, "run", "--policy", policy, "--summary-json", self.summary_file]
+        carpool: Args = [BUILD.carpool, "run", "--policy", policy, "--summary-json", self.summary_file]
         return with_variables({**SANITIZER, **(variables or {})}, [*carpool, *command])
 
-    def launch(self, ranks: int, command: Words) -> Finished:
+    def launch(self, ranks: int, command: Args) -> Finished:
         return succeeded(BUILD.launch(1, ranks, command, directory=self.scratch))
 
     def summary(self) -> Any:
@@ -61,15 +61,15 @@ class JobCase(unittest.TestCase):
             for entry in self.summary()["operations"]
         }
 
-    def bytes_by(self, road: str) -> int:
-        return sum(entry["bytes"][road] for entry in self.summary()["operations"])
+    def bytes_by(self, protocol: str) -> int:
+        return sum(entry["bytes"][protocol] for entry in self.summary()["operations"])
 
     def reasons(self, operation: str) -> dict[str, int]:
         (entry,) = (entry for entry in self.summary()["operations"] if entry["operation"] == operation)
         return {passed["reason"]: passed["calls"] for passed in entry["passed_through"]}
 
     def winners(self) -> dict[tuple[str, int | None], str]:
-        return {(race["operation"], race["size"]): race["winner"] for race in self.summary()["races"]}
+        return {(entry["operation"], entry["size"]): entry["winner"] for entry in self.summary()["races"]}
 
     def assert_all_accelerated(self) -> None:
         self.assertEqual(self.counts(), {"alltoall": (10, 10), "alltoallv": (10, 10)})

@@ -29,7 +29,7 @@ enum { kPaint = 0x5a, kGuardBytes = 65536, kDescriptors = 256 };
 
 /* About a tenth of a second in a few bytes of stack, with no library. */
 static void compute(void) {
-  for (volatile long turn = 0; turn < 100000000;) turn = turn + 1;
+  for (volatile long iteration = 0; iteration < 100000000;) iteration = iteration + 1;
 }
 
 static void* call_routine(void* routine) {
@@ -165,7 +165,8 @@ static void on_early_thread(void) {
 }
 
 static void on_small_thread(void) {
-  for (int turn = 0; turn < 3; ++turn) on_new_thread(compute_in_coroutine, (size_t)PTHREAD_STACK_MIN);
+  for (int iteration = 0; iteration < 3; ++iteration)
+    on_new_thread(compute_in_coroutine, (size_t)PTHREAD_STACK_MIN);
 }
 
 static stack_t own_signal_stack;
@@ -227,7 +228,7 @@ static void traps_arithmetic(void) {
 static void make_new_calls(void) {
   int numbers[2] = {0};
   MPI_Request request = MPI_REQUEST_NULL;
-  for (int turn = 0; turn < 10000; ++turn) {
+  for (int iteration = 0; iteration < 10000; ++iteration) {
     MPI_Irecv(&numbers[0], 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
     MPI_Send(&numbers[1], 1, MPI_INT, 0, 0, MPI_COMM_SELF);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -263,7 +264,7 @@ static void closes_streams(void) {
   for (int stream = 0; stream <= STDERR_FILENO; ++stream) close(stream);
   on_new_thread(use_mpi_and_look, 0);
   compute();
-  /* The recorder's thread opens files all the while. */
+  /* The profiler's thread opens files all the while. */
   for (const double until = MPI_Wtime() + 1.5; MPI_Wtime() < until;)
     streams_seen_open += count_open_streams();
   dup2(output, STDOUT_FILENO);

@@ -4,16 +4,16 @@ import json
 from pathlib import Path
 from typing import Any
 
-from harness.jobs import Finished, Variables, Words, run, succeeded, with_variables
+from harness.jobs import Args, Finished, Variables, run, succeeded, with_variables
 from job_case import BUILD, BUILT, SANITIZER, JobCase
 
 EXAMPLES = BUILD.directory / "examples"
-SUBJECT = BUILT / "subject"
+PROFILED = BUILT / "profiled_program"
 MAKE_PROFILE = BUILD.directory / "tests" / "make_profile"
 
 
 class ProfileCase(JobCase):
-    def recorded(self, command: Words, name: str = "profile", variables: Variables | None = None) -> Words:
+    def recorded(self, command: Args, name: str = "profile", variables: Variables | None = None) -> Args:
         """One rank's command, under `carpool run --profile`."""
         return with_variables(
             {**SANITIZER, **(variables or {})},
@@ -21,16 +21,16 @@ class ProfileCase(JobCase):
         )
 
     def record(
-        self, ranks: int, command: Words, name: str = "profile", variables: Variables | None = None
+        self, ranks: int, command: Args, name: str = "profile", variables: Variables | None = None
     ) -> Path:
         self.launch(ranks, self.recorded(command, name, variables))
         return self.scratch / name
 
-    def reporting(self, *words: str | Path) -> Finished:
-        return run([BUILD.carpool, "report", *words], directory=self.scratch)
+    def reporting(self, *args: str | Path) -> Finished:
+        return run([BUILD.carpool, "report", *args], directory=self.scratch)
 
-    def report(self, *words: str | Path) -> Any:
-        return json.loads(succeeded(self.reporting("--json", *(words or ["profile"]))).stdout)
+    def report(self, *args: str | Path) -> Any:
+        return json.loads(succeeded(self.reporting("--json", *(args or ["profile"]))).stdout)
 
     def findings(self, report: Any) -> list[Any]:
         """Whether cores are shared is up to the machine that runs the tests."""

@@ -1,6 +1,6 @@
 /* Exchanges until the file DIRECTORY/stop exists, and checks the results. Once it is under way, each rank
  * writes its process id and its count of accelerated calls to DIRECTORY/RANK. Usage: steady DIRECTORY INTS
- * [VICTIM]. That rank is then killed inside an exchange. */
+ * [KILLED_RANK]. That rank is then killed inside an exchange. */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <signal.h>

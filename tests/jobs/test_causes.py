@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.jobs import Variables, succeeded
 from job_case import BUILD
-from profile_case import EXAMPLES, SUBJECT, ProfileCase
+from profile_case import EXAMPLES, PROFILED, ProfileCase
 
 
 class Causes(ProfileCase):
@@ -56,7 +56,7 @@ class Causes(ProfileCase):
 
     def test_ranks_on_one_core(self) -> None:
         core = str(min(os.sched_getaffinity(0)))
-        self.launch(2, ["taskset", "-c", core, *self.recorded([SUBJECT, "steady"])])
+        self.launch(2, ["taskset", "-c", core, *self.recorded([PROFILED, "steady"])])
         report = self.report()
         finding = self.finding(report, "shared-cores")
         self.assertEqual((finding["ranks"], report["runs"][0]["shared_cores"]), ([0, 1], True))
@@ -102,7 +102,7 @@ class Causes(ProfileCase):
         self.assertNotEqual(trends["analyse_dependences"], "grows")
 
     def test_steps_by_pcontrol_with_a_rank_that_sleeps(self) -> None:
-        self.assertEqual(self.launch(2, self.recorded([SUBJECT, "naps"])).stdout, "")
+        self.assertEqual(self.launch(2, self.recorded([PROFILED, "naps"])).stdout, "")
         finding = self.finding(self.report(), "slow-steps")
         self.assertEqual(
             (finding["steps"], finding["ranks"], finding["function"]), ([31, 40], [1], "read_input_slowly")
@@ -111,7 +111,7 @@ class Causes(ProfileCase):
 
     def test_a_setting_that_some_ranks_lack_or_that_is_misspelt(self) -> None:
         known = "OMPI_MCA_pml_ob1_free_list_num" if BUILD.is_open_mpi else "MPIR_CVAR_BCAST_MIN_PROCS"
-        command = [SUBJECT, "steady"]
+        command = [PROFILED, "steady"]
         parts = [
             (1, self.recorded(command, variables={known: "8", known + "S": "8"})),
             (1, self.recorded(command, variables={known + "S": "8"})),
@@ -125,6 +125,6 @@ class Causes(ProfileCase):
         self.assertRegex(summaries[1], f"{known}S.* has no effect: .* has no such setting")
 
     def test_a_setting_that_the_launcher_kept_to_itself(self) -> None:
-        command = ["env", "-u", "UCX_RNDV_THRESH", *self.recorded([SUBJECT, "steady"])]
+        command = ["env", "-u", "UCX_RNDV_THRESH", *self.recorded([PROFILED, "steady"])]
         succeeded(BUILD.launch(1, 2, command, {"UCX_RNDV_THRESH": "1m"}))
         self.assertIn("UCX_RNDV_THRESH was not exported", self.finding(self.report(), "setting")["summary"])

@@ -4,7 +4,7 @@ import json
 import os
 
 from explain_case import ExplainCase
-from harness.jobs import Variables, Words, run, succeeded, with_variables
+from harness.jobs import Args, Variables, run, succeeded, with_variables
 from job_case import BUILD
 
 TWO_COLUMNS = "size,one,other\n" + "".join(
@@ -27,10 +27,10 @@ class Explain(ExplainCase):
 
     def test_gives_rates_without_a_machine(self) -> None:
         (self.scratch / "alltoall.csv").write_text("size,seconds\n1000,0.5\n")
-        words = ["alltoall.csv", "--nodes", "3", "--ppn", "2"]
-        (row,) = self.explain(*words)["tables"][0]["rows"]
+        args = ["alltoall.csv", "--nodes", "3", "--ppn", "2"]
+        (row,) = self.explain(*args)["tables"][0]["rows"]
         self.assertEqual((row["node_bytes_per_second"], row["node_messages_per_second"]), (16000, 16))
-        self.assertRegex(self.explaining(*words).stdout, r"1000 B +500 ms +16.0 kB/s +16.0 /s\n")
+        self.assertRegex(self.explaining(*args).stdout, r"1000 B +500 ms +16.0 kB/s +16.0 /s\n")
 
     def test_text_with_no_table_gets_the_cause_and_a_csv_that_works(self) -> None:
         (self.scratch / "prose").write_text("It is slow.\n")
@@ -46,7 +46,7 @@ class Explain(ExplainCase):
         (self.scratch / "wide").write_text(TWO_COLUMNS, encoding="utf-16")
         (self.scratch / "huge").touch()
         os.truncate(self.scratch / "huge", 2**31)
-        for words, cause in (
+        for args, cause in (
             (["missing"], "missing: No such file"),
             (["."], "directory"),
             (["wide"], "UTF-16"),
@@ -60,8 +60,8 @@ class Explain(ExplainCase):
             (["table", "--nodes", "0"], "--nodes"),
             (["table", "--operation", "dance"], "--operation"),
         ):
-            with self.subTest(words):
-                job = self.explaining(*words)
+            with self.subTest(args):
+                job = self.explaining(*args)
                 self.assertEqual((job.returncode, job.stdout), (2, ""))
                 self.assertRegex(job.stderr, rf"\Acarpool: .*{cause}.*\n\Z")
         self.assertEqual((self.scratch / "table").read_text(), TWO_COLUMNS)
@@ -93,7 +93,7 @@ class Explain(ExplainCase):
 
 
 class Plan(ExplainCase):
-    def on_nodes(self, nodes: int, ppn: int, command: Words, variables: Variables) -> str:
+    def on_nodes(self, nodes: int, ppn: int, command: Args, variables: Variables) -> str:
         if BUILD.has_test_hosts:
             return succeeded(
                 BUILD.launch(nodes, ppn, with_variables(variables, command), directory=self.scratch)
@@ -107,13 +107,13 @@ class Plan(ExplainCase):
         program = BUILD.directory / "tests" / "jobs" / "one_call"
         operations = ["alltoall", "alltoallv", "allgather", "allreduce", "bcast", "barrier"]
         sizes = ["8", "2000", "6000", "16384", "70000"]
-        cramped: Variables = {"CARPOOL_STAGING": "1M"}
+        little_memory: Variables = {"CARPOOL_STAGING": "1M"}
         forwarded: Variables = {"CARPOOL_FORWARDING": "always"}
-        for nodes, ppn, variables in ((3, 3, {}), (2, 5, cramped), (5, 1, {}), (5, 2, forwarded)):
-            command: Words = [BUILD.carpool, "run", "--policy", "always", program, str(ppn), *sizes]
+        for nodes, ppn, variables in ((3, 3, {}), (2, 5, little_memory), (5, 1, {}), (5, 2, forwarded)):
+            command: Args = [BUILD.carpool, "run", "--policy", "always", program, str(ppn), *sizes]
             counted = [line.split() for line in self.on_nodes(nodes, ppn, command, variables).splitlines()]
             self.assertEqual(
-                [words[:2] for words in counted], [[name, size] for size in sizes for name in operations]
+                [args[:2] for args in counted], [[name, size] for size in sizes for name in operations]
             )
             for operation, size, messages, payload in counted:
                 with self.subTest(f"{operation} of {size} on {nodes} x {ppn}"):
@@ -128,17 +128,17 @@ class Plan(ExplainCase):
                     )
 
     def test_prints_a_table_for_a_whole_machine(self) -> None:
-        words = "plan alltoall --nodes 9408 --ppn 8 --size 8 --machine frontier".split()
+        args = "plan alltoall --nodes 9408 --ppn 8 --size 8 --machine frontier".split()
         self.assertRegex(
-            succeeded(run([BUILD.carpool, *words])).stdout,
+            succeeded(run([BUILD.carpool, *args])).stdout,
             r"(?s)messages +602,048 +871\n.*modelled.*floor is 48.2 us",
         )
 
     def test_takes_a_machine_that_bench_has_measured(self) -> None:
         self.on_nodes(2, 1, [BUILD.carpool, "bench", "--write-machine", self.scratch / "ours.json"], {})
         machine = json.loads((self.scratch / "ours.json").read_text())
-        words = "plan alltoall --nodes 2 --ppn 1 --size 1G --machine ours.json --json".split()
-        plan = json.loads(succeeded(run([BUILD.carpool, *words], directory=self.scratch)).stdout)
+        args = "plan alltoall --nodes 2 --ppn 1 --size 1G --machine ours.json --json".split()
+        plan = json.loads(succeeded(run([BUILD.carpool, *args], directory=self.scratch)).stdout)
         self.assertEqual(
             (plan["machine"], plan["floor_seconds"]), ("ours", 2**30 / machine["network_bytes_per_second"])
         )

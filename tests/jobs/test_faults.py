@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harness.jobs import ROOT, Finished, Variables, Words, succeeded, with_variables
+from harness.jobs import ROOT, Args, Finished, Variables, succeeded, with_variables
 from job_case import BUILD, BUILT, HAS_PROGRESS_HOOK, JobCase, fault_tests
 from profile_case import ProfileCase
 
@@ -46,7 +46,9 @@ class Soak(JobCase):
     def soak(self, ranks: int, calls: int, policy: str, variables: Variables | None = None) -> None:
         """SOAK_CALLS lengthens every soak."""
         calls = max(calls, int(os.environ.get("SOAK_CALLS", 0)))
-        command = self.pooled(fault_tests("Soak.*"), {**(variables or {}), "SOAK_CALLS": str(calls)}, policy)
+        command = self.with_carpool(
+            fault_tests("Soak.*"), {**(variables or {}), "SOAK_CALLS": str(calls)}, policy
+        )
         print(succeeded(BUILD.launch(1, ranks, command, limit=300)).stdout)
         counts = self.counts()
         self.assertGreaterEqual(sum(made for made, _ in counts.values()), calls)
@@ -60,7 +62,7 @@ class Soak(JobCase):
     def test_a_million_calls_on_one_node(self) -> None:
         self.soak(2, 1_000_000, "always")
 
-    def test_races(self) -> None:
+    def test_autotuning(self) -> None:
         self.soak(2, 100_000, "auto")
         self.assertTrue(self.summary()["races"])
 
@@ -73,12 +75,12 @@ class Soak(JobCase):
             with self.subTest(policy):
                 self.soak(ranks, 50_000, policy, nodes)
                 self.assertGreater(self.bytes_by("bundle"), 0)
-                # Large blocks are rare, and a race may give all of them to the MPI.
+                # Large blocks are rare, and the autotuner may give all of them to the MPI.
                 self.assertTrue(self.bytes_by("direct") > 0 or policy == "auto")
 
     def test_the_gauges_see_planted_leaks(self) -> None:
         for name in ("Gauges.SeePlantedLeaks", "Gauges.SeeASteadyLeakInASoak"):
-            self.launch(2, self.pooled(fault_tests(name)))
+            self.launch(2, self.with_carpool(fault_tests(name)))
 
 
 class ArenaCase(JobCase):
@@ -93,17 +95,17 @@ class ArenaCase(JobCase):
     def new_directory(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
-    def with_arena(self, command: Words, variables: Variables | None = None) -> Words:
-        return self.pooled(command, {"CARPOOL_ARENA_DIR": str(self.arenas), **(variables or {})})
+    def with_arena(self, command: Args, variables: Variables | None = None) -> Args:
+        return self.with_carpool(command, {"CARPOOL_ARENA_DIR": str(self.arenas), **(variables or {})})
 
 
 class Kill(ArenaCase):
-    def killed(self, hosts: int, ints: int, victim: int, variables: Variables | None) -> Finished:
+    def killed(self, hosts: int, ints: int, killed_rank: int, variables: Variables | None) -> Finished:
         """A job of four ranks, which without `variables` has no Carpool."""
         directory = self.new_directory()
-        command: Words = [STEADY, directory, str(ints), str(victim)]
+        command: Args = [STEADY, directory, str(ints), str(killed_rank)]
         if variables is not None:
-            command = self.with_arena(command, variables) if hosts == 1 else self.pooled(command)
+            command = self.with_arena(command, variables) if hosts == 1 else self.with_carpool(command)
         # The MPI's own files, which a killed job may leave, go with the folder. It need not wait for the others.
         launcher = {
             "OMPI_MCA_btl_vader_backing_directory": str(directory),
@@ -125,14 +127,14 @@ class Kill(ArenaCase):
         plain = self.killed(1, 2, 1, None).returncode
         self.assertNotEqual(plain, 0)
         nodes = {"CARPOOL_PRETEND_NODES": "0,0,1,1", "CARPOOL_CORES": "shared"}
-        for road, ints, victim, variables in (
+        for protocol, ints, killed_rank, variables in (
             ("single copy", 100_000, 1, {}),
             ("pipe", 100_000, 1, {"CARPOOL_SINGLE_COPY": "off"}),
-            ("bundle, its carrier", 2, 0, nodes),
-            ("bundle, a rider", 2, 1, nodes),
+            ("bundle, its leader", 2, 0, nodes),
+            ("bundle, a packer", 2, 1, nodes),
         ):
-            with self.subTest(road):
-                self.assertEqual(self.killed(1, ints, victim, variables).returncode, plain)
+            with self.subTest(protocol):
+                self.assertEqual(self.killed(1, ints, killed_rank, variables).returncode, plain)
 
     def test_ends_a_job_across_hosts(self) -> None:
         self.need_test_hosts()
@@ -191,7 +193,9 @@ class Neighbours(ArenaCase):
 
 class Fork(ProfileCase):
     def test_children_leave_the_job_alone(self) -> None:
-        job = self.launch(3, self.pooled(fault_tests("Fork.*"), {**UNEVEN_NODES, "CARPOOL_SUMMARY": "on"}))
+        job = self.launch(
+            3, self.with_carpool(fault_tests("Fork.*"), {**UNEVEN_NODES, "CARPOOL_SUMMARY": "on"})
+        )
         self.assertEqual(len(re.findall(r"(?m)^\W*alltoall +\d+ +\d+ ", job.stderr)), 1, job.stderr)
 
     def test_children_leave_the_profile_alone(self) -> None:
@@ -212,12 +216,12 @@ class Huge(JobCase):
         if min(limits) < wanted:
             self.skipTest(f"it needs {wanted // GIB} GiB of memory")
 
-    def exchange(self, names: str, variables: Variables, road: str) -> None:
+    def exchange(self, names: str, variables: Variables, protocol: str) -> None:
         self.need_memory(6 * GIB)
-        self.launch(2, self.pooled(fault_tests(names), variables))
-        if road == "single_copy" and self.summary()["detours"]:
+        self.launch(2, self.with_carpool(fault_tests(names), variables))
+        if protocol == "single_copy" and self.summary()["detours"]:
             self.skipTest("this machine denies process_vm_readv")
-        self.assertGreater(self.bytes_by(road), 2 * GIB)
+        self.assertGreater(self.bytes_by(protocol), 2 * GIB)
 
     def test_single_copy(self) -> None:
         self.exchange("Huge.Block:Huge.Displacements", {}, "single_copy")
@@ -240,13 +244,13 @@ class UnequalSettings(JobCase):
         ]
         return succeeded(BUILD.launch_parts(parts))
 
-    def test_each_joint_setting_is_named(self) -> None:
-        joint = re.findall(r"(?m)^\| `(CARPOOL_\w+)` \\\*", (ROOT / "docs" / "usage.md").read_text())
-        self.assertIn("CARPOOL_STAGING", joint)
-        words = {"CARPOOL_POLICY": "auto", "CARPOOL_REORDER_SUMS": "on", "CARPOOL_FORWARDING": "never"}
-        words |= {"CARPOOL_VERIFY": "on", "CARPOOL_SKIP": "bcast", "CARPOOL_NONBLOCKING": "always"}
-        job = self.launch_unequal({name: words.get(name, "300000") for name in joint})
-        self.assertCountEqual(re.findall(r"(\w+) differs between ranks", job.stderr), joint)
+    def test_each_uniform_setting_is_named(self) -> None:
+        uniform = re.findall(r"(?m)^\| `(CARPOOL_\w+)` \\\*", (ROOT / "docs" / "usage.md").read_text())
+        self.assertIn("CARPOOL_STAGING", uniform)
+        values = {"CARPOOL_POLICY": "auto", "CARPOOL_REORDER_SUMS": "on", "CARPOOL_FORWARDING": "never"}
+        values |= {"CARPOOL_VERIFY": "on", "CARPOOL_SKIP": "bcast", "CARPOOL_NONBLOCKING": "always"}
+        job = self.launch_unequal({name: values.get(name, "300000") for name in uniform})
+        self.assertCountEqual(re.findall(r"(\w+) differs between ranks", job.stderr), uniform)
         self.assertEqual({accelerated for _, accelerated in self.counts().values()}, {0})
 
     def test_the_others_may_differ(self) -> None:

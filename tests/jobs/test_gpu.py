@@ -2,7 +2,7 @@
 
 import json
 
-from harness.jobs import Variables, Words, succeeded, with_variables
+from harness.jobs import Args, Variables, succeeded, with_variables
 from job_case import BUILD, BUILT, EXCHANGER, SANITIZER, rank_tests
 from profile_case import ProfileCase
 
@@ -19,7 +19,8 @@ class Gpu(ProfileCase):
     def check(self, ranks: int, names: str, driver: str = "cuda", variables: Variables | None = None) -> None:
         command = rank_tests(names)
         job = self.launch(
-            ranks, self.pooled(command, {"GPU_DRIVER": str(BUILT / f"lib{driver}.so.1"), **(variables or {})})
+            ranks,
+            self.with_carpool(command, {"GPU_DRIVER": str(BUILT / f"lib{driver}.so.1"), **(variables or {})}),
         )
         self.assertRegex(job.stdout, r"PASSED  \].*[1-9]\d* test")
         self.assertGreater(self.summary()["device_transfers"], 0)
@@ -55,7 +56,7 @@ class Gpu(ProfileCase):
 
     def test_auto_leaves_device_buffers_to_the_mpi(self) -> None:
         command = rank_tests("GpuUnderAuto.*")
-        self.launch(3, self.pooled(command, {"GPU_DRIVER": str(BUILT / "libcuda.so.1")}, "auto"))
+        self.launch(3, self.with_carpool(command, {"GPU_DRIVER": str(BUILT / "libcuda.so.1")}, "auto"))
         self.assertEqual(self.reasons("alltoall"), {"gpu_buffer": 1})
 
     def test_they_are_off_by_default_and_the_mpi_copies(self) -> None:
@@ -63,12 +64,14 @@ class Gpu(ProfileCase):
         self.check(3, "DeviceMemory.*", "amdhip64", variables)
 
     def test_host_buffers_are_not_copied_beside_a_driver(self) -> None:
-        self.launch(2, self.pooled([EXCHANGER], {**STAND_IN_CUDA, "LD_PRELOAD": str(BUILT / "libcuda.so.1")}))
+        self.launch(
+            2, self.with_carpool([EXCHANGER], {**STAND_IN_CUDA, "LD_PRELOAD": str(BUILT / "libcuda.so.1")})
+        )
         self.assert_all_accelerated()
         self.assertEqual(self.summary()["device_transfers"], 0)
 
-    def bench(self, *words: str, variables: Variables | None = None) -> Words:
-        command: Words = [BUILD.carpool, "bench", "--device", "cuda", "--repeats", "1", "--json", *words]
+    def bench(self, *args: str, variables: Variables | None = None) -> Args:
+        command: Args = [BUILD.carpool, "bench", "--device", "cuda", "--repeats", "1", "--json", *args]
         return with_variables({**STAND_IN_CUDA, **(variables or {})}, command)
 
     def test_bench_verifies_each_baseline(self) -> None:
@@ -88,10 +91,10 @@ class Gpu(ProfileCase):
         self.assertIn("this MPI does not take GPU memory", job.stderr)
 
     def test_a_profile_has_the_kind_of_memory(self) -> None:
-        words = "alltoall --policy always --baseline copy-each-way --sizes 100".split()
+        args = "alltoall --policy always --baseline copy-each-way --sizes 100".split()
         succeeded(
             BUILD.launch(
-                1, 2, self.bench(*words, variables={"CARPOOL_PROFILE": str(self.scratch / "profile")})
+                1, 2, self.bench(*args, variables={"CARPOOL_PROFILE": str(self.scratch / "profile")})
             )
         )
         sites = [site for site in self.report()["runs"][0]["sites"] if site["operation"] == "alltoall"]

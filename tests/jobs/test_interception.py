@@ -12,7 +12,7 @@ class Interception(JobCase):
     def test_fortran(self) -> None:
         for binding in ("MPIF_H", "USE_MPI", "USE_MPI_F08"):
             with self.subTest(binding):
-                self.launch(2, self.pooled([self.fortran_program("exchanger", binding)]))
+                self.launch(2, self.with_carpool([self.fortran_program("exchanger", binding)]))
                 self.assert_all_accelerated()
 
     def test_fortran_requests_and_small_collectives(self) -> None:
@@ -25,20 +25,20 @@ class Interception(JobCase):
         for binding in ("MPIF_H", "USE_MPI", "USE_MPI_F08"):
             with self.subTest(binding):
                 program = self.fortran_program("family", binding)
-                self.launch(3, self.pooled([program], {"CARPOOL_PRETEND_NODES": "0,0,1"}))
+                self.launch(3, self.with_carpool([program], {"CARPOOL_PRETEND_NODES": "0,0,1"}))
                 self.assertEqual(self.counts(), expected)
-                self.launch(3, self.pooled([program], {"CARPOOL_VERIFY": "on"}))
+                self.launch(3, self.with_carpool([program], {"CARPOOL_VERIFY": "on"}))
                 self.assertEqual(self.counts(), expected)
                 self.assertEqual(self.summary()["verification"]["differed"], 0)
 
     def test_mpi4py(self) -> None:
         self.need_mpi4py()
-        self.launch(3, self.pooled([DEBIANS_PYTHON, SOURCES / "mpi4py_exchanger.py"]))
+        self.launch(3, self.with_carpool([DEBIANS_PYTHON, SOURCES / "mpi4py_exchanger.py"]))
         self.assert_all_accelerated()
 
     def test_romio(self) -> None:
         writer = BUILD.directory / "examples" / "collective_write"
-        self.launch(2, self.pooled([writer, "written"], {"OMPI_MCA_io": "^ompio"}))
+        self.launch(2, self.with_carpool([writer, "written"], {"OMPI_MCA_io": "^ompio"}))
         ints = array.array("i", (self.scratch / "written").read_bytes())
         self.assertEqual(ints, array.array("i", range(2 * 500 * 8 * 16)))
         calls, accelerated = self.counts()["alltoall"]
@@ -54,13 +54,13 @@ class Interception(JobCase):
         tool = str(BUILT / "libother_tool.so")
         for preload in (tool, f"{BUILD.library}:{tool}"):
             with self.subTest(preload):
-                job = self.launch(2, self.pooled([EXCHANGER], {"LD_PRELOAD": preload}))
+                job = self.launch(2, self.with_carpool([EXCHANGER], {"LD_PRELOAD": preload}))
                 self.assertEqual(job.stdout.count("the other tool saw 10 calls"), 2)
                 self.assert_all_accelerated()
 
     def test_a_tool_that_takes_waits_straight_to_the_mpi(self) -> None:
         preload = f"{BUILD.library}:{BUILT / 'libother_tool.so'}"
-        job = self.launch(3, self.pooled(rank_tests("Forms.*:Pending.*"), {"LD_PRELOAD": preload}))
+        job = self.launch(3, self.with_carpool(rank_tests("Forms.*:Pending.*"), {"LD_PRELOAD": preload}))
         self.assertEqual(len(re.findall(r"saw \d+ calls and [1-9]\d* waits", job.stdout)), 3)
 
     def test_another_mpi_runs_on_unserved(self) -> None:
@@ -71,7 +71,11 @@ class Interception(JobCase):
             with self.subTest(program):
                 plain = succeeded(run([BUILT / f"{program}_program"]))
                 job = succeeded(
-                    run(self.pooled([BUILT / f"{program}_program"], {"CARPOOL_PROFILE": str(self.scratch)}))
+                    run(
+                        self.with_carpool(
+                            [BUILT / f"{program}_program"], {"CARPOOL_PROFILE": str(self.scratch)}
+                        )
+                    )
                 )
                 self.assertEqual(job.stdout, plain.stdout)
                 self.assertIn("10000000003", job.stdout)
@@ -81,7 +85,9 @@ class Interception(JobCase):
 
     def test_harmless_without_mpi(self) -> None:
         job = run(
-            self.pooled(["sh", "-c", "ls /proc/self/fd | wc -l; grep -c libmpi /proc/self/maps; exit 7"])
+            self.with_carpool(
+                ["sh", "-c", "ls /proc/self/fd | wc -l; grep -c libmpi /proc/self/maps; exit 7"]
+            )
         )
         plain = run(["sh", "-c", "ls /proc/self/fd | wc -l"])
         self.assertEqual((job.returncode, job.stdout, job.stderr), (7, plain.stdout + "0\n", ""))
@@ -94,7 +100,7 @@ class Interception(JobCase):
             "threading.Thread(target=show).start()"
         )
         command = [sys.executable, "-c", script]
-        self.assertEqual(succeeded(run(self.pooled(command))).stdout, run(command).stdout)
+        self.assertEqual(succeeded(run(self.with_carpool(command))).stdout, run(command).stdout)
 
     def test_never_asks_for_the_break_which_ucx_would_set(self) -> None:
         imports = succeeded(run(["nm", "--dynamic", "--undefined-only", BUILD.library])).stdout

@@ -14,8 +14,8 @@ from profile_case import EXAMPLES, MAKE_PROFILE, ProfileCase
 
 
 class Names(ProfileCase):
-    def late_function(self, *words: Any) -> str:
-        return str(self.finding(self.report(*words), "late-rank")["function"])
+    def late_function(self, *args: Any) -> str:
+        return str(self.finding(self.report(*args), "late-rank")["function"])
 
     def test_moved_rebuilt_and_stripped_binaries(self) -> None:
         program = self.scratch / "app"
@@ -42,7 +42,7 @@ class Names(ProfileCase):
 
     def test_a_binary_without_a_build_id(self) -> None:
         for level, name in (("-O1", "app"), ("-O2", "other")):
-            words = [
+            args = [
                 level,
                 "-g",
                 "-Wl,--build-id=none",
@@ -50,7 +50,7 @@ class Names(ProfileCase):
                 "-o",
                 self.scratch / name,
             ]
-            succeeded(run([BUILD.cached("CARPOOL_MPICC"), *words]))
+            succeeded(run([BUILD.cached("CARPOOL_MPICC"), *args]))
         self.record(2, [self.scratch / "app"])
         self.assertEqual(self.late_function(), "refine_mesh")
         (self.scratch / "other").replace(self.scratch / "app")
@@ -159,8 +159,8 @@ class Command(ProfileCase):
 
     def test_an_output_may_be_a_stream(self) -> None:
         self.make("profile", 4)
-        for words in ("/dev/stdout | cat >both", "/dev/stdout >both", "/dev/fd/3 3>both >&3"):
-            script = f'"$0" report profile --html {words}'
+        for args in ("/dev/stdout | cat >both", "/dev/stdout >both", "/dev/fd/3 3>both >&3"):
+            script = f'"$0" report profile --html {args}'
             succeeded(run(["sh", "-c", script, BUILD.carpool], directory=self.scratch))
             self.assertRegex((self.scratch / "both").read_text(), r"(?s)\A<!DOCTYPE.*Overview: ")
 
@@ -171,8 +171,8 @@ class Command(ProfileCase):
         pack = (self.scratch / "pack").read_bytes()
         for length in (len(pack) - 1, len(pack) - 100, pack.rindex(b"CARPOOL\n")):
             (self.scratch / "cut").write_bytes(pack[:length])
-            for words in (["cut", "--pack", "again"], ["again"]):
-                self.assertIn("pack is cut", self.report(*words)["findings"][0]["summary"])
+            for args in (["cut", "--pack", "again"], ["again"]):
+                self.assertIn("pack is cut", self.report(*args)["findings"][0]["summary"])
 
     def test_no_server_is_asked_for_debug_information(self) -> None:
         succeeded(run(["strip", "-o", self.scratch / "app", EXCHANGER]))
@@ -207,7 +207,7 @@ class Command(ProfileCase):
         (self.scratch / "text").write_text("no profile\n" * 100)
         node = "profile/host0.carpool"
         before = (self.scratch / node).read_bytes()
-        for words, cause in (
+        for args, cause in (
             ([], "DIR is required"),
             (["absent"], "cannot read absent: No such file"),
             (["empty"], "holds no readable profile"),
@@ -217,7 +217,7 @@ class Command(ProfileCase):
             (["profile", "--html", "/dev/full"], "No space left"),
             (["profile", "--pack", node], "is one of the inputs"),
         ):
-            job = self.reporting(*words)
-            self.assertEqual((job.returncode, job.stdout), (2, ""), words)
+            job = self.reporting(*args)
+            self.assertEqual((job.returncode, job.stdout), (2, ""), args)
             self.assertTrue(re.fullmatch(f"carpool: .*{cause}.*\n", job.stderr), job.stderr)
         self.assertEqual((self.scratch / node).read_bytes(), before)

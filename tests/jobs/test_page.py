@@ -64,9 +64,9 @@ class Page(ProfileCase):
         name = "<img src=x onerror=alert(1)>"
         rows = "".join(f"{2**power},20,{90 if power < 5 else 200}\n" for power in range(10))
         (self.scratch / "table").write_text(f"size,one,{name}\n{rows}")
-        words = "table --operation alltoall --nodes 2 --ppn 4 --machine frontier".split()
+        args = "table --operation alltoall --nodes 2 --ppn 4 --machine frontier".split()
         for width in (1100, 400):
-            page = self.shown(*words, width=width, command="explain")
+            page = self.shown(*args, width=width, command="explain")
             self.assertEqual((page["requests"], page["overflow"]), (0, 0))
         self.assertEqual([chart["label"] for chart in page["charts"]], ["Time of alltoall against size"])
         self.assertIn(name, page["text"])

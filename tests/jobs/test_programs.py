@@ -15,10 +15,10 @@ class Programs(JobCase):
             self.skipTest("Debian's programs need Debian's Open MPI")
         hosts = 2 if BUILD.has_test_hosts else 1
         plain = run_program(BUILD, program, hosts, 4 // hosts, None)
-        pooled = run_program(BUILD, program, hosts, 4 // hosts, ("--policy", "always"))
-        self.assertEqual(pooled.result, plain.result)
-        self.assertGreater(pooled.accelerated, 0)
-        self.assertLessEqual(pooled.reasons, {"floating_point", "unusual_reduction", "large_blocks"})
+        preloaded = run_program(BUILD, program, hosts, 4 // hosts, ("--policy", "always"))
+        self.assertEqual(preloaded.result, plain.result)
+        self.assertGreater(preloaded.accelerated, 0)
+        self.assertLessEqual(preloaded.reasons, {"floating_point", "unusual_reduction", "large_blocks"})
 
     def test_quantum_espresso(self) -> None:
         self.check(PROGRAMS["pw"])

@@ -1,11 +1,11 @@
 """The rule: agree on settings at the start. Also how Carpool lives and ends with the MPI."""
 
-from harness.jobs import Words, succeeded, with_variables
+from harness.jobs import Args, succeeded, with_variables
 from job_case import BUILD, BUILT, EXCHANGER, JobCase
 
 
 class Start(JobCase):
-    def preloaded(self, **settings: str) -> Words:
+    def preloaded(self, **settings: str) -> Args:
         variables = {"LD_PRELOAD": str(BUILD.library), "CARPOOL_SUMMARY_JSON": str(self.summary_file)}
         return with_variables({**variables, **settings}, [EXCHANGER])
 
@@ -67,7 +67,7 @@ class Start(JobCase):
                 self.assertRegex(job.stderr, "not loaded Carpool.*-x LD_PRELOAD")
 
     def test_calls_in_a_finalize_callback_are_served(self) -> None:
-        self.launch(2, self.pooled([EXCHANGER, "10", "finalize"]))
+        self.launch(2, self.with_carpool([EXCHANGER, "10", "finalize"]))
         self.assert_all_accelerated()
 
     def test_sessions(self) -> None:
@@ -75,11 +75,11 @@ class Start(JobCase):
             self.skipTest("Open MPI 4 has no Sessions")
         for mode in ("session", "both"):
             with self.subTest(mode):
-                self.launch(3, self.pooled([EXCHANGER, "10", mode], {"CARPOOL_PRETEND_NODES": "0,0,1"}))
+                self.launch(3, self.with_carpool([EXCHANGER, "10", mode], {"CARPOOL_PRETEND_NODES": "0,0,1"}))
                 self.assert_all_accelerated()
 
     def test_a_spawned_process_may_lack_carpool(self) -> None:
         if BUILD.launch(1, 1, [EXCHANGER, "1", "spawn"]).returncode != 0:
             self.skipTest("this MPI cannot spawn here")
-        self.launch(2, self.pooled([EXCHANGER, "10", "spawn"]))
+        self.launch(2, self.with_carpool([EXCHANGER, "10", "spawn"]))
         self.assert_all_passed("outsiders")

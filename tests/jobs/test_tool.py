@@ -20,7 +20,7 @@ class Run(JobCase):
         self.assertEqual((after, preload), (before, f"libm.so.6:{BUILD.library}"))
 
     def test_leaves_the_programs_arguments_alone(self) -> None:
-        words = [
+        args = [
             "--policy",
             "-h",
             "--",
@@ -35,8 +35,8 @@ class Run(JobCase):
         ]
         for separator in ([], ["--"], ["--summary"], ["--policy=never", "--"]):
             with self.subTest(separator):
-                job = succeeded(run([BUILD.carpool, "run", *separator, "printf", "%s\\n", *words]))
-                self.assertEqual(job.stdout.splitlines(), words)
+                job = succeeded(run([BUILD.carpool, "run", *separator, "printf", "%s\\n", *args]))
+                self.assertEqual(job.stdout.splitlines(), args)
 
     def test_runs_a_program_that_is_named_like_a_command(self) -> None:
         (self.scratch / "bench").symlink_to("/bin/echo")
@@ -73,7 +73,7 @@ class Run(JobCase):
 
 class Usage(JobCase):
     def test_bad_usage_gets_one_line_that_names_the_cause(self) -> None:
-        for words, cause in (
+        for args, cause in (
             ([], "no command"),
             (["fly"], "fly"),
             (["run"], "needs a program"),
@@ -91,13 +91,13 @@ class Usage(JobCase):
             (["bench", "--sizes", "0"], "--sizes: '0'"),
             (["bench", "--pattern", "dense"], "--pattern: 'dense'"),
         ):
-            with self.subTest(words):
-                job = run([BUILD.carpool, *words])
+            with self.subTest(args):
+                job = run([BUILD.carpool, *args])
                 self.assertEqual((job.returncode, job.stdout), (2, ""))
                 self.assertRegex(job.stderr, rf"\Acarpool: .*{cause}.*\n\Z")
 
     def test_output_that_is_lost_is_an_error(self) -> None:
-        for words in (
+        for args in (
             "info",
             "--version",
             "plan barrier --nodes 2 --ppn 2",
@@ -105,9 +105,9 @@ class Usage(JobCase):
             "bench barrier --repeats 1",
             "bench barrier --repeats 1 --json",
         ):
-            with self.subTest(words):
-                command = ["sh", "-c", f'exec "$0" {words} >/dev/full', str(BUILD.carpool)]
-                job = BUILD.launch(1, 1, command) if words.startswith("bench") else run(command)
+            with self.subTest(args):
+                command = ["sh", "-c", f'exec "$0" {args} >/dev/full', str(BUILD.carpool)]
+                job = BUILD.launch(1, 1, command) if args.startswith("bench") else run(command)
                 self.assertNotEqual(job.returncode, 0)
                 self.assertIn("No space left", job.stderr)
 

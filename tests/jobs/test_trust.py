@@ -2,15 +2,15 @@
 
 import re
 
-from harness.jobs import Variables, Words, run, with_variables
+from harness.jobs import Args, Variables, run, with_variables
 from job_case import BUILD, BUILT, EXCHANGER, HAS_PROGRESS_HOOK, SANITIZER, JobCase
 
-LONG_BLOCKS: Words = [BUILT / "corner_cases", "long_blocks"]
+LONG_BLOCKS: Args = [BUILT / "corner_cases", "long_blocks"]
 
 
 class Trust(JobCase):
-    def under(self, options: Words, command: Words, variables: Variables | None = None) -> Words:
-        carpool: Words = [BUILD.carpool, "run", "--summary-json", self.summary_file, *options]
+    def under(self, options: Args, command: Args, variables: Variables | None = None) -> Args:
+        carpool: Args = [BUILD.carpool, "run", "--summary-json", self.summary_file, *options]
         return with_variables({**SANITIZER, **(variables or {})}, [*carpool, *command])
 
     def test_verify_is_content_with_right_bytes(self) -> None:
@@ -22,7 +22,7 @@ class Trust(JobCase):
         )
 
     def test_verify_names_a_wrong_byte_and_gives_the_program_the_mpis(self) -> None:
-        def digests(command: Words) -> tuple[list[str], str]:
+        def digests(command: Args) -> tuple[list[str], str]:
             job = self.launch(2, command)
             return sorted(job.stdout.splitlines()), job.stderr
 

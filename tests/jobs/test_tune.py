@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from harness.jobs import Finished, Variables, Words, run, succeeded
+from harness.jobs import Args, Finished, Variables, run, succeeded
 from job_case import BUILD, EXCHANGER, JobCase
 
 TUNE = [str(BUILD.carpool), "tune"]
@@ -21,10 +21,10 @@ STRAY = "(setsid sh -c 'echo $$ >>strays; exec sleep 100' &); until [ -s strays 
 
 
 class Tune(JobCase):
-    def tune(self, options: Words, command: Words, variables: Variables | None = None) -> Finished:
+    def tune(self, options: Args, command: Args, variables: Variables | None = None) -> Finished:
         return run([*TUNE, *options, "--", *command], variables, 60, self.scratch)
 
-    def answer(self, options: Words, command: Words, variables: Variables | None = None) -> Any:
+    def answer(self, options: Args, command: Args, variables: Variables | None = None) -> Any:
         return json.loads(succeeded(self.tune(["--json", *options], command, variables)).stdout)
 
     def script(self, text: str) -> Path:
@@ -34,7 +34,7 @@ class Tune(JobCase):
         return path
 
     def candidates(self, *values: str) -> list[str]:
-        entries = [{"group": "road", "name": value, "set": {"ROAD": value}} for value in values]
+        entries = [{"group": "choice", "name": value, "set": {"CHOICE": value}} for value in values]
         path = self.scratch / "candidates.json"
         path.write_text(json.dumps({"candidates": entries}))
         return ["--mpi", "mpich", "--candidates", str(path)]
@@ -57,7 +57,7 @@ class Tune(JobCase):
         self.assertEqual(answer["best"]["command"][1:], ["--mca", "btl", "self,sm,tcp"])
 
     def test_the_pasted_lines_give_the_winning_run(self) -> None:
-        job = self.script('[ "$ROAD$1" = "it\'s \\$fast;a b" ] && echo took 1 || echo took 2')
+        job = self.script('[ "$CHOICE$1" = "it\'s \\$fast;a b" ] && echo took 1 || echo took 2')
         tuned = succeeded(self.tune([*BY_METRIC, *self.candidates("slow", "it's $fast;")], [job, "a b"]))
         self.assertIn("runs many times", tuned.stderr)
         self.assertIn("2.0 times as fast", " ".join(tuned.stdout.split()))
@@ -66,9 +66,9 @@ class Tune(JobCase):
     def test_says_when_nothing_wins_and_resets_and_feeds_every_run(self) -> None:
         job = self.script("mkdir output && cat >>fed && echo took 1")
         (self.scratch / "input").write_text("line\n")
-        words = [*TUNE, *BY_METRIC, *self.candidates("a", "b"), "--before", "rm -rf output", "--", job]
+        args = [*TUNE, *BY_METRIC, *self.candidates("a", "b"), "--before", "rm -rf output", "--", job]
         for shell in ('"$@" <input', 'cat input | "$@"'):
-            tuned = succeeded(run(["sh", "-c", shell, "sh", *words], directory=self.scratch))
+            tuned = succeeded(run(["sh", "-c", shell, "sh", *args], directory=self.scratch))
             self.assertIn("Nothing beats the noise.", tuned.stdout)
             self.assertIn("up to 7 runs", tuned.stderr)
             self.assertIn("run 7,", tuned.stderr)
@@ -120,9 +120,9 @@ class Tune(JobCase):
 
     def test_a_faster_run_with_other_results_does_not_win(self) -> None:
         job = self.script(
-            '[ "$ROAD" ] && echo took 1 || echo took 2; [ "$ROAD" != dies ] || exit 0; '
-            '[ "$ROAD" = sum ] && echo sum 41 || echo sum 42; [ "$ROAD" != lazy ] || exit 0; '
-            """[ "$ROAD" = bits ] && printf 'a\\0' >data || printf 'b\\0' >data"""
+            '[ "$CHOICE" ] && echo took 1 || echo took 2; [ "$CHOICE" != dies ] || exit 0; '
+            '[ "$CHOICE" = sum ] && echo sum 41 || echo sum 42; [ "$CHOICE" != lazy ] || exit 0; '
+            """[ "$CHOICE" = bits ] && printf 'a\\0' >data || printf 'b\\0' >data"""
         )
         answer = self.answer([*BY_METRIC, *self.candidates("dies", "sum", "lazy", "bits", "sound")], [job])
         self.assertEqual(
@@ -147,8 +147,8 @@ class Tune(JobCase):
             path.write_text("a week's work")
         for ending in ("echo took 1", "exit 3"):
             job = self.script(f'echo new | tee result >"$1"; rm -rf out; {ending}')
-            words = [*TUNE, *BY_METRIC, *self.candidates("a"), "--", job, files[2]]
-            self.assertIn("put back", run(words, directory=folder).stderr)
+            args = [*TUNE, *BY_METRIC, *self.candidates("a"), "--", job, files[2]]
+            self.assertIn("put back", run(args, directory=folder).stderr)
             self.assertEqual({path.read_text() for path in files}, {"a week's work"})
         self.assertEqual({path.read_text() for path in folder.glob(".carpool-tune-*/after/*")}, {"new\n"})
 
@@ -163,13 +163,13 @@ class Tune(JobCase):
 
     def test_drops_a_failure_and_a_hang_and_ends_only_their_processes(self) -> None:
         job = self.script(
-            "case $ROAD in fail) echo took 0.1; exit 3;; hush) echo Fatal error in MPI_Init, took 0.1; exit;; "
+            "case $CHOICE in fail) echo took 0.1; exit 3;; hush) echo Fatal error in MPI_Init, took 0.1; exit;; "
             f"hang) {STRAY}; sleep 100;; esac; echo took 1"
         )
         # The bystander becomes a child of the tool itself.
         shell = 'sleep 60 >/dev/null 2>&1 & echo $! >bystander; exec "$@"'
-        words = [*TUNE, "--json", *BY_METRIC, *self.candidates("fail", "hush", "hang"), "--", job]
-        answer = json.loads(succeeded(run(["sh", "-c", shell, "sh", *words], directory=self.scratch)).stdout)
+        args = [*TUNE, "--json", *BY_METRIC, *self.candidates("fail", "hush", "hang"), "--", job]
+        answer = json.loads(succeeded(run(["sh", "-c", shell, "sh", *args], directory=self.scratch)).stdout)
         bystander = int((self.scratch / "bystander").read_text())
         self.assertRegex(Path(f"/proc/{bystander}/status").read_text(), r"State:\s+[SR]")
         os.kill(bystander, signal.SIGKILL)
@@ -180,7 +180,7 @@ class Tune(JobCase):
         self.assertEqual(self.living_strays(), [])
 
     def test_drops_a_run_that_dies_early_behind_a_pipe(self) -> None:
-        job = self.script('if [ "$ROAD" ]; then echo Cannot open device; else sleep 0.4; fi | cat')
+        job = self.script('if [ "$CHOICE" ]; then echo Cannot open device; else sleep 0.4; fi | cat')
         answer = self.answer(self.candidates("broken"), [job])
         self.assertEqual((answer["best"], answer["candidates"][0]["verdict"]), (None, "failed"))
 
@@ -190,7 +190,7 @@ class Tune(JobCase):
         self.assertIn("no candidate", tuned.stderr)
 
     def test_a_signal_leaves_nothing_behind(self) -> None:
-        job = self.script(f'[ -z "$ROAD" ] || {{ {STRAY}; sleep 100; }}')
+        job = self.script(f'[ -z "$CHOICE" ] || {{ {STRAY}; sleep 100; }}')
         for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
             (self.scratch / "strays").unlink(missing_ok=True)
             with subprocess.Popen(
@@ -211,11 +211,11 @@ class Tune(JobCase):
                 self.assertEqual(json.loads(output)["cut_short"], "it was interrupted")
 
     def test_bad_usage_has_a_cause(self) -> None:
-        cases: list[tuple[Words, Words, str]] = [
+        cases: list[tuple[Args, Args, str]] = [
             ([], [], "needs a command"),
             ([], ["./absent"], "cannot run ./absent"),
             (["--budget", "soon"], ["true"], "--budget"),
-            (["--only", "roads"], ["true"], "not one of transport"),
+            (["--only", "unknown"], ["true"], "not one of transport"),
             (["--candidates", "/dev/null"], ["true"], "no list of candidates"),
             (["--metric", "("], ["true"], "no regular expression"),
             (BY_METRIC, ["true"], "matches no line"),

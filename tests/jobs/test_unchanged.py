@@ -1,20 +1,20 @@
 """A program that works on the MPI by itself prints the same under Carpool's default settings."""
 
-from harness.jobs import Variables, Words, succeeded
+from harness.jobs import Args, Variables, succeeded
 from job_case import BUILD, BUILT, HAS_PROGRESS_HOOK, JobCase
 
 CORNER_CASES = BUILT / "corner_cases"
 
 
 class Unchanged(JobCase):
-    def lines(self, ranks: int, command: Words, variables: Variables | None) -> list[str]:
+    def lines(self, ranks: int, command: Args, variables: Variables | None) -> list[str]:
         job = succeeded(BUILD.launch(1, ranks, command, variables, limit=60, directory=self.scratch))
         lines = sorted(line for line in job.stdout.splitlines() if line.startswith("rank "))
         self.assertEqual(len(lines), ranks)
         return lines
 
     def same(
-        self, case: str | Words, served: str | None, *layouts: str, variables: Variables | None = None
+        self, case: str | Args, served: str | None, *layouts: str, variables: Variables | None = None
     ) -> None:
         """Each layout names the node of every rank. Some calls of the operation `served` must be Carpool's."""
         command = [CORNER_CASES, case] if isinstance(case, str) else case
@@ -22,8 +22,8 @@ class Unchanged(JobCase):
         ranks = len(layouts[0].split(","))
         expected = self.lines(ranks, command, variables)
         for layout in layouts:
-            pooled = self.pooled(command, {"CARPOOL_PRETEND_NODES": layout}, "auto")
-            self.assertEqual(self.lines(ranks, pooled, variables), expected, layout)
+            preloaded = self.with_carpool(command, {"CARPOOL_PRETEND_NODES": layout}, "auto")
+            self.assertEqual(self.lines(ranks, preloaded, variables), expected, layout)
             if served:
                 self.assertGreater(self.counts()[served][1], 0, layout)
 

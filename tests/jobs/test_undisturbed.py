@@ -4,7 +4,7 @@ import signal
 import struct
 from typing import Any
 
-from harness.jobs import Finished, Words, run, succeeded
+from harness.jobs import Args, Finished, run, succeeded
 from job_case import BUILD, BUILT
 from profile_case import ProfileCase
 
@@ -13,7 +13,7 @@ HANDLE_USER = BUILT / "handle_user"
 
 
 class ObserverCase(ProfileCase):
-    def alone(self, command: Words) -> Finished:
+    def alone(self, command: Args) -> Finished:
         """With no launcher, so that the status is the process's own."""
         return run(command, BUILD.one_host(False), 60, self.scratch)
 
@@ -42,7 +42,7 @@ class Signals(ObserverCase):
     def test_actions_and_masks_are_the_programs_own(self) -> None:
         seen = self.assert_unchanged("actions")
         self.assertIn("15: default", seen)
-        self.assertEqual(self.alone(self.pooled([OBSERVER, "actions"])).stdout, seen)
+        self.assertEqual(self.alone(self.with_carpool([OBSERVER, "actions"])).stdout, seen)
 
     def test_no_sleep_is_cut_short(self) -> None:
         self.assertEqual(self.assert_unchanged("sleeps"), "0 cut short\n")
@@ -88,7 +88,7 @@ class Stacks(ObserverCase):
         if BUILD.cached("CARPOOL_SANITIZE"):
             self.skipTest("the sanitizer's frames are larger")
 
-        def depth(command: Words) -> int:
+        def depth(command: Args) -> int:
             return int(succeeded(self.alone(["env", "LD_BIND_NOW=1", *command])).stdout)
 
         self.assertLess(depth(self.recorded([OBSERVER, "depth"])), depth([OBSERVER, "depth"]) + 2048)
@@ -97,7 +97,7 @@ class Stacks(ObserverCase):
 
 class Descriptors(ObserverCase):
     def with_arena(self, mode: str) -> Finished:
-        options: Words = ["--policy", "auto", "--summary-json", self.summary_file]
+        options: Args = ["--policy", "auto", "--summary-json", self.summary_file]
         job = self.launch(2, self.recorded([*options, OBSERVER, mode]))
         self.assertGreater(self.counts()["barrier"][1], 0)
         self.assert_sampled("profile")
@@ -123,9 +123,9 @@ class Handles(ProfileCase):
         sites = [site for site in recorded["sites"] if site["operation"] == operation]
         return {(part["size"], part["locality"]) for site in sites for part in site["parts"]}
 
-    def circles_of(self, seat: int) -> set[int]:
+    def communicator_ids_of(self, local_rank: int) -> set[int]:
         """From the rank's last slot, by docs/profile-format.md."""
-        content = next(self.scratch.glob(f"profile/*/{seat}-*")).read_bytes()
+        content = next(self.scratch.glob(f"profile/*/{local_rank}-*")).read_bytes()
         at = 64 + max((256 << 10, 1152 << 10), key=lambda slot: struct.unpack_from("<Q", content, slot + 40))
         while (section := struct.unpack_from("<II", content, at))[0] != 6:
             at += 16 + section[1]
@@ -139,12 +139,12 @@ class Handles(ProfileCase):
 
     def test_a_delete_callback_leaves_nothing_to_the_next_communicator(self) -> None:
         self.assertEqual(self.parts_after("calls-back", "bcast"), {(4, "on-node")})
-        self.assertEqual(len(self.circles_of(0)), 1)
+        self.assertEqual(len(self.communicator_ids_of(0)), 1)
 
     def test_nonblocking_copies_have_ids_of_their_own_and_the_same_on_all_ranks(self) -> None:
         self.parts_after("copies", "barrier")
-        self.assertEqual(len(self.circles_of(0)), 3)
-        self.assertEqual(self.circles_of(0), self.circles_of(1))
+        self.assertEqual(len(self.communicator_ids_of(0)), 3)
+        self.assertEqual(self.communicator_ids_of(0), self.circles_of(1))
 
     def test_error_handlers_see_only_the_programs_calls(self) -> None:
         self.assertEqual(self.parts_after("errs", "allreduce"), {(4, "off-node")})

@@ -1,15 +1,16 @@
 """Measures `auto` where Carpool has little to gain, and much to lose."""
 
 from harness.bench import bench
-from harness.jobs import Build, Variables, Words, succeeded, with_variables
+from harness.jobs import Args, Build, Variables, succeeded, with_variables
 from harness.table import Builds, Rows, ratio, size
 
-GOAL = 0.95
+# A lower ratio counts as a loss.
+LOSS = 0.95
 
 
-def worst_cases(builds: Builds) -> Rows:
+def single_calls(builds: Builds) -> Rows:
     build = builds.main
-    yield ["Hosts x ranks", "Lowest ratio", "Its call", "Rows under the goal"]
+    yield ["Hosts x ranks", "Lowest ratio", "Its call", f"Cases under {LOSS}x"]
     by_pair = ("alltoallv", "ialltoallv")
     uniform = ("alltoall", "alltoallw", "ialltoall", "alltoall_init", "allgather", "bcast", "allreduce")
     for hosts, ranks in ((1, 2), (1, 16), (4, 1), (4, 4)):
@@ -18,10 +19,10 @@ def worst_cases(builds: Builds) -> Rows:
         for pattern in ("skewed", "sparse"):
             rows += bench(build, hosts, ranks, pattern, sizes, operations=by_pair)
         worst = min(rows, key=lambda row: row.ratio)
-        under = f"{sum(row.ratio < GOAL for row in rows)} of {len(rows)}"
+        under = f"{sum(row.ratio < LOSS for row in rows)} of {len(rows)}"
         yield [
             f"{hosts} x {ranks}",
-            ratio(worst.ratio, GOAL, 2),
+            ratio(worst.ratio, 2),
             f"{worst.operation.capitalize()} of {size(worst.size)}",
             under,
         ]
@@ -31,11 +32,11 @@ def communicators(builds: Builds) -> Rows:
     yield ["Hosts x ranks", *(build.mpi for build in builds.open_mpis)]
     for hosts, ranks in ((1, 2), (1, 16), (2, 4)):
         times = [run_cases(build, hosts, ranks, ["short-lived"])["short-lived"] for build in builds.open_mpis]
-        yield [f"{hosts} x {ranks}", *(ratio(mpi / carpool, GOAL, 2) for mpi, carpool, _ in times)]
+        yield [f"{hosts} x {ranks}", *(ratio(mpi / carpool, 2) for mpi, carpool, _ in times)]
 
 
 def run_cases(
-    build: Build, hosts: int, ranks: int, names: Words, variables: Variables | None = None
+    build: Build, hosts: int, ranks: int, names: Args, variables: Variables | None = None
 ) -> dict[str, list[float]]:
     """By case: the seconds of the MPI, those of Carpool, and the share of the calls that it accelerated."""
     program = build.directory / "tests" / "jobs" / "hard_cases"
@@ -61,7 +62,7 @@ HARD_CASES = {
 
 def hard_cases(builds: Builds) -> Rows:
     def cell(times: list[float] | None) -> str:
-        return f"{ratio(times[0] / times[1], GOAL, 2)} ({times[2]:.0%})" if times else ""
+        return f"{ratio(times[0] / times[1], 2)} ({times[2]:.0%})" if times else ""
 
     build, names = builds.main, list(HARD_CASES)
     yield ["Step", "1 x 2", "2 x 4", "4 x 1", "2 x 2, delayed"]

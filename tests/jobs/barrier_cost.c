@@ -1,5 +1,5 @@
 /* The least that a collective can cost on shared cores: processes that do nothing but wait until all have
- * come. Prints the seconds of a round. Usage: turns PROCESSES yield|sleep */
+ * come. Prints the seconds of a round. Usage: barrier_cost PROCESSES yield|sleep */
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>

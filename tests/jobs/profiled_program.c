@@ -1,4 +1,4 @@
-/* Does one awkward thing while it is being recorded. Usage: subject MODE */
+/* Does one awkward thing while it is being recorded. Usage: profiled_program MODE */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <pthread.h>
@@ -44,14 +44,15 @@ static void polls_in_vain(void) {
   int value = 0;
   MPI_Request requests[] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   MPI_Irecv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &requests[1]);
-  for (int turn = 0, found = 0; requests[1] != MPI_REQUEST_NULL; turn = 1 - turn)
-    MPI_Test(&requests[turn], &found, MPI_STATUS_IGNORE);
+  for (int iteration = 0, found = 0; requests[1] != MPI_REQUEST_NULL; iteration = 1 - iteration)
+    MPI_Test(&requests[iteration], &found, MPI_STATUS_IGNORE);
   MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
 }
 
 static void polls_often(void) {
   int found = 0;
-  for (int turn = 0; turn < 100000; ++turn) MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+  for (int iteration = 0; iteration < 100000; ++iteration)
+    MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
   WORK_FOR(0.3);
 }
 
@@ -74,9 +75,9 @@ static void leaves_on_sigterm(void) {
 
 static void forks(void) {
   take_steps(10);
-  for (int turn = 0; turn < 2; ++turn) {
+  for (int iteration = 0; iteration < 2; ++iteration) {
     const pid_t child = fork();
-    if (child == 0 && turn == 0) raise(SIGTERM);
+    if (child == 0 && iteration == 0) raise(SIGTERM);
     if (child == 0) _exit(3);
     int status = 0;
     waitpid(child, &status, 0);
@@ -85,7 +86,7 @@ static void forks(void) {
   take_steps(10);
 }
 
-/* Each child takes the loader's lock, which it must not have inherited from the recorder's thread. */
+/* Each child takes the loader's lock, which it must not have inherited from the profiler's thread. */
 static void forks_and_loads(void) {
   for (const double until = MPI_Wtime() + 2; MPI_Wtime() < until;) {
     dlclose(dlopen("libresolv.so.2", RTLD_NOW));
@@ -136,14 +137,14 @@ static int count_particles(void) { return library_sum(1) + 1; }
 static int count_cells(void) { return library_sum(2) + 1; }
 
 static void uses_library(void) {
-  for (int turn = 0; turn < 30; ++turn) {
+  for (int iteration = 0; iteration < 30; ++iteration) {
     count_particles();
-    if (turn % 3 == 0) count_cells();
+    if (iteration % 3 == 0) count_cells();
   }
 }
 
 static void* reduce_alone(void* comm) {
-  for (int turn = 0; turn < 500; ++turn) MPI_Barrier(*(MPI_Comm*)comm);
+  for (int iteration = 0; iteration < 500; ++iteration) MPI_Barrier(*(MPI_Comm*)comm);
   return NULL;
 }
 
@@ -151,7 +152,7 @@ static void uses_threads(void) {
   MPI_Comm comms[4];
   pthread_t threads[4];
   for (int index = 0; index < 4; ++index) MPI_Comm_dup(MPI_COMM_SELF, &comms[index]);
-  for (int turn = 0; turn < 10; ++turn) {
+  for (int iteration = 0; iteration < 10; ++iteration) {
     for (int index = 0; index < 4; ++index)
       pthread_create(&threads[index], NULL, reduce_alone, &comms[index]);
     for (int index = 0; index < 4; ++index) pthread_join(threads[index], NULL);
@@ -172,11 +173,11 @@ static void descend(unsigned path, int depth) {
 }
 
 static void floods(void) {
-  for (unsigned turn = 0; turn < 400000; ++turn) {
+  for (unsigned iteration = 0; iteration < 400000; ++iteration) {
     MPI_Comm comm = MPI_COMM_NULL;
-    if (turn % 20 == 0) MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    descend(turn * 2654435761U, 16);
-    if (turn % 20 == 0) MPI_Comm_free(&comm);
+    if (iteration % 20 == 0) MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    descend(iteration * 2654435761U, 16);
+    if (iteration % 20 == 0) MPI_Comm_free(&comm);
   }
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);

@@ -1,4 +1,4 @@
-"""The recorder sees every kind of call, changes nothing, and stays within its bounds."""
+"""The profiler sees every kind of call, changes nothing, and stays within its bounds."""
 
 import re
 import shutil
@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.jobs import succeeded, with_variables
 from job_case import BUILD, BUILT, EXCHANGER, SANITIZER, rank_tests
-from profile_case import SUBJECT, ProfileCase
+from profile_case import PROFILED, ProfileCase
 
 
 def parts_by_operation(report: Any) -> dict[str, set[tuple[int | None, str | None]]]:
@@ -18,7 +18,7 @@ def parts_by_operation(report: Any) -> dict[str, set[tuple[int | None, str | Non
     return parts
 
 
-class Recorder(ProfileCase):
+class Profiler(ProfileCase):
     def test_sizes_and_localities_of_every_kind_of_call(self) -> None:
         plain = self.launch(4, [BUILT / "every_call"])
         variables = {"CARPOOL_PRETEND_NODES": "0,0,1,1", "OMPI_MCA_io": "^ompio"}
@@ -79,7 +79,7 @@ class Recorder(ProfileCase):
             self.assertIn("alltoallv", [site["operation"] for site in run["sites"]])
 
     def test_sites_behind_a_wrapper_library(self) -> None:
-        self.record(2, [SUBJECT, "library"])
+        self.record(2, [PROFILED, "library"])
         sites = self.report()["runs"][0]["sites"]
         self.assertEqual(
             {(site["function"], site["stack"][1]["function"]): site["calls"] for site in sites},
@@ -87,12 +87,12 @@ class Recorder(ProfileCase):
         )
 
     def test_threads_that_come_and_go(self) -> None:
-        self.record(1, [SUBJECT, "threads"])
+        self.record(1, [PROFILED, "threads"])
         calls = {site["function"]: site["calls"] for site in self.report()["runs"][0]["sites"]}
         self.assertEqual(calls, {"uses_threads": 4, "reduce_alone": 10 * 4 * 500})
 
     def test_untimed_polls_are_counted_and_the_work_after_them_is_work(self) -> None:
-        self.record(1, [SUBJECT, "often"])
+        self.record(1, [PROFILED, "often"])
         (run,) = self.report()["runs"]
         self.assertEqual([(site["operation"], site["calls"]) for site in run["sites"]], [("iprobe", 100_000)])
         self.assertGreaterEqual(run["compute_seconds"], 0.3)
@@ -100,7 +100,7 @@ class Recorder(ProfileCase):
     def test_only_known_settings_are_stored_with_their_values(self) -> None:
         known = {"UCX_LOG_LEVEL": "error", "CARPOOL_STAGING": "4M"}
         unknown = {"FI_X_PASSWD": "hunter2", "OMPI_MCA_mca_base_env_list": "API_TOKEN=hunter2"}
-        self.record(1, [SUBJECT, "steady", "hunter2"], variables={**known, **unknown, "MY_WORD": "hunter2"})
+        self.record(1, [PROFILED, "steady", "hunter2"], variables={**known, **unknown, "MY_WORD": "hunter2"})
         settings = self.report()["runs"][0]["settings"]
         expected = {**known, **dict.fromkeys(unknown, "(withheld)"), "MY_WORD": None, "CARPOOL_PROFILE": None}
         self.assertEqual({name: settings.get(name) for name in expected}, expected)
@@ -109,8 +109,8 @@ class Recorder(ProfileCase):
 
     def test_nothing_is_recorded_if_only_some_ranks_ask(self) -> None:
         parts = [
-            (1, self.recorded([SUBJECT, "steady"])),
-            (1, self.pooled([SUBJECT, "steady"], policy="never")),
+            (1, self.recorded([PROFILED, "steady"])),
+            (1, self.with_carpool([PROFILED, "steady"], policy="never")),
         ]
         job = succeeded(BUILD.launch_parts(parts))
         self.assertEqual(job.stderr.count("only some ranks have CARPOOL_PROFILE"), 1)
@@ -123,7 +123,7 @@ class Recorder(ProfileCase):
             "CARPOOL_PROFILE": "profile",
             "CARPOOL_SAMPLING": "off",
         }
-        self.launch(2, with_variables(variables, [SUBJECT, "steady"]))
+        self.launch(2, with_variables(variables, [PROFILED, "steady"]))
         report = self.report()
         self.assertEqual((report["runs"][0]["steps"], report["runs"][0]["functions"]), (20, []))
         self.assertIn("no stack samples", " ".join(report["notes"]))
@@ -131,7 +131,7 @@ class Recorder(ProfileCase):
     def test_node_local_directories_are_merged(self) -> None:
         nodes = {"CARPOOL_PRETEND_NODES": "0,1"}
         succeeded(
-            BUILD.launch_parts([(1, self.recorded([SUBJECT, "steady"], disk, nodes)) for disk in ("a", "b")])
+            BUILD.launch_parts([(1, self.recorded([PROFILED, "steady"], disk, nodes)) for disk in ("a", "b")])
         )
         self.assertEqual(self.finding(self.report("a"), "incomplete")["ranks"], [1])
         shutil.copytree(self.scratch / "b", self.scratch / "a" / "from b")
@@ -146,9 +146,9 @@ class Recorder(ProfileCase):
         def peak_kib(output: str) -> int:
             return max(map(int, re.findall(r"peak KiB (\d+)", output)))
 
-        plain = peak_kib(self.launch(2, [SUBJECT, "floods"]).stdout)
+        plain = peak_kib(self.launch(2, [PROFILED, "floods"]).stdout)
         self.assertLess(
-            peak_kib(self.launch(2, self.recorded([SUBJECT, "floods"])).stdout) - plain, 16 * 1024
+            peak_kib(self.launch(2, self.recorded([PROFILED, "floods"])).stdout) - plain, 16 * 1024
         )
         (file,) = self.scratch.glob("profile/*/*")
         self.assertLessEqual(file.stat().st_size, 2 * 2 * 2**20)
