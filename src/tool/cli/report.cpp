@@ -27,10 +27,10 @@ struct ReportRequest {
   std::string extra_p;
 };
 
-void check_outputs(const ReportRequest& request, const LaunchChoice& choice) {
+void check_outputs(const ReportRequest& request, const ChosenProfiles& choice) {
   std::vector<std::filesystem::path> inputs(request.binaries.begin(), request.binaries.end());
-  for (const Launch& launch : choice.launches)
-    inputs.insert(inputs.end(), launch.files().begin(), launch.files().end());
+  for (const Profile& profile : choice.profiles)
+    inputs.insert(inputs.end(), profile.files().begin(), profile.files().end());
   for (const auto& [output, format] : {std::pair(request.html, kPageOutput),
                                        {request.pack, kPackOutput},
                                        {request.folded, kFoldedOutput},
@@ -44,14 +44,14 @@ void check_outputs(const ReportRequest& request, const LaunchChoice& choice) {
 void run_report(const ReportRequest& request) {
   // Or libdw would send the build id of every file without debug information to those servers.
   unsetenv("DEBUGINFOD_URLS");
-  const LaunchChoice choice = choose_launches({request.paths.begin(), request.paths.end()});
+  const ChosenProfiles choice = choose_profiles({request.paths.begin(), request.paths.end()});
   check_outputs(request, choice);
   Symbols symbols({request.binaries.begin(), request.binaries.end()});
 
   std::size_t ranks = 0;
-  for (const Launch& launch : choice.launches) ranks += launch.ranks_present().size();
+  for (const Profile& profile : choice.profiles) ranks += profile.ranks_present().size();
   ProgressLine progress("reading ranks", ranks);
-  Report report = diagnose(choice.launches, symbols, [&](std::size_t done) { progress.show(done); });
+  Report report = diagnose(choice.profiles, symbols, [&](std::size_t done) { progress.show(done); });
   report.notes.insert(report.notes.begin(), choice.notes.begin(), choice.notes.end());
 
   const auto write = [&](const std::string& path, const OutputFormat& format,
@@ -63,7 +63,7 @@ void run_report(const ReportRequest& request) {
   write(request.extra_p, kExtraPOutput, as_extra_p);
   if (!request.pack.empty()) {
     write_output_file(request.pack, kPackOutput,
-                      [&](std::ostream& out) { write_pack(out, choice.launches, symbols); });
+                      [&](std::ostream& out) { write_pack(out, choice.profiles, symbols); });
     warn(
         "the pack holds host names, paths, function names and the MPI's settings, but no arguments or data. "
         "Only you can read it until you send it");

@@ -7,7 +7,7 @@
 #include "common/units.h"
 #include "tool/explain/questions.h"
 #include "tool/explain/thresholds.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/readers/operations.h"
 
 namespace carpool::tool {

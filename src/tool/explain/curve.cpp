@@ -7,7 +7,7 @@
 #include "common/format.h"
 #include "common/statistics.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/readers/operations.h"
 
 namespace carpool::tool {

@@ -8,7 +8,7 @@
 #include "common/statistics.h"
 #include "common/units.h"
 #include "tool/explain/questions.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {
@@ -70,7 +70,8 @@ class Comparison {
     Finding finding{.kind = FindingKind::difference,
                     .cost = std::max(kLeastRatio, mean_ratio()),
                     .operation = slower_.table->operation,
-                    .ratio = widest.ratio()};
+                    .ratio = widest.ratio(),
+                    .details = DifferenceDetails{}};
     if (slower_.has_sizes()) finding.size = widest.slower->place;
     finding.runs = slower_.tables;
     finding.runs.insert(finding.runs.end(), faster_.tables.begin(), faster_.tables.end());
@@ -88,7 +89,8 @@ class Comparison {
         "Find what differs between the two runs. 'carpool run --profile' on both, and 'carpool report', "
         "split the gap by call.";
     if (!slower_.has_sizes()) return finding;
-    for (const PointPair& pair : pairs_) finding.ratios.emplace_back(pair.slower->place, pair.ratio());
+    for (const PointPair& pair : pairs_)
+      std::get<DifferenceDetails>(finding.details).ratios.emplace_back(pair.slower->place, pair.ratio());
     if (!slower_.table->is_bandwidth) add_steady_gaps(finding);
     name_the_cause(finding);
     return finding;

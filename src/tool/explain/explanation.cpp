@@ -5,7 +5,7 @@
 
 #include "common/format.h"
 #include "tool/explain/questions.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {

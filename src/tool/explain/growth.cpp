@@ -6,7 +6,7 @@
 #include "common/units.h"
 #include "tool/explain/questions.h"
 #include "tool/findings/fit.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {
@@ -46,7 +46,7 @@ std::optional<Finding> growth_over(std::vector<RankedPoint> all, std::optional<s
   const std::optional<Flow> flow = flow_of(table.operation);
   const bool must_grow = flow && *flow <= Flow::gathered;
   const bool is_natural = must_grow && slope.interval[0] <= 1;
-  finding.slope = slope;
+  finding.details = slope;
   finding.cost =
       is_natural ? 1
                  : std::pow(points.back().ranks / points.front().ranks, slope.exponent - (must_grow ? 1 : 0));
@@ -77,7 +77,8 @@ std::optional<Finding> growth_across(std::span<const Curve* const> curves) {
   std::optional<Finding> steepest;
   for (const auto& [size, points] : {*by_size.begin(), *by_size.rbegin()}) {
     std::optional<Finding> finding = growth_over(points, size > 0 ? std::optional(size) : std::nullopt);
-    if (finding && (!steepest || finding->slope->exponent > steepest->slope->exponent))
+    if (finding && (!steepest ||
+                    std::get<Slope>(finding->details).exponent > std::get<Slope>(steepest->details).exponent))
       steepest = std::move(finding);
   }
   return steepest;

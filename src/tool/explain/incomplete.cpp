@@ -4,7 +4,7 @@
 #include "common/quoting.h"
 #include "common/units.h"
 #include "tool/explain/questions.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {

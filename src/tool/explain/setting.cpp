@@ -4,8 +4,8 @@
 #include "common/quoting.h"
 #include "common/text.h"
 #include "tool/explain/questions.h"
-#include "tool/findings/futility.h"
-#include "tool/findings/words.h"
+#include "tool/findings/ineffective_settings.h"
+#include "tool/findings/phrases.h"
 #include "tool/readers/cells.h"
 
 namespace carpool::tool {
@@ -30,7 +30,7 @@ void check_command(const PastedCommand& command, std::size_t index, FaultySettin
     add(formatted("{} has no effect: it stands after the program, so the launcher does not see it.", words),
         "Move it before the program's name.");
 
-  Surroundings here{.settings = command.passed};
+  MpiEnvironment here{.settings = command.passed};
   for (const auto& [name, value] : command.exported) {
     if (here.settings[name].empty()) here.settings[name] = value;
   }
@@ -40,7 +40,7 @@ void check_command(const PastedCommand& command, std::size_t index, FaultySettin
   here.uses_windows = contains_any(command.benchmark, {"_put", "_get", "_acc", "RMA", "EXT"});
   if (const std::string layer = here.value_of("OMPI_MCA_pml"); layer.find_first_of("^,") == std::string::npos)
     here.layer = layer;
-  for (const Finding& finding : futile_settings_in(here)) add(finding.summary, finding.remedy);
+  for (const Finding& finding : ineffective_settings_in(here)) add(finding.summary, finding.remedy);
 
   for (const auto& [name, value] : command.exported) {
     const bool stays_behind = command.mpi == MpiFamily::open_mpi && command.names_hosts &&

@@ -1,7 +1,7 @@
 #include "common/format.h"
 #include "common/units.h"
 #include "tool/explain/questions.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/readers/operations.h"
 
 namespace carpool::tool {

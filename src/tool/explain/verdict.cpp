@@ -4,7 +4,7 @@
 #include "common/format.h"
 #include "common/units.h"
 #include "tool/explain/questions.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/model/plan.h"
 
 namespace carpool::tool {
@@ -49,7 +49,7 @@ bool add_what_carpool_changes(Finding& finding, const Curve& curve, const Exchan
       {static_cast<Operation>(name - kOperationNames.begin()), static_cast<std::uint64_t>(exchanging.nodes),
        static_cast<std::uint64_t>(exchanging.ppn), static_cast<std::size_t>(exchanging.block_bytes), machine},
       default_settings());
-  finding.messages_per_node = {plan.direct.messages, plan.carpool.messages};
+  std::get<VerdictDetails>(finding.details).messages_per_node = {plan.direct.messages, plan.carpool.messages};
   if (exchanging.nodes == 1)
     return exchanging.block_bytes <= static_cast<double>(default_settings().arena_limit);
   if (plan.carpool.messages >= plan.direct.messages) {
@@ -110,7 +110,7 @@ std::optional<Finding> find_verdict(const Curve& curve, const Machine& machine) 
   finding.ratio = point.seconds / floor;
   finding.size = curve.is_by_ranks ? curve.table->rows.front().size : point.place;
   finding.operation = curve.table->operation;
-  finding.judgement = {worst.achievement.grade, name_of(bound), floor, reachable};
+  finding.details = VerdictDetails{worst.achievement.grade, name_of(bound), floor, reachable};
   finding.runs = curve.tables;
   finding.summary =
       formatted("{} is {}: {}{}, {} times the floor.", capitalised(curve.name), worst.achievement.grade,

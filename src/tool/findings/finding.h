@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 namespace carpool::tool {
@@ -33,8 +34,8 @@ constexpr std::string_view name_of(FindingKind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
-// Users are promised every cause over 15% of a run and none under 5%. The middle leaves room for error both
-// ways.
+// Shares of a run. A cause that costs 15% must be found, and one under 5% must not. The threshold lies
+// midway, which leaves room for error both ways.
 constexpr double kWorthReporting = 0.10;
 constexpr double kNeverWorthReporting = 0.05;
 
@@ -49,6 +50,7 @@ struct StackLine {
 };
 
 using StepRange = std::array<std::uint64_t, 2>;
+using StepRanges = std::vector<StepRange>;
 
 // A power law's exponent, and its 95% interval.
 struct Slope {
@@ -73,11 +75,18 @@ struct SettingChange {
   std::optional<std::string> slower;
 };
 
-struct Judgement {
+struct DifferenceDetails {
+  std::vector<GapPart> parts{};
+  std::vector<SettingChange> settings{};
+  std::vector<std::pair<std::uint64_t, double>> ratios{};  // By size.
+};
+
+struct VerdictDetails {
   std::string_view grade;
   std::string_view bound;
   double floor_seconds = 0;
   double reachable_seconds = 0;
+  std::optional<std::array<std::uint64_t, 2>> messages_per_node{};  // Without Carpool, and with it.
 };
 
 struct Finding {
@@ -93,16 +102,12 @@ struct Finding {
   std::vector<StackLine> stack{};  // The first is the finding's function.
   std::string operation{};
   std::string pattern{};  // Which sort of its kind, such as steady or rotating for late ranks.
-  std::vector<StepRange> stretches{};
   std::optional<double> ratio{};
   std::optional<std::uint64_t> size{};
-  std::optional<Slope> slope{};
-  std::vector<GapPart> parts{};
-  std::vector<SettingChange> settings{};
-  std::vector<std::pair<std::uint64_t, double>> ratios{};  // By size.
-  std::optional<Judgement> judgement{};
-  std::optional<std::array<std::uint64_t, 2>> messages_per_node{};  // Without Carpool, and with it.
   std::vector<std::size_t> runs{};  // Those that show it, as indices into the runs or the tables.
+
+  // What only one kind has: slow steps, growth, a difference or a verdict.
+  std::variant<std::monostate, StepRanges, Slope, DifferenceDetails, VerdictDetails> details{};
 };
 
 using Findings = std::vector<Finding>;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "common/format.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/render/log_chart.h"
 #include "tool/render/svg.h"
 #include "tool/render/tables.h"

@@ -4,7 +4,7 @@
 
 #include "common/format.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 

@@ -2,7 +2,7 @@
 
 #include "common/format.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/render/curves.h"
 #include "tool/render/formats.h"
 #include "tool/render/log_chart.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/format.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/render/charts.h"
 #include "tool/render/markup.h"
 

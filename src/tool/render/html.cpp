@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kTableRows = 12;
 
-std::string pictures_html(const RunView& run, const std::vector<std::string>& culprits) {
+std::string pictures_html(const RunView& run, const std::vector<std::string>& highlighted) {
   const int ranks_a_row = run.heat.front().ranks[1] + 1;
   std::string html =
       element("h3", "Ranks against time") + heat_map(run) +
@@ -20,18 +20,18 @@ std::string pictures_html(const RunView& run, const std::vector<std::string>& cu
     html += element("h3", "Step times") + hint("A step ends at " + run.step_marker + ".") + step_chart(run) +
             '\n';
   if (run.slow_step_stacks.empty())
-    return html + element("h3", "Stacks of the whole run") + flame_graph(run.stacks, culprits) + '\n';
+    return html + element("h3", "Stacks of the whole run") + flame_graph(run.stacks, highlighted) + '\n';
   return html + element("h3", "Stacks in the slow steps") +
          hint("On the ranks that are slow in them. Widths are shares of the sampled time.") +
-         flame_graph(run.slow_step_stacks, culprits) + element("h3", "Stacks in the normal steps") +
-         flame_graph(run.normal_step_stacks, culprits) + '\n';
+         flame_graph(run.slow_step_stacks, highlighted) + element("h3", "Stacks in the normal steps") +
+         flame_graph(run.normal_step_stacks, highlighted) + '\n';
 }
 
 std::string run_html(const RunView& run, const std::string& heading,
-                     const std::vector<std::string>& culprits) {
+                     const std::vector<std::string>& highlighted) {
   std::string html =
-      element("h2", heading) + pictures_html(run, culprits) + element("h3", "Overview") + "<dl>";
-  for (const auto& fact : facts_of(run)) html += element("dt", fact[0]) + element("dd", fact[1]);
+      element("h2", heading) + pictures_html(run, highlighted) + element("h3", "Overview") + "<dl>";
+  for (const auto& fact : overview_rows(run)) html += element("dt", fact[0]) + element("dd", fact[1]);
   return html + "</dl>\n" + table_html(top_sites(run, kTableRows)) +
          table_html(top_functions(run, kTableRows));
 }
@@ -45,10 +45,10 @@ std::string as_html(const Report& report) {
                                 : title_of(report.runs.front());
   std::string html = page_start(title);
 
-  std::vector<std::string> culprits;
+  std::vector<std::string> highlighted;
   for (const Finding& finding : report.findings) {
     html += finding_html(finding, runs_of(finding, report));
-    if (!finding.stack.empty()) culprits.push_back(finding.stack.front().function);
+    if (!finding.stack.empty()) highlighted.push_back(finding.stack.front().function);
   }
   if (report.findings.empty()) html += no_findings_html(no_findings_text());
   if (!report.comparison.empty()) html += element("p", report.comparison);
@@ -59,8 +59,8 @@ std::string as_html(const Report& report) {
   }
   std::size_t number = 0;
   for (const RunView& run : report.runs)
-    html +=
-        run_html(run, has_several ? formatted("Run {}: {}", ++number, title_of(run)) : "The run", culprits);
+    html += run_html(run, has_several ? formatted("Run {}: {}", ++number, title_of(run)) : "The run",
+                     highlighted);
   html += hint("Times and calls in the tables are means for a rank.");
   for (const std::string& note : report.notes) html += hint(note);
   return html + kPageEnd;

@@ -1,4 +1,4 @@
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/render/formats.h"
 #include "tool/render/json_parts.h"
 

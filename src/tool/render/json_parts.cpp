@@ -3,8 +3,8 @@
 namespace carpool::tool {
 namespace {
 
-void add_difference(Json& json, const Finding& finding) {
-  json["parts"] = array_of(finding.parts, [](const GapPart& part) {
+void add_difference(Json& json, const DifferenceDetails& difference) {
+  json["parts"] = array_of(difference.parts, [](const GapPart& part) {
     return Json{{"function", part.function},
                 {"place", part.place},
                 {"operation", or_null(part.operation)},
@@ -13,24 +13,22 @@ void add_difference(Json& json, const Finding& finding) {
                 {"faster_seconds", part.faster_seconds},
                 {"slower_seconds", part.slower_seconds}};
   });
-  json["settings"] = array_of(finding.settings, [](const SettingChange& change) {
+  json["settings"] = array_of(difference.settings, [](const SettingChange& change) {
     return Json{
         {"name", change.name}, {"faster", or_null(change.faster)}, {"slower", or_null(change.slower)}};
   });
-  if (finding.ratios.empty()) return;
-  json["ratios"] = array_of(finding.ratios, [](const auto& pair) {
+  if (difference.ratios.empty()) return;
+  json["ratios"] = array_of(difference.ratios, [](const auto& pair) {
     return Json{{"size", pair.first}, {"ratio", pair.second}};
   });
 }
 
-void add_judgement(Json& json, const Finding& finding) {
-  if (const std::optional<Judgement>& judgement = finding.judgement) {
-    json.update({{"grade", judgement->grade},
-                 {"bound", judgement->bound},
-                 {"floor_seconds", judgement->floor_seconds},
-                 {"reachable_seconds", judgement->reachable_seconds}});
-  }
-  if (const auto& messages = finding.messages_per_node)
+void add_verdict(Json& json, const VerdictDetails& verdict) {
+  json.update({{"grade", verdict.grade},
+               {"bound", verdict.bound},
+               {"floor_seconds", verdict.floor_seconds},
+               {"reachable_seconds", verdict.reachable_seconds}});
+  if (const auto& messages = verdict.messages_per_node)
     json["modelled_messages_per_node"] = {{"direct", messages->front()}, {"carpool", messages->back()}};
 }
 
@@ -60,9 +58,9 @@ Json finding_json(const Finding& finding) {
   if (finding.seconds) json["seconds"] = *finding.seconds;
   if (finding.ranks) json["ranks"] = *finding.ranks;
   if (!finding.pattern.empty()) json["pattern"] = finding.pattern;
-  if (!finding.stretches.empty()) {
-    json["steps"] = StepRange{finding.stretches.front()[0], finding.stretches.back()[1]};
-    json["stretches"] = finding.stretches;
+  if (const auto* ranges = std::get_if<StepRanges>(&finding.details)) {
+    json["steps"] = StepRange{ranges->front()[0], ranges->back()[1]};
+    json["stretches"] = *ranges;
   }
   const bool has_function = finding.kind == FindingKind::late_rank ||
                             finding.kind == FindingKind::slow_steps || finding.kind == FindingKind::hang;
@@ -73,9 +71,10 @@ Json finding_json(const Finding& finding) {
   if (!finding.operation.empty()) json["operation"] = finding.operation;
   if (finding.ratio) json["ratio"] = *finding.ratio;
   if (finding.size) json["size"] = *finding.size;
-  add_slope(json, "", finding.slope);
-  if (finding.kind == FindingKind::difference) add_difference(json, finding);
-  add_judgement(json, finding);
+  if (const auto* slope = std::get_if<Slope>(&finding.details)) add_slope(json, "", *slope);
+  if (const auto* difference = std::get_if<DifferenceDetails>(&finding.details))
+    add_difference(json, *difference);
+  if (const auto* verdict = std::get_if<VerdictDetails>(&finding.details)) add_verdict(json, *verdict);
   json["runs"] = finding.runs;
   return json;
 }

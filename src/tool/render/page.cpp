@@ -1,7 +1,7 @@
 #include "tool/render/page.h"
 
 #include "common/format.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/render/markup.h"
 #include "tool/render/page_style.h"
 

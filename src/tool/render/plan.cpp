@@ -2,7 +2,7 @@
 
 #include "common/format.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/render/formats.h"
 #include "tool/render/json_parts.h"
 #include "tool/render/plain_text.h"

@@ -6,7 +6,7 @@
 
 #include "common/format.h"
 #include "common/quoting.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {
@@ -51,7 +51,7 @@ std::string no_findings_text() {
   return "No findings: none of the causes that Carpool knows costs a tenth of the time.";
 }
 
-TextTable facts_of(const RunView& run) {
+TextTable overview_rows(const RunView& run) {
   const auto share = [&](double seconds) { return say_percent(seconds / run.seconds); };
   const auto started = static_cast<std::time_t>(run.started_at / 1'000'000'000);
   std::vector<std::string> settings;

@@ -18,7 +18,7 @@ std::string runs_of(const Finding& finding,
 std::string no_findings_text();
 
 // Pairs of a label and a sentence.
-TextTable facts_of(const RunView& run);
+TextTable overview_rows(const RunView& run);
 TextTable top_sites(const RunView& run, std::size_t most);
 TextTable top_functions(const RunView& run, std::size_t most);
 TextTable scaling_table(const Report& report, std::size_t most);

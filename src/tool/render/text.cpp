@@ -16,7 +16,7 @@ std::string findings_text(const Report& report) {
 
 std::string run_text(const RunView& run, const std::string& label, std::size_t rows) {
   std::string out = '\n' + wrapped(label, title_of(run));
-  for (const auto& fact : facts_of(run)) out += wrapped(formatted("  {:<14}", fact[0] + ":"), fact[1]);
+  for (const auto& fact : overview_rows(run)) out += wrapped(formatted("  {:<14}", fact[0] + ":"), fact[1]);
   return out + table_text(top_sites(run, rows)) + table_text(top_functions(run, rows));
 }
 

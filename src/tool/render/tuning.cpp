@@ -5,7 +5,7 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/statistics.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/render/json_parts.h"
 #include "tool/render/plain_text.h"
 

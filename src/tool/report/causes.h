@@ -19,12 +19,12 @@ Findings find_hang(const Run& run, CodeIndex& code);
 // With a hang, that the run did not finish goes without saying.
 Findings find_incompleteness(const Run& run, CodeIndex& code, bool has_hung);
 
-struct CoreVerdict {
+struct CoreSharing {
   bool are_shared = false;
   std::string reason;
   Findings findings;
 };
-CoreVerdict judge_cores(const Run& run);
+CoreSharing check_core_sharing(const Run& run);
 
 // "shared memory within a node, TCP between nodes (ob1)"
 std::string transport_of(const Run& run, const CodeIndex& code);

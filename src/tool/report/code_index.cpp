@@ -6,7 +6,7 @@
 #include "common/format.h"
 #include "common/hash.h"
 #include "common/text.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {

@@ -8,24 +8,24 @@
 
 namespace carpool::tool {
 
-struct StudiedRun {
+struct AnalysedRun {
   Run run;
-  std::vector<Culprit> functions;  // Seconds a rank on a core, or asleep.
+  std::vector<Hotspot> functions;  // Seconds a rank on a core, or asleep.
   double seconds_a_sample = 0;     // In those means.
   RunView view;
 };
 
 // Between the fastest and the slowest of those runs, which have one size.
-Findings find_difference(std::span<const StudiedRun> runs, const std::vector<std::size_t>& of_one_size,
+Findings find_difference(std::span<const AnalysedRun> runs, const std::vector<std::size_t>& of_one_size,
                          const CodeIndex& code);
 
 // The main sites and functions, which are fitted if the runs have several sizes.
-std::vector<Series> series_of(std::span<const StudiedRun> runs, const CodeIndex& code);
-Findings find_growth(std::span<const StudiedRun> runs, std::span<const Series> all, const CodeIndex& code);
+std::vector<Series> series_of(std::span<const AnalysedRun> runs, const CodeIndex& code);
+Findings find_growth(std::span<const AnalysedRun> runs, std::span<const Series> all, const CodeIndex& code);
 
 // What to say when there is no such finding.
-std::string verdict_without_growth(std::span<const StudiedRun> runs, std::span<const Series> all);
+std::string verdict_without_growth(std::span<const AnalysedRun> runs, std::span<const Series> all);
 
-std::size_t count_sizes(std::span<const StudiedRun> runs);
+std::size_t count_sizes(std::span<const AnalysedRun> runs);
 
 }  // namespace carpool::tool

@@ -4,7 +4,7 @@
 
 #include "common/format.h"
 #include "common/statistics.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {
@@ -16,13 +16,13 @@ constexpr double kSlowdownOfRealWork = 0.6;
 // A slower core slows all functions, so one whose share rises this much is extra work.
 constexpr double kRiseOfExtraWork = 1.6;
 
-struct Witness {
+struct SampleSet {
   double share_of(const std::string& function, const CodeIndex& code) const {
     double own = 0;
     double all = 0;
-    for (const Culprit& culprit : functions_in(stacks, code)) {
-      all += culprit.seconds;
-      if (culprit.function() == function) own = culprit.seconds;
+    for (const Hotspot& hotspot : functions_in(stacks, code)) {
+      all += hotspot.seconds;
+      if (hotspot.function() == function) own = hotspot.seconds;
     }
     return all > 0 ? own / all : 0;
   }
@@ -41,22 +41,22 @@ struct Witness {
 
 }  // namespace
 
-void allow_for_slower_cores(Finding& finding, const Run& run, CodeIndex& code, const StandingOf& standing_of,
+void allow_for_slower_cores(Finding& finding, const Run& run, CodeIndex& code, const CohortOf& cohort_of,
                             double usual_work) {
   constexpr double kNoticeable = 1.1;
   std::set<int> ranks;
   for (const std::vector<int>& group : {*finding.ranks, ranks_of(run)}) {
     for (const int rank : spread_of(group, kMostSampledRanks / 2)) ranks.insert(rank);
   }
-  Witness suspect;
-  Witness rest;
+  SampleSet suspect;
+  SampleSet rest;
   for_each_sample(run, code, {ranks.begin(), ranks.end()},
                   [&](int rank, const StackSample& sample, const SampledStack& stack) {
-                    const Standing standing = standing_of(rank, sample.time);
-                    if (standing == Standing::neither) return;
-                    Witness& witness = standing == Standing::suspect ? suspect : rest;
-                    witness.stacks[stack] += sample.seconds;
-                    if (sample.loop_nanoseconds > 0) witness.loops.push_back(sample.loop_nanoseconds);
+                    const Cohort cohort = cohort_of(rank, sample.time);
+                    if (cohort == Cohort::neither) return;
+                    SampleSet& samples = cohort == Cohort::suspect ? suspect : rest;
+                    samples.stacks[stack] += sample.seconds;
+                    if (sample.loop_nanoseconds > 0) samples.loops.push_back(sample.loop_nanoseconds);
                   });
   if (finding.stack.empty() || suspect.loops.empty() || rest.loops.empty()) return;
   const double slowness = suspect.mean_loop() / rest.mean_loop();

@@ -3,7 +3,7 @@
 
 #include "common/format.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
 
 namespace carpool::tool {

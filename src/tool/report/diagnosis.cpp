@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/format.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
 #include "tool/report/notes.h"
 #include "tool/report/overview.h"
@@ -15,9 +15,9 @@ void append(Findings& findings, const Findings& more) {
   findings.insert(findings.end(), more.begin(), more.end());
 }
 
-Findings study(StudiedRun& studied, CodeIndex& code, std::vector<std::string>& notes) {
-  const Run& run = studied.run;
-  const CoreVerdict cores = judge_cores(run);
+Findings analyse(AnalysedRun& analysed, CodeIndex& code, std::vector<std::string>& notes) {
+  const Run& run = analysed.run;
+  const CoreSharing cores = check_core_sharing(run);
   Findings findings = find_hang(run, code);
   const bool has_hung = !findings.empty();
   append(findings, find_incompleteness(run, code, has_hung));
@@ -36,9 +36,9 @@ Findings study(StudiedRun& studied, CodeIndex& code, std::vector<std::string>& n
     if (finding.is_only_a_note) notes.push_back(finding.summary);
   }
   std::erase_if(findings, [](const Finding& finding) { return finding.is_only_a_note; });
-  draw_overview(studied, code, findings);
-  studied.view.shared_cores = cores.are_shared;
-  studied.view.shared_cores_reason = cores.reason;
+  add_overview(analysed, code, findings);
+  analysed.view.shared_cores = cores.are_shared;
+  analysed.view.shared_cores_reason = cores.reason;
   return findings;
 }
 
@@ -59,7 +59,7 @@ void merge_into(Findings& findings, Finding finding, std::size_t run) {
   same->runs.insert(same->runs.end(), finding.runs.begin(), finding.runs.end());
 }
 
-void compare(Report& report, std::span<const StudiedRun> runs, const CodeIndex& code) {
+void compare(Report& report, std::span<const AnalysedRun> runs, const CodeIndex& code) {
   std::map<int, std::vector<std::size_t>> by_size;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     if (runs[index].view.has_finished) {
@@ -83,18 +83,18 @@ void compare(Report& report, std::span<const StudiedRun> runs, const CodeIndex& 
 
 }  // namespace
 
-Report diagnose(std::span<const Launch> launches, Symbols& symbols,
+Report diagnose(std::span<const Profile> profiles, Symbols& symbols,
                 const std::function<void(std::size_t)>& on_progress) {
-  for (const Launch& launch : launches) {
-    if (const std::optional<SymbolTable> names = launch.names()) symbols.learn(*names);
+  for (const Profile& profile : profiles) {
+    if (const std::optional<SymbolTable> names = profile.names()) symbols.learn(*names);
   }
   CodeIndex code(symbols);
-  std::vector<StudiedRun> runs;
-  runs.reserve(launches.size());
+  std::vector<AnalysedRun> runs;
+  runs.reserve(profiles.size());
   std::size_t ranks_before = 0;
-  for (const Launch& launch : launches) {
+  for (const Profile& profile : profiles) {
     runs.push_back(
-        {read_run(launch, code, [&](std::size_t ranks) { on_progress(ranks_before + ranks); }), {}, 0, {}});
+        {read_run(profile, code, [&](std::size_t ranks) { on_progress(ranks_before + ranks); }), {}, 0, {}});
     ranks_before += runs.back().run.ranks.size();
     // The index must have met all runs' code before any is judged, or a helper could count in one and not the
     // next.
@@ -103,7 +103,7 @@ Report diagnose(std::span<const Launch> launches, Symbols& symbols,
 
   Report report;
   for (std::size_t index = 0; index < runs.size(); ++index) {
-    for (Finding& finding : study(runs[index], code, report.notes))
+    for (Finding& finding : analyse(runs[index], code, report.notes))
       merge_into(report.findings, std::move(finding), index);
     for (const std::string& note : notes_on(runs[index], symbols.notes().empty())) {
       if (std::count(report.notes.begin(), report.notes.end(), note) == 0) report.notes.push_back(note);
@@ -114,7 +114,7 @@ Report diagnose(std::span<const Launch> launches, Symbols& symbols,
   if (runs.size() > 1) compare(report, runs, code);
   std::stable_sort(report.findings.begin(), report.findings.end(),
                    [](const Finding& a, const Finding& b) { return a.cost > b.cost; });
-  for (StudiedRun& studied : runs) report.runs.push_back(std::move(studied.view));
+  for (AnalysedRun& analysed : runs) report.runs.push_back(std::move(analysed.view));
   const std::vector<std::string> notes = symbols.notes();
   report.notes.insert(report.notes.end(), notes.begin(), notes.end());
   return report;

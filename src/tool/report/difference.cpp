@@ -5,7 +5,7 @@
 #include "common/format.h"
 #include "common/known_settings.h"
 #include "common/statistics.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/comparison.h"
 
 namespace carpool::tool {
@@ -35,11 +35,11 @@ struct Gap {
 };
 
 // Lines move when a program is edited, so a site that only one run has is matched by its function.
-std::vector<Gap> gaps_between(const StudiedRun& faster, const StudiedRun& slower, const CodeIndex& code) {
+std::vector<Gap> gaps_between(const AnalysedRun& faster, const AnalysedRun& slower, const CodeIndex& code) {
   std::map<std::tuple<std::string, std::string, SizeClass, Locality>, Gap> gaps;
-  for (const auto& [studied, other, seconds] : {std::tuple(&slower, &faster, &GapPart::slower_seconds),
-                                                std::tuple(&faster, &slower, &GapPart::faster_seconds)}) {
-    for (const auto& [id, cost] : studied->run.sites) {
+  for (const auto& [analysed, other, seconds] : {std::tuple(&slower, &faster, &GapPart::slower_seconds),
+                                                 std::tuple(&faster, &slower, &GapPart::faster_seconds)}) {
+    for (const auto& [id, cost] : analysed->run.sites) {
       const Site& site = code.site(id);
       for (const auto& [key, part] : cost.parts) {
         const std::optional<std::uint64_t> size =
@@ -52,7 +52,7 @@ std::vector<Gap> gaps_between(const StudiedRun& faster, const StudiedRun& slower
             part.seconds;
       }
     }
-    for (const Culprit& function : studied->functions) {
+    for (const Hotspot& function : analysed->functions) {
       const Gap blank{{function.function(), say_place(function.stack.front()), "", std::nullopt, ""},
                       function.stack};
       gaps.try_emplace({"", function.function(), kNoSize, Locality::none}, blank).first->second.part.*
@@ -101,7 +101,7 @@ std::vector<std::string> settings_beyond_comparison(const Facts& faster, const F
   return names;
 }
 
-Facts circumstances_of(const RunView& view) {
+Facts conditions_of(const RunView& view) {
   return {{"The transport", view.transport},
           {"The MPI", view.mpi},
           {"The number of nodes", std::to_string(view.hosts.size())},
@@ -109,15 +109,16 @@ Facts circumstances_of(const RunView& view) {
           {"Sharing of cores", view.shared_cores ? "yes" : "no"}};
 }
 
-void add_what_differs(Finding& finding, const StudiedRun& faster, const StudiedRun& slower) {
+void add_what_differs(Finding& finding, const AnalysedRun& faster, const AnalysedRun& slower) {
   if (faster.run.ranks_by_settings.empty() || slower.run.ranks_by_settings.empty()) {
     finding.remedy = "Get both profiles whole, and report again to see which settings differ.";
     return;
   }
-  finding.settings = changes_between(faster.view.settings, slower.view.settings);
+  auto& settings = std::get<DifferenceDetails>(finding.details).settings;
+  settings = changes_between(faster.view.settings, slower.view.settings);
   std::vector<SettingChange> changes =
-      changes_between(circumstances_of(faster.view), circumstances_of(slower.view));
-  changes.insert(changes.end(), finding.settings.begin(), finding.settings.end());
+      changes_between(conditions_of(faster.view), conditions_of(slower.view));
+  changes.insert(changes.end(), settings.begin(), settings.end());
   const auto say_value = [](const std::optional<std::string>& value) {
     if (!value) return std::string("not set");
     return is_withheld(*value) ? "set" : "'" + *value + "'";
@@ -141,7 +142,7 @@ void add_what_differs(Finding& finding, const StudiedRun& faster, const StudiedR
     finding.remedy =
         "Compare the builds and the inputs. If they are the same, repeat both runs: it may be the machine.";
   } else {
-    finding.remedy = changes.size() == 1 || finding.settings.size() == 1
+    finding.remedy = changes.size() == 1 || settings.size() == 1
                          ? "Run it as the faster one was run."
                          : "Take over the faster run's settings one at a time, to find the one that matters.";
   }
@@ -149,7 +150,7 @@ void add_what_differs(Finding& finding, const StudiedRun& faster, const StudiedR
 
 }  // namespace
 
-Findings find_difference(std::span<const StudiedRun> runs, const std::vector<std::size_t>& of_one_size,
+Findings find_difference(std::span<const AnalysedRun> runs, const std::vector<std::size_t>& of_one_size,
                          const CodeIndex& code) {
   constexpr std::size_t kMostParts = 12;
   constexpr std::size_t kMostPartsSaid = 4;
@@ -157,8 +158,8 @@ Findings find_difference(std::span<const StudiedRun> runs, const std::vector<std
   const auto [fastest, slowest] = std::minmax_element(
       of_one_size.begin(), of_one_size.end(),
       [&](std::size_t a, std::size_t b) { return runs[a].run.seconds < runs[b].run.seconds; });
-  const StudiedRun& faster = runs[*fastest];
-  const StudiedRun& slower = runs[*slowest];
+  const AnalysedRun& faster = runs[*fastest];
+  const AnalysedRun& slower = runs[*slowest];
   const double seconds = slower.run.seconds - faster.run.seconds;
   const double noise =
       kStandardErrors * std::hypot(standard_error_of(faster.run), standard_error_of(slower.run));
@@ -169,17 +170,18 @@ Findings find_difference(std::span<const StudiedRun> runs, const std::vector<std
                   .seconds = seconds,
                   .ratio = slower.run.seconds / faster.run.seconds,
                   .runs = {*slowest, *fastest}};
+  auto& details = finding.details.emplace<DifferenceDetails>();
   finding.summary =
       formatted("Run {} takes {:.2f} times as long as run {}: {} against {}.", *slowest + 1, *finding.ratio,
                 *fastest + 1, say_seconds(slower.run.seconds), say_seconds(faster.run.seconds));
   const std::vector<Gap> gaps = gaps_between(faster, slower, code);
   for (const Gap& gap : gaps) {
-    if (gap.seconds() < seconds / 50 || finding.parts.size() == kMostParts) break;
-    finding.parts.push_back(gap.part);
+    if (gap.seconds() < seconds / 50 || details.parts.size() == kMostParts) break;
+    details.parts.push_back(gap.part);
     if (finding.evidence.size() < kMostPartsSaid && gap.seconds() >= seconds / 20)
       finding.evidence.push_back(say_gap(gap));
   }
-  if (!finding.parts.empty()) {
+  if (!details.parts.empty()) {
     // One rank's extra work is a small part of a mean, and the others' waiting a large one.
     const double more_waiting = slower.view.waiting_seconds - faster.view.waiting_seconds;
     const auto work =

@@ -4,7 +4,7 @@
 
 #include "common/format.h"
 #include "common/text.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/comparison.h"
 #include "tool/report/waiting.h"
 
@@ -15,10 +15,10 @@ constexpr double kLeastShareOfSeries = 0.005;
 constexpr std::size_t kMostSeries = 40;
 
 // A run that was cut short has not done the same work as the others.
-bool is_comparable(const StudiedRun& studied) { return studied.view.has_finished; }
+bool is_comparable(const AnalysedRun& analysed) { return analysed.view.has_finished; }
 
 // A function with no samples in a run took less than one sample's time there.
-std::optional<Slope> slope_of(std::span<const StudiedRun> runs, const std::vector<double>& values,
+std::optional<Slope> slope_of(std::span<const AnalysedRun> runs, const std::vector<double>& values,
                               bool is_sampled) {
   std::vector<FitPoint> points;
   std::set<int> sizes;
@@ -34,7 +34,7 @@ std::optional<Slope> slope_of(std::span<const StudiedRun> runs, const std::vecto
   return sizes.size() > 1 ? std::optional(fit_power_law(points)) : std::nullopt;
 }
 
-bool fit_series(Series& series, std::span<const StudiedRun> runs) {
+bool fit_series(Series& series, std::span<const AnalysedRun> runs) {
   const std::optional<Slope> slope = slope_of(runs, series.seconds, series.operation.empty());
   if (!slope) return false;
   series.slope = *slope;
@@ -48,14 +48,14 @@ bool fit_series(Series& series, std::span<const StudiedRun> runs) {
   return true;
 }
 
-double largest_share(const Series& series, std::span<const StudiedRun> runs) {
+double largest_share(const Series& series, std::span<const AnalysedRun> runs) {
   double share = 0;
   for (std::size_t index = 0; index < runs.size(); ++index)
     share = std::max(share, series.seconds[index] / runs[index].run.seconds);
   return share;
 }
 
-std::string say_points(std::span<const StudiedRun> runs, const std::vector<double>& seconds) {
+std::string say_points(std::span<const AnalysedRun> runs, const std::vector<double>& seconds) {
   std::multimap<int, double> by_size;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     if (is_comparable(runs[index])) by_size.emplace(runs[index].view.ranks, seconds[index]);
@@ -72,7 +72,7 @@ double own_share_of(const std::string& function, const Run& run, const CodeIndex
   double all = 0;
   for (const auto& [site, cost] : run.sites) {
     if (code.site(site).function() != function) continue;
-    own += cost.all.seconds - cost.seconds_owed_to_work;
+    own += cost.all.seconds - cost.imbalance_seconds;
     all += cost.all.seconds;
   }
   return all > 0 ? own / all : 0;
@@ -103,17 +103,18 @@ void add_calls_or_cost(Finding& finding, const Series& series, bool has_shared_c
 
 }  // namespace
 
-std::size_t count_sizes(std::span<const StudiedRun> runs) {
+std::size_t count_sizes(std::span<const AnalysedRun> runs) {
   std::set<int> sizes;
-  for (const StudiedRun& studied : runs) {
-    if (is_comparable(studied)) sizes.insert(studied.view.ranks);
+  for (const AnalysedRun& analysed : runs) {
+    if (is_comparable(analysed)) sizes.insert(analysed.view.ranks);
   }
   return sizes.size();
 }
 
-std::string verdict_without_growth(std::span<const StudiedRun> runs, std::span<const Series> all) {
+std::string verdict_without_growth(std::span<const AnalysedRun> runs, std::span<const Series> all) {
   std::vector<double> seconds;
-  for (const StudiedRun& studied : runs) seconds.push_back(studied.run.seconds / crowding_of(studied.run));
+  for (const AnalysedRun& analysed : runs)
+    seconds.push_back(analysed.run.seconds / oversubscription_of(analysed.run));
   const Slope whole = *slope_of(runs, seconds, false);
   const bool does_a_function_grow = std::any_of(all.begin(), all.end(), [](const Series& series) {
     return series.operation.empty() && series.trend == Trend::grows;
@@ -127,7 +128,7 @@ std::string verdict_without_growth(std::span<const StudiedRun> runs, std::span<c
   return std::string(trimmed(verdict + " " + caution_about_sizes(count_sizes(runs))));
 }
 
-std::vector<Series> series_of(std::span<const StudiedRun> runs, const CodeIndex& code) {
+std::vector<Series> series_of(std::span<const AnalysedRun> runs, const CodeIndex& code) {
   std::map<std::pair<std::string, std::string>, std::pair<Series, double>>
       all;  // Each with its costliest part.
   const auto add = [&](std::size_t run, const std::vector<StackLine>& stack, const std::string& operation,
@@ -146,7 +147,7 @@ std::vector<Series> series_of(std::span<const StudiedRun> runs, const CodeIndex&
   for (std::size_t index = 0; index < runs.size(); ++index) {
     for (const auto& [site, cost] : runs[index].run.sites)
       add(index, code.site(site).stack, code.site(site).operation, cost.all);
-    for (const Culprit& function : runs[index].functions)
+    for (const Hotspot& function : runs[index].functions)
       add(index, function.stack, "", {0, 0, function.seconds}).is_asleep |= function.is_asleep;
   }
   const bool can_fit = count_sizes(runs) > 1;
@@ -163,7 +164,7 @@ std::vector<Series> series_of(std::span<const StudiedRun> runs, const CodeIndex&
   return main;
 }
 
-Findings find_growth(std::span<const StudiedRun> runs, std::span<const Series> all, const CodeIndex& code) {
+Findings find_growth(std::span<const AnalysedRun> runs, std::span<const Series> all, const CodeIndex& code) {
   // A function's calls of different operations are one cause.
   std::map<std::pair<std::string, bool>, Series> causes;
   for (const Series& series : all) {
@@ -182,10 +183,10 @@ Findings find_growth(std::span<const StudiedRun> runs, std::span<const Series> a
 
   Findings findings;
   for (auto& [key, series] : causes) {
-    const StudiedRun& largest = runs[order.back()];
+    const AnalysedRun& largest = runs[order.back()];
     const bool is_sampled = series.operation.empty();
     // CPU seconds cost more wall time where they must queue.
-    const double scale = is_sampled ? (series.is_asleep ? 1 : crowding_of(largest.run))
+    const double scale = is_sampled ? (series.is_asleep ? 1 : oversubscription_of(largest.run))
                                     : own_share_of(series.function, largest.run, code);
     const double seconds =
         std::min(largest.run.seconds, scale * (series.seconds[order.back()] - series.seconds[order.front()]));
@@ -196,8 +197,8 @@ Findings find_growth(std::span<const StudiedRun> runs, std::span<const Series> a
                     .seconds = seconds,
                     .stack = series.stack,
                     .operation = series.operation,
-                    .slope = series.slope,
-                    .runs = order};
+                    .runs = order,
+                    .details = series.slope};
     finding.summary = formatted("{} in {} grows as {}: {} on {} ranks.", say_kind_of_time(series),
                                 say_place(series.stack.front()), say_slope(series.slope),
                                 say_share(seconds, largest.run.seconds), say_count(largest.view.ranks));

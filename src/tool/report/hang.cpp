@@ -5,7 +5,7 @@
 
 #include "common/format.h"
 #include "common/statistics.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
 #include "tool/report/samples.h"
 
@@ -19,7 +19,7 @@ constexpr double kStepsInAHang = 10;
 double usual_step_seconds(const Run& run, double last_progress) {
   const Steps& steps = run.steps;
   if (steps.are_marked()) return steps.usual_seconds() / static_cast<double>(steps.stride);
-  std::vector<double> silences;
+  std::vector<double> gaps;
   double since = -1;
   for (std::size_t step = 0; step < steps.count() && steps.end(step) <= last_progress + steps.seconds(step);
        ++step) {
@@ -28,14 +28,14 @@ double usual_step_seconds(const Run& run, double last_progress) {
                                                    rank.timeline.window_seconds);
       return window < rank.timeline.windows.size() && rank.timeline.windows[window].completed_calls > 0;
     });
-    if (has_progress && since >= 0) silences.push_back(steps.end(step) - since - steps.seconds(step));
+    if (has_progress && since >= 0) gaps.push_back(steps.end(step) - since - steps.seconds(step));
     if (has_progress) since = steps.end(step);
   }
-  return quantile(silences, 0.5);
+  return quantile(gaps, 0.5);
 }
 
 // Its process or its node has stopped, or has been killed.
-bool has_fallen_silent(const RankSummary& rank, const Run& run) {
+bool has_stopped_writing(const RankSummary& rank, const Run& run) {
   return rank.status.ending == Ending::none_yet &&
          rank.status.elapsed + 2 * rank.status.write_interval + 1 < run.seconds;
 }
@@ -43,33 +43,34 @@ bool has_fallen_silent(const RankSummary& rank, const Run& run) {
 // Nobody knows what these ranks were doing.
 std::vector<int> unknown_ranks(const Run& run) {
   std::vector<int> ranks;
-  for (int number = 0; number < run.launch.ranks(); ++number) {
+  for (int number = 0; number < run.profile.ranks(); ++number) {
     const RankSummary* rank = run.find(number);
     const bool is_lost =
-        rank == nullptr || (rank->soundness != Soundness::whole &&
-                            (rank->last_site() == kNoSiteId || has_fallen_silent(*rank, run)));
+        rank == nullptr || (rank->integrity != Integrity::intact &&
+                            (rank->last_site() == kNoSiteId || has_stopped_writing(*rank, run)));
     if (is_lost) ranks.push_back(number);
   }
   return ranks;
 }
 
 // The call in which a rank has been for most of the stall.
-const Stance* blocked_in(const RankSummary& rank, double since) {
-  const auto stance = std::find_if(rank.stances.begin(), rank.stances.end(), [&](const Stance& s) {
-    return s.site != kNoSiteId && s.call_began >= 0 && s.call_began <= since;
-  });
-  return stance != rank.stances.end() && !rank.has_finished() ? &*stance : nullptr;
+const ThreadSnapshot* blocked_in(const RankSummary& rank, double since) {
+  const auto snapshot =
+      std::find_if(rank.snapshots.begin(), rank.snapshots.end(), [&](const ThreadSnapshot& s) {
+        return s.site != kNoSiteId && s.call_began >= 0 && s.call_began <= since;
+      });
+  return snapshot != rank.snapshots.end() && !rank.has_finished() ? &*snapshot : nullptr;
 }
 
-using Blocked = std::map<int, const Stance*>;
+using Blocked = std::map<int, const ThreadSnapshot*>;
 
 class WaitGraph {
  public:
   WaitGraph(const Run& run, const CodeIndex& code, const Blocked& blocked) : code_(code), blocked_(blocked) {
-    for (const auto& [rank, stance] : blocked) members_[stance->circle];
+    for (const auto& [rank, snapshot] : blocked) members_[snapshot->comm_id];
     for (const RankSummary& rank : run.ranks) {
-      for (const std::uint64_t circle : rank.circles) {
-        if (const auto found = members_.find(circle); found != members_.end())
+      for (const std::uint64_t comm_id : rank.comm_ids) {
+        if (const auto found = members_.find(comm_id); found != members_.end())
           found->second.push_back(rank.rank);
       }
     }
@@ -77,14 +78,14 @@ class WaitGraph {
 
   std::set<int> awaited_by(const std::set<int>& ranks) const {
     std::set<int> awaited;
-    std::set<Meeting> meetings;
+    std::set<Collective> collectives;
     for (const int rank : ranks) {
-      const Stance& stance = *blocked_.at(rank);
-      awaited.insert(stance.peers.begin(), stance.peers.end());
-      if (stance.circle == 0 || !meetings.insert(meeting_of(stance)).second) continue;
-      for (const int member : members_.at(stance.circle)) {
+      const ThreadSnapshot& snapshot = *blocked_.at(rank);
+      awaited.insert(snapshot.peers.begin(), snapshot.peers.end());
+      if (snapshot.comm_id == 0 || !collectives.insert(collective_of(snapshot)).second) continue;
+      for (const int member : members_.at(snapshot.comm_id)) {
         const auto other = blocked_.find(member);
-        if (other == blocked_.end() || meeting_of(*other->second) != meeting_of(stance))
+        if (other == blocked_.end() || collective_of(*other->second) != collective_of(snapshot))
           awaited.insert(member);
       }
     }
@@ -92,9 +93,9 @@ class WaitGraph {
   }
 
  private:
-  using Meeting = std::pair<std::uint64_t, std::string_view>;
-  Meeting meeting_of(const Stance& stance) const {
-    return {stance.circle, code_.site(stance.site).operation};
+  using Collective = std::pair<std::uint64_t, std::string_view>;
+  Collective collective_of(const ThreadSnapshot& snapshot) const {
+    return {snapshot.comm_id, code_.site(snapshot.site).operation};
   }
 
   const CodeIndex& code_;
@@ -104,26 +105,26 @@ class WaitGraph {
 
 enum class Blockage : std::uint8_t { absent, deadlock, unknown, nobody_waits };
 
-struct Culprits {
+struct HangCause {
   std::vector<int> ranks;
   Blockage blockage;
 };
 
-std::string say_blockage(const Culprits& culprits) {
-  const std::string ranks = say_ranks(culprits.ranks);
-  switch (culprits.blockage) {
+std::string say_blockage(const HangCause& cause) {
+  const std::string ranks = say_ranks(cause.ranks);
+  switch (cause.blockage) {
     case Blockage::absent: return ranks + " never arrived";
     case Blockage::deadlock:
-      return ranks + (culprits.ranks.size() == 1 ? " waits for itself" : " wait for each other");
+      return ranks + (cause.ranks.size() == 1 ? " waits for itself" : " wait for each other");
     case Blockage::unknown: return "the cause may lie with " + ranks + ", of which the profile says nothing";
     default: return "no rank waits, but none comes back to MPI";
   }
 }
 
-Culprits culprits_of(const Run& run, const CodeIndex& code, const Blocked& blocked) {
+HangCause cause_of_hang(const Run& run, const CodeIndex& code, const Blocked& blocked) {
   const WaitGraph graph(run, code, blocked);
   std::set<int> waiting;
-  for (const auto& [rank, stance] : blocked) waiting.insert(rank);
+  for (const auto& [rank, snapshot] : blocked) waiting.insert(rank);
   const std::vector<int> unknown = unknown_ranks(run);
   const auto not_waiting = [&](const auto& ranks) {
     std::vector<int> free;
@@ -142,8 +143,8 @@ Culprits culprits_of(const Run& run, const CodeIndex& code, const Blocked& block
   if (!unknown.empty() && (awaited.empty() || !all_awaited_wait)) return {unknown, Blockage::unknown};
   if (awaited.empty()) return {ranks_of(run), Blockage::deadlock};
   // Dropping those whom nobody waits for leaves the cycles, or the end of a chain. A long chain is cut short.
-  constexpr int kMostRounds = 256;
-  for (int round = 0; round < kMostRounds && awaited != waiting; ++round) {
+  constexpr int kMostPasses = 256;
+  for (int pass = 0; pass < kMostPasses && awaited != waiting; ++pass) {
     waiting = std::exchange(awaited, graph.awaited_by(awaited));
     if (awaited.empty()) return {{waiting.begin(), waiting.end()}, Blockage::absent};
   }
@@ -153,7 +154,7 @@ Culprits culprits_of(const Run& run, const CodeIndex& code, const Blocked& block
 void add_who_waits(Finding& finding, const CodeIndex& code, const Blocked& blocked) {
   constexpr std::size_t kMostSitesShown = 5;
   std::map<SiteId, std::vector<int>> by_site;
-  for (const auto& [rank, stance] : blocked) by_site[stance->site].push_back(rank);
+  for (const auto& [rank, snapshot] : blocked) by_site[snapshot->site].push_back(rank);
   std::vector<std::pair<SiteId, std::vector<int>>> sites(by_site.begin(), by_site.end());
   std::stable_sort(sites.begin(), sites.end(),
                    [](const auto& a, const auto& b) { return a.second.size() > b.second.size(); });
@@ -176,7 +177,7 @@ void add_where_absent(Finding& finding, const Run& run, CodeIndex& code, int num
   finding.remedy =
       "Find out why it does not get there: a branch that differs between ranks, or a loop that does not end.";
   std::string where = "left no record";
-  if (rank != nullptr && has_fallen_silent(*rank, run)) {
+  if (rank != nullptr && has_stopped_writing(*rank, run)) {
     where = formatted("has written no record since {}, so it has been stopped or killed",
                       say_seconds(rank->status.elapsed));
     finding.remedy =
@@ -185,13 +186,13 @@ void add_where_absent(Finding& finding, const Run& run, CodeIndex& code, int num
     where = "has gone on to MPI_Finalize" + (has_site ? " at " + code.label_of(site) : "");
     finding.remedy =
         "Have every rank make the same collective calls, and send what is expected, before MPI_Finalize.";
-  } else if (has_site && rank->stances.front().call_began >= 0) {
+  } else if (has_site && rank->snapshots.front().call_began >= 0) {
     where = formatted("is in {} instead", code.call_at(site));
   } else if (rank != nullptr) {
-    const std::optional<Culprit> culprit =
-        culprit_of(latest_stacks(run, code, number, rank->status.last_progress), code);
-    if (culprit) finding.stack = culprit->stack;
-    where = culprit ? "is " + culprit->whereabouts() : "is outside MPI";
+    const std::optional<Hotspot> hotspot =
+        hotspot_of(latest_stacks(run, code, number, rank->status.last_progress), code);
+    if (hotspot) finding.stack = hotspot->stack;
+    where = hotspot ? "is " + hotspot->location() : "is outside MPI";
     if (has_site) where += ". Its last call was " + code.call_at(site);
   }
   finding.evidence.push_back(formatted("Rank {} {}.", number, where));
@@ -203,37 +204,37 @@ Findings find_hang(const Run& run, CodeIndex& code) {
   const double last_progress = run.last_progress();
   double last_seen = 0;
   for (const RankSummary& rank : run.ranks) {
-    if (!rank.has_finished() && rank.soundness != Soundness::earlier_turn)
+    if (!rank.has_finished() && rank.integrity != Integrity::stale)
       last_seen = std::max(last_seen, rank.status.elapsed);
   }
   const double stall = last_seen - last_progress;
   if (stall < kShortestHang) return {};
   Blocked blocked;
   for (const RankSummary& rank : run.ranks) {
-    const Stance* stance = blocked_in(rank, last_progress + stall / 2);
-    if (stance != nullptr && !has_fallen_silent(rank, run)) blocked[rank.rank] = stance;
+    const ThreadSnapshot* snapshot = blocked_in(rank, last_progress + stall / 2);
+    if (snapshot != nullptr && !has_stopped_writing(rank, run)) blocked[rank.rank] = snapshot;
   }
   const double usual = usual_step_seconds(run, last_progress);
   // With nobody waiting and no steps to compare, it may be one long computation.
   if (stall < kStepsInAHang * usual || (blocked.empty() && !run.steps.are_marked())) return {};
 
-  const Culprits culprits = culprits_of(run, code, blocked);
-  const std::vector<int>& ranks = culprits.ranks;
-  const bool is_deadlock = culprits.blockage == Blockage::deadlock;
+  const HangCause cause = cause_of_hang(run, code, blocked);
+  const std::vector<int>& ranks = cause.ranks;
+  const bool is_deadlock = cause.blockage == Blockage::deadlock;
   Finding finding{.kind = FindingKind::hang,
                   .cost = run.seconds,
                   .seconds = stall,
                   .ranks = ranks,
                   .pattern = is_deadlock ? "deadlock" : "absent"};
   finding.summary =
-      formatted("The job hangs: {}. No MPI call has completed for {}{}.", say_blockage(culprits),
+      formatted("The job hangs: {}. No MPI call has completed for {}{}.", say_blockage(cause),
                 say_seconds(stall), run.steps.are_marked() ? ", and a step takes " + say_seconds(usual) : "");
   if (is_deadlock) {
     finding.stack = code.site(blocked.at(ranks.front())->site).stack;
     finding.remedy =
         "Make the calls match in order, tag and communicator. For an exchange, use MPI_Sendrecv, or post the "
         "receive first with MPI_Irecv.";
-  } else if (culprits.blockage == Blockage::unknown) {
+  } else if (cause.blockage == Blockage::unknown) {
     finding.remedy = "Get the whole profile, and report again.";
   } else {
     add_where_absent(finding, run, code, ranks.front());

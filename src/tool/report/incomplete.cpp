@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "common/format.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
 #include "tool/report/samples.h"
 
@@ -51,8 +51,8 @@ std::string say_signal(int signal) {
 std::vector<StackLine> crash_stack(const Run& run, CodeIndex& code, int rank) {
   StackSeconds stacks = latest_stacks(run, code, rank, 0);
   std::erase_if(stacks, [](const auto& entry) { return entry.first.activity != Activity::crashing; });
-  const std::optional<Culprit> culprit = culprit_of(stacks, code);
-  return culprit ? culprit->stack : std::vector<StackLine>();
+  const std::optional<Hotspot> hotspot = hotspot_of(stacks, code);
+  return hotspot ? hotspot->stack : std::vector<StackLine>();
 }
 
 Finding cut_short(const Run& run, CodeIndex& code, const RankSummary& rank) {
@@ -109,7 +109,7 @@ Finding with_first_to_die(const Run& run, Finding ending) {
   double ended = run.seconds;
   std::size_t signalled = 0;
   for (const RankSummary& rank : run.ranks) {
-    if (rank.status.ending == Ending::none_yet && rank.soundness == Soundness::whole)
+    if (rank.status.ending == Ending::none_yet && rank.integrity == Integrity::intact)
       silent.push_back(rank.rank);
     if (importance_of(rank.status) != 1) continue;
     ++signalled;
@@ -139,7 +139,7 @@ Finding with_first_to_die(const Run& run, Finding ending) {
 std::optional<Finding> missing_ranks(const Run& run) {
   std::vector<int> ranks;
   std::set<std::uint32_t> nodes;
-  for (int rank = 0; rank < run.launch.ranks(); ++rank) {
+  for (int rank = 0; rank < run.profile.ranks(); ++rank) {
     if (run.find(rank) != nullptr) continue;
     ranks.push_back(rank);
     if (rank < std::ssize(run.rank_map.node_of_rank)) nodes.insert(run.rank_map.node_of_rank[rank]);
@@ -172,11 +172,11 @@ std::optional<Finding> damaged_ranks(const Run& run) {
   std::vector<int> all;
   for (const RankSummary& rank : run.ranks) {
     // A running rank may be in the middle of a write.
-    if (rank.soundness == Soundness::whole ||
+    if (rank.integrity == Integrity::intact ||
         (may_be_running(rank.status) &&
          std::none_of(run.ranks.begin(), run.ranks.end(), std::mem_fn(&RankSummary::has_finished))))
       continue;
-    (rank.soundness == Soundness::earlier_turn ? earlier : in_part).push_back(rank.rank);
+    (rank.integrity == Integrity::stale ? earlier : in_part).push_back(rank.rank);
     all.push_back(rank.rank);
   }
   if (all.empty()) return std::nullopt;
@@ -194,7 +194,7 @@ std::optional<Finding> damaged_ranks(const Run& run) {
 }
 
 std::optional<Finding> damage_beside_ranks(const Run& run) {
-  const bool is_cut = run.launch.has_cut_pack();
+  const bool is_cut = run.profile.has_cut_pack();
   if (!is_cut && !run.rank_map.hosts.empty()) return std::nullopt;
   return Finding{
       .kind = FindingKind::incomplete,
@@ -209,7 +209,8 @@ Findings find_incompleteness(const Run& run, CodeIndex& code, bool has_hung) {
   const RankSummary* first = nullptr;
   for (const RankSummary& rank : run.ranks) {
     // An earlier record cannot know how the rank ended.
-    if (rank.has_finished() || (rank.soundness != Soundness::whole && rank.status.ending == Ending::none_yet))
+    if (rank.has_finished() ||
+        (rank.integrity != Integrity::intact && rank.status.ending == Ending::none_yet))
       continue;
     const auto order = [](const RankSummary& r) {
       return std::tuple(importance_of(r.status), -r.status.elapsed);

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "common/format.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
 #include "tool/report/core_speed.h"
 #include "tool/report/waiting.h"
@@ -13,29 +13,29 @@ namespace carpool::tool {
 namespace {
 
 // The call at which most time is lost in waiting.
-SiteId meeting_place(const Run& run) {
+SiteId main_waiting_site(const Run& run) {
   const auto top = std::max_element(run.sites.begin(), run.sites.end(), [](const auto& a, const auto& b) {
-    return a.second.seconds_owed_to_work < b.second.seconds_owed_to_work;
+    return a.second.imbalance_seconds < b.second.imbalance_seconds;
   });
   return top != run.sites.end() ? top->first : kNoSiteId;
 }
 
-void add_whereabouts(Finding& finding, const Run& run, const CodeIndex& code,
-                     const std::optional<Culprit>& culprit) {
+void add_location(Finding& finding, const Run& run, const CodeIndex& code,
+                  const std::optional<Hotspot>& hotspot) {
   const std::vector<int>& ranks = *finding.ranks;
   const bool is_one = ranks.size() == 1;
-  const SiteId site = meeting_place(run);
+  const SiteId site = main_waiting_site(run);
   const double in_finalize = run.mean(
       [&](const RankSummary& rank) { return rank.has_finished() ? run.seconds - rank.status.elapsed : 0; });
-  const double at_site = site != kNoSiteId ? run.sites.at(site).seconds_owed_to_work : 0;
+  const double at_site = site != kNoSiteId ? run.sites.at(site).imbalance_seconds : 0;
   const std::string call = in_finalize > at_site || site == kNoSiteId ? "MPI_Finalize" : code.call_at(site);
-  if (culprit) {
-    finding.stack = culprit->stack;
+  if (hotspot) {
+    finding.stack = hotspot->stack;
   } else if (site != kNoSiteId) {
     finding.stack = code.site(site).stack;
   }
   finding.evidence.push_back(
-      culprit ? formatted("{} that time {}.", is_one ? "It spends" : "They spend", culprit->whereabouts())
+      hotspot ? formatted("{} that time {}.", is_one ? "It spends" : "They spend", hotspot->location())
               : "No stack samples show the work.");
   finding.evidence.push_back(formatted("The others wait longest in {}.", call));
   const bool has_queued = std::any_of(ranks.begin(), ranks.end(), [&](int rank) {
@@ -44,7 +44,7 @@ void add_whereabouts(Finding& finding, const Run& run, const CodeIndex& code,
   finding.evidence.emplace_back(has_queued ? "Time spent queueing for a core is not counted in this."
                                 : is_one   ? "Its core is not shared, so this is its own work."
                                            : "Their cores are not shared, so this is their own work.");
-  finding.remedy = culprit && culprit->is_asleep
+  finding.remedy = hotspot && hotspot->is_asleep
                        ? "Move that wait or I/O off the critical path, or share it among more ranks."
                        : "Spread that work over more ranks.";
 }
@@ -103,21 +103,21 @@ Imbalance steady_imbalance(const Run& run) {
   return {late, others, seconds, serve};
 }
 
-Finding steadily_late(const Run& run, CodeIndex& code, const Imbalance& imbalance) {
+Finding steady_lateness(const Run& run, CodeIndex& code, const Imbalance& imbalance) {
   StackSeconds stacks = mean_stacks(run, code, imbalance.late);
   for (const auto& [stack, usual] : mean_stacks(run, code, imbalance.others)) stacks[stack] -= usual;
   Finding finding = late_finding(imbalance.seconds, imbalance.late, run, false);
-  add_whereabouts(finding, run, code, culprit_of(stacks, code));
-  const auto standing_of = [&](int rank, double /*time*/) {
-    return std::binary_search(imbalance.late.begin(), imbalance.late.end(), rank) ? Standing::suspect
-                                                                                  : Standing::reference;
+  add_location(finding, run, code, hotspot_of(stacks, code));
+  const auto cohort_of = [&](int rank, double /*time*/) {
+    return std::binary_search(imbalance.late.begin(), imbalance.late.end(), rank) ? Cohort::suspect
+                                                                                  : Cohort::reference;
   };
-  allow_for_slower_cores(finding, run, code, standing_of,
+  allow_for_slower_cores(finding, run, code, cohort_of,
                          run.find(imbalance.late.front())->work_seconds - imbalance.seconds);
   return finding;
 }
 
-struct Blame {
+struct Attribution {
   double seconds() const { return std::min(excess.seconds(), others_in_mpi); }
 
   Excess excess;
@@ -126,83 +126,85 @@ struct Blame {
   std::map<int, double> by_rank;
   std::map<int, Spans> late_spans;
   Spans all_spans;
-  double rounds = 0;
+  double supersteps = 0;
 };
 
 // Groups of one size meet one after another, so their losses add up. Those of different sizes overlap.
-Blame blame_in(const std::vector<Round>& rounds, const std::vector<int>& excused) {
+Attribution attribute_waiting(const std::vector<Superstep>& supersteps, const std::vector<int>& excluded) {
   // Below this, chance decides who is last among equals.
   constexpr double kLeastExcess = 0.15;
-  std::map<int, Blame> by_size;
-  for (const Round& round : rounds) {
-    const RoundPart& late = round.busiest;
-    if (round.count < 2 || std::binary_search(excused.begin(), excused.end(), late.rank)) continue;
-    const double usual_work = round.of_others(&RoundPart::work_seconds);
-    const double usual_outside = round.of_others(&RoundPart::outside_seconds);
+  std::map<int, Attribution> by_size;
+  for (const Superstep& superstep : supersteps) {
+    const RankTimes& late = superstep.busiest;
+    if (superstep.count < 2 || std::binary_search(excluded.begin(), excluded.end(), late.rank)) continue;
+    const double usual_work = superstep.of_others(&RankTimes::work_seconds);
+    const double usual_outside = superstep.of_others(&RankTimes::outside_seconds);
     const double excess = late.work_seconds - usual_work;
     if (excess <= kLeastExcess * usual_work) continue;
-    Blame& blame = by_size[std::bit_width(round.members)];
-    blame.excess.work += round.weight * excess;
-    blame.excess.outside_mpi += round.weight * (late.outside_seconds - usual_outside);
+    Attribution& attribution = by_size[std::bit_width(superstep.members)];
+    attribution.excess.work += superstep.weight * excess;
+    attribution.excess.outside_mpi += superstep.weight * (late.outside_seconds - usual_outside);
     // Of all members, since the wait after a nonblocking marker falls into the next round.
-    blame.others_in_mpi += round.weight * (round.sum.seconds - round.sum.outside_seconds) / (round.count - 1);
-    blame.usual_work += round.weight * usual_work;
-    blame.rounds += round.weight;
-    blame.by_rank[late.rank] += round.weight * excess;
-    blame.late_spans[late.rank].add(late.end - late.seconds, late.end - late.closing_seconds);
-    blame.all_spans.add(late.end - late.seconds, late.end);
+    attribution.others_in_mpi +=
+        superstep.weight * (superstep.sum.seconds - superstep.sum.outside_seconds) / (superstep.count - 1);
+    attribution.usual_work += superstep.weight * usual_work;
+    attribution.supersteps += superstep.weight;
+    attribution.by_rank[late.rank] += superstep.weight * excess;
+    attribution.late_spans[late.rank].add(late.end - late.seconds, late.end - late.closing_seconds);
+    attribution.all_spans.add(late.end - late.seconds, late.end);
   }
-  Blame worst;
-  for (auto& [size, blame] : by_size) {
-    if (blame.seconds() > worst.seconds()) worst = std::move(blame);
+  Attribution worst;
+  for (auto& [size, attribution] : by_size) {
+    if (attribution.seconds() > worst.seconds()) worst = std::move(attribution);
   }
   return worst;
 }
 
 // What the ranks do when they are late, less what they do in as long a time otherwise.
-StackSeconds stacks_when_late(const Run& run, CodeIndex& code, const Blame& blame,
+StackSeconds stacks_when_late(const Run& run, CodeIndex& code, const Attribution& attribution,
                               const std::vector<int>& ranks) {
   const std::vector<int> some = spread_of(ranks, kMostSampledRanks);
   double late_seconds = 0;
-  for (const int rank : some) late_seconds += blame.late_spans.at(rank).seconds();
+  for (const int rank : some) late_seconds += attribution.late_spans.at(rank).seconds();
   const double other_seconds =
       std::max(late_seconds, run.seconds * static_cast<double>(some.size()) - late_seconds);
   StackSeconds stacks;
   for_each_sample(run, code, some, [&](int rank, const StackSample& sample, const SampledStack& stack) {
-    const bool is_late = blame.late_spans.at(rank).touch(sample.time, sample.time);
+    const bool is_late = attribution.late_spans.at(rank).touch(sample.time, sample.time);
     stacks[stack] += sample.seconds * (is_late ? 1 : -late_seconds / other_seconds);
   });
   return stacks;
 }
 
-std::optional<Finding> late_in_turn(const Run& run, CodeIndex& code, const std::vector<int>& excused,
-                                    double by_design) {
+std::optional<Finding> rotating_lateness(const Run& run, CodeIndex& code, const std::vector<int>& excluded,
+                                         double by_design) {
   // The scheduler and the clocks make rounds of a few microseconds differ by as much as they last.
   constexpr double kLeastMeanExcess = 20e-6;
-  Blame blame = blame_in(run.rounds, excused);
-  if (blame.seconds() < kWorthReporting * run.seconds && run.steps.are_marked())
-    blame = blame_in(run.steps.rounds, excused);
-  const double seconds = std::min(blame.seconds() - by_design, run.mean([&](const RankSummary& rank) {
+  Attribution attribution = attribute_waiting(run.supersteps, excluded);
+  if (attribution.seconds() < kWorthReporting * run.seconds && run.steps.are_marked())
+    attribution = attribute_waiting(run.steps.supersteps, excluded);
+  const double seconds = std::min(attribution.seconds() - by_design, run.mean([&](const RankSummary& rank) {
     return run.mpi_seconds_of(rank);
   }) * (1 + 1 / static_cast<double>(run.ranks.size() - 1)));
-  if (seconds < kWorthReporting * run.seconds || blame.seconds() < kLeastMeanExcess * blame.rounds)
+  if (seconds < kWorthReporting * run.seconds ||
+      attribution.seconds() < kLeastMeanExcess * attribution.supersteps)
     return std::nullopt;
 
   double most = 0;
-  for (const auto& [rank, share] : blame.by_rank) most = std::max(most, share);
+  for (const auto& [rank, share] : attribution.by_rank) most = std::max(most, share);
   std::vector<int> ranks;
-  for (const auto& [rank, share] : blame.by_rank) {
+  for (const auto& [rank, share] : attribution.by_rank) {
     if (share >= most / 5) ranks.push_back(rank);
   }
-  const std::optional<Culprit> culprit = culprit_of(stacks_when_late(run, code, blame, ranks), code);
+  const std::optional<Hotspot> hotspot = hotspot_of(stacks_when_late(run, code, attribution, ranks), code);
   Finding finding = late_finding(seconds, ranks, run, ranks.size() > 1);
-  add_whereabouts(finding, run, code, culprit);
-  const auto standing_of = [&](int rank, double time) {
-    if (blame.late_spans.contains(rank) && blame.late_spans.at(rank).touch(time, time))
-      return Standing::suspect;
-    return blame.all_spans.touch(time, time) ? Standing::reference : Standing::neither;
+  add_location(finding, run, code, hotspot);
+  const auto cohort_of = [&](int rank, double time) {
+    if (attribution.late_spans.contains(rank) && attribution.late_spans.at(rank).touch(time, time))
+      return Cohort::suspect;
+    return attribution.all_spans.touch(time, time) ? Cohort::reference : Cohort::neither;
   };
-  allow_for_slower_cores(finding, run, code, standing_of, blame.usual_work);
+  allow_for_slower_cores(finding, run, code, cohort_of, attribution.usual_work);
   if (ranks.size() > 1) {
     finding.remedy =
         "Balance that work within each step, or have all ranks do it in the same step. "
@@ -218,9 +220,9 @@ Findings find_late_ranks(const Run& run, CodeIndex& code) {
   if (run.ranks.size() < 2) return findings;
   const Imbalance steady = steady_imbalance(run);
   if (!steady.others_only_serve && steady.seconds >= kWorthReporting * run.seconds)
-    findings.push_back(steadily_late(run, code, steady));
-  const std::vector<int> excused = findings.empty() ? std::vector<int>() : *findings.front().ranks;
-  if (auto rotating = late_in_turn(run, code, excused, steady.others_only_serve ? steady.seconds : 0))
+    findings.push_back(steady_lateness(run, code, steady));
+  const std::vector<int> excluded = findings.empty() ? std::vector<int>() : *findings.front().ranks;
+  if (auto rotating = rotating_lateness(run, code, excluded, steady.others_only_serve ? steady.seconds : 0))
     findings.push_back(std::move(*rotating));
   return findings;
 }

@@ -1,7 +1,7 @@
 #include "tool/report/notes.h"
 
 #include "common/format.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
 
 namespace carpool::tool {
@@ -34,10 +34,10 @@ std::string note_on_names(const RunView& view) {
 
 }  // namespace
 
-std::vector<std::string> notes_on(const StudiedRun& studied, bool has_all_binaries) {
-  const Run& run = studied.run;
-  std::vector<std::string> notes{note_on_exchanges(studied.view),
-                                 has_all_binaries ? note_on_names(studied.view) : ""};
+std::vector<std::string> notes_on(const AnalysedRun& analysed, bool has_all_binaries) {
+  const Run& run = analysed.run;
+  std::vector<std::string> notes{note_on_exchanges(analysed.view),
+                                 has_all_binaries ? note_on_names(analysed.view) : ""};
   if (run.seconds < kShortestRunToJudge)
     notes.emplace_back("A run of under 50 ms is too short for its costs to be judged.");
   if (run.mean(&RankSummary::unsampled_cpu_seconds) > kWorthReporting * run.seconds)

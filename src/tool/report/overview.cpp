@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
-#include "tool/report/stretches.h"
+#include "tool/report/slow_intervals.h"
 #include "tool/report/waiting.h"
 
 namespace carpool::tool {
@@ -58,7 +58,7 @@ std::vector<SiteView> site_views(const Run& run, const CodeIndex& code) {
 
 // A row shows its busiest rank, so that one late rank among thousands stays visible.
 std::vector<HeatRow> heat_of(const Run& run) {
-  const auto ranks = static_cast<std::size_t>(run.launch.ranks());
+  const auto ranks = static_cast<std::size_t>(run.profile.ranks());
   const std::size_t ranks_a_row = (ranks + kMostHeatRows - 1) / kMostHeatRows;
   std::vector<HeatRow> rows;
   for (std::size_t first = 0; first < ranks; first += ranks_a_row)
@@ -106,16 +106,16 @@ void add_steps(RunView& view, const Run& run, CodeIndex& code, const Findings& f
   for (std::size_t step = 0; step < steps.count(); ++step)
     view.steps.push_back({steps.numbers(step, step), steps.seconds(step), false});
 
-  std::vector<Stretch> reported;
+  std::vector<StepInterval> reported;
   std::set<int> ranks;
-  for (const Stretch& stretch : slow_stretches(steps)) {
+  for (const StepInterval& interval : slow_intervals(steps)) {
     for (const Finding& finding : findings) {
-      if (std::count(finding.stretches.begin(), finding.stretches.end(),
-                     steps.numbers(stretch.first, stretch.last)) == 0)
+      const auto* ranges = std::get_if<StepRanges>(&finding.details);
+      if (ranges == nullptr || std::ranges::count(*ranges, steps.numbers(interval.first, interval.last)) == 0)
         continue;
-      reported.push_back(stretch);
+      reported.push_back(interval);
       ranks.insert(finding.ranks->begin(), finding.ranks->end());
-      for (std::size_t step = stretch.first; step <= stretch.last; ++step) view.steps[step].is_slow = true;
+      for (std::size_t step = interval.first; step <= interval.last; ++step) view.steps[step].is_slow = true;
     }
   }
   if (reported.empty()) return;
@@ -124,20 +124,20 @@ void add_steps(RunView& view, const Run& run, CodeIndex& code, const Findings& f
   view.normal_step_stacks = folded(contrast.normal, code);
 }
 
-void add_samples(StudiedRun& studied, CodeIndex& code) {
-  const std::vector<int> ranks = spread_of(ranks_of(studied.run), kMostSampledRanks);
+void add_samples(AnalysedRun& analysed, CodeIndex& code) {
+  const std::vector<int> ranks = spread_of(ranks_of(analysed.run), kMostSampledRanks);
   StackSeconds stacks;
   double samples = 0;
   double seconds = 0;
-  for_each_sample(studied.run, code, ranks,
+  for_each_sample(analysed.run, code, ranks,
                   [&](int /*rank*/, const StackSample& sample, const SampledStack& stack) {
                     const double share = sample.seconds / static_cast<double>(ranks.size());
                     stacks[stack] += share;
                     samples += 1;
                     seconds += share;
                   });
-  studied.seconds_a_sample = samples > 0 ? seconds / samples : 0;
-  studied.view.stacks = folded(stacks, code);
+  analysed.seconds_a_sample = samples > 0 ? seconds / samples : 0;
+  analysed.view.stacks = folded(stacks, code);
   // A thread that sleeps while another works for it is no cost of its own.
   double asleep = 0;
   double in_workers = 0;
@@ -145,36 +145,36 @@ void add_samples(StudiedRun& studied, CodeIndex& code) {
     asleep += stack.activity == Activity::asleep ? own : 0;
     in_workers += stack.role == ThreadRole::worker ? own : 0;
   }
-  if (asleep < kNeverWorthReporting * studied.run.seconds ||
-      asleep < 3 * in_workers * crowding_of(studied.run))
+  if (asleep < kNeverWorthReporting * analysed.run.seconds ||
+      asleep < 3 * in_workers * oversubscription_of(analysed.run))
     std::erase_if(stacks, [](const auto& entry) { return entry.first.activity == Activity::asleep; });
-  studied.functions = functions_in(stacks, code);
-  for (const Culprit& function : studied.functions) {
-    if (studied.view.functions.size() < kMostListed)
-      studied.view.functions.push_back({function.stack, function.seconds, function.is_asleep});
+  analysed.functions = functions_in(stacks, code);
+  for (const Hotspot& function : analysed.functions) {
+    if (analysed.view.functions.size() < kMostListed)
+      analysed.view.functions.push_back({function.stack, function.seconds, function.is_asleep});
   }
 }
 
 }  // namespace
 
-void draw_overview(StudiedRun& studied, CodeIndex& code, const Findings& findings) {
-  const Run& run = studied.run;
-  RunView& view = studied.view;
-  const std::filesystem::path& file = run.launch.files().front();
-  view.path = run.launch.is_packed() ? file : file.parent_path();
+void add_overview(AnalysedRun& analysed, CodeIndex& code, const Findings& findings) {
+  const Run& run = analysed.run;
+  RunView& view = analysed.view;
+  const std::filesystem::path& file = run.profile.files().front();
+  view.path = run.profile.is_packed() ? file : file.parent_path();
   view.program = run.fact("program");
   view.mpi = run.fact("mpi");
   view.launcher = run.fact("launcher");
   view.policy = run.fact("policy");
   view.transport = transport_of(run, code);
-  view.started_at = run.launch.label().started_at;
-  view.ranks = run.launch.ranks();
+  view.started_at = run.profile.label().started_at;
+  view.ranks = run.profile.ranks();
   view.ranks_read = run.ranks.size();
   view.hosts = run.rank_map.hosts;
   view.has_finished =
       std::all_of(run.ranks.begin(), run.ranks.end(),
                   [](const RankSummary& rank) {
-                    return rank.has_finished() || rank.soundness != Soundness::whole;
+                    return rank.has_finished() || rank.integrity != Integrity::intact;
                   }) &&
       std::any_of(run.ranks.begin(), run.ranks.end(), std::mem_fn(&RankSummary::has_finished));
   for (const auto& [settings, ranks] : run.ranks_by_settings)
@@ -184,7 +184,7 @@ void draw_overview(StudiedRun& studied, CodeIndex& code, const Findings& finding
   view.sites = site_views(run, code);
   view.heat = heat_of(run);
   add_steps(view, run, code, findings);
-  add_samples(studied, code);
+  add_samples(analysed, code);
 }
 
 }  // namespace carpool::tool

@@ -5,6 +5,6 @@
 namespace carpool::tool {
 
 // Fills in the view and the sampled functions. `findings` are the run's own, whose slow steps it marks.
-void draw_overview(StudiedRun& studied, CodeIndex& code, const Findings& findings);
+void add_overview(AnalysedRun& analysed, CodeIndex& code, const Findings& findings);
 
 }  // namespace carpool::tool

@@ -6,33 +6,33 @@
 #include "common/format.h"
 #include "common/hash.h"
 #include "common/mpi_catalog.h"
-#include "tool/findings/futility.h"
+#include "tool/findings/ineffective_settings.h"
 #include "tool/report/waiting.h"
 
 namespace carpool::tool {
 namespace {
 
-Stance stance_of(const ThreadTotal& thread, CodeIndex::Translator& translator) {
-  Stance stance{kNoSiteId, thread.call_began, thread.comm_id, {}};
-  if (thread.site != kNoSite) stance.site = translator.site(thread.site);
-  std::copy_if(thread.peers.begin(), thread.peers.end(), std::back_inserter(stance.peers),
+ThreadSnapshot snapshot_of(const ThreadTotal& thread, CodeIndex::Translator& translator) {
+  ThreadSnapshot snapshot{kNoSiteId, thread.call_began, thread.comm_id, {}};
+  if (thread.site != kNoSite) snapshot.site = translator.site(thread.site);
+  std::copy_if(thread.peers.begin(), thread.peers.end(), std::back_inserter(snapshot.peers),
                [](int peer) { return peer >= 0; });
-  return stance;
+  return snapshot;
 }
 
 void add_threads(RankSummary& rank, const RankRecord& record, CodeIndex::Translator& translator) {
   constexpr double kBusyShare = 0.1;
-  constexpr std::size_t kMostStances = 8;
+  constexpr std::size_t kMostSnapshots = 8;
   for (const ThreadTotal& thread : record.threads) {
     if (thread.role == ThreadRole::of_mpi) continue;
-    if (thread.role == ThreadRole::caller && rank.stances.empty()) {
+    if (thread.role == ThreadRole::caller && rank.snapshots.empty()) {
       rank.mpi_seconds = thread.mpi_seconds;
       rank.work_seconds = thread.work_seconds;
       rank.cpu_seconds = thread.cpu_seconds;
       rank.queued_seconds = thread.queued_seconds;
     }
-    if (thread.role == ThreadRole::caller && rank.stances.size() < kMostStances)
-      rank.stances.push_back(stance_of(thread, translator));
+    if (thread.role == ThreadRole::caller && rank.snapshots.size() < kMostSnapshots)
+      rank.snapshots.push_back(snapshot_of(thread, translator));
     rank.longest_queued_seconds = std::max(rank.longest_queued_seconds, thread.queued_seconds);
     if (thread.is_sampled == 0) rank.unsampled_cpu_seconds += thread.cpu_seconds;
     if (thread.cpu_seconds + thread.queued_seconds > kBusyShare * record.status.elapsed) ++rank.busy_threads;
@@ -88,11 +88,11 @@ class LinkMatcher {
   std::map<std::tuple<std::uint32_t, std::uint16_t, std::uint16_t>, double> open_;
 };
 
-Steps steps_from_probes(const Launch& launch, CodeIndex& code) {
+Steps steps_from_probes(const Profile& profile, CodeIndex& code) {
   constexpr std::size_t kProbes = 5;
   std::vector<RankRecord> probes;
-  for (const int rank : spread_of(launch.ranks_present(), kProbes)) {
-    if (RankRecord record; launch.read(rank, record) != Soundness::missing && !record.series.empty())
+  for (const int rank : spread_of(profile.ranks_present(), kProbes)) {
+    if (RankRecord record; profile.read(rank, record) != Integrity::missing && !record.series.empty())
       probes.push_back(std::move(record));
   }
   return plan_steps(probes, code);
@@ -117,7 +117,7 @@ const RankSummary* Run::find(int rank) const {
 
 bool Run::has_all_ranks() const {
   return std::count_if(ranks.begin(), ranks.end(), std::mem_fn(&RankSummary::has_summaries)) ==
-         launch.ranks();
+         profile.ranks();
 }
 
 bool Run::has_all_ranks_of(std::uint32_t node) const {
@@ -140,44 +140,44 @@ double Run::mpi_seconds_of(const RankSummary& rank) const {
   return rank.mpi_seconds * seconds / rank.status.elapsed;
 }
 
-Run read_run(const Launch& launch, CodeIndex& code, const OnProgress& on_progress) {
-  Run run(launch);
-  run.rank_map = launch.rank_map();
-  run.steps = steps_from_probes(launch, code);
-  RoundJoiner joiner;
+Run read_run(const Profile& profile, CodeIndex& code, const OnProgress& on_progress) {
+  Run run(profile);
+  run.rank_map = profile.rank_map();
+  run.steps = steps_from_probes(profile, code);
+  InstanceJoiner joiner;
   LinkMatcher links;
-  launch.for_each_rank([&](int number, Soundness soundness, RankRecord& record) {
+  profile.for_each_rank([&](int number, Integrity integrity, RankRecord& record) {
     CodeIndex::Translator translator(code, record);
     RankSummary& rank = run.ranks.emplace_back();
     rank.rank = number;
-    rank.soundness = soundness;
-    rank.has_summaries = soundness != Soundness::in_part ||
+    rank.integrity = integrity;
+    rank.has_summaries = integrity != Integrity::partial ||
                          !(record.threads.empty() || record.processors.empty() || record.totals.empty());
     rank.status = record.status;
     rank.processors = &*run.processor_sets.insert(record.processors).first;
     rank.timeline = {record.status.window_seconds, record.windows};
-    rank.circles = record.comm_ids;
+    rank.comm_ids = record.comm_ids;
     add_threads(rank, record, translator);
     add_calls(run, record, translator);
     joiner.add(number, record, translator);
     links.add(record, run.tcp);
     if (run.steps.are_marked()) add_steps_of_rank(run.steps, number, record, translator);
     std::erase_if(record.settings, [](const auto& setting) { return is_set_by_launchers(setting.first); });
-    if (soundness != Soundness::in_part) run.ranks_by_settings[record.settings].push_back(number);
+    if (integrity != Integrity::partial) run.ranks_by_settings[record.settings].push_back(number);
     std::erase_if(record.facts, [](const auto& fact) { return fact.second.empty(); });
     run.facts.merge(record.facts);
     run.seconds = std::max(run.seconds, record.status.elapsed);
     on_progress(run.ranks.size());
   });
   if (run.ranks.empty())
-    throw Error(formatted("no rank's record in {} can be read", launch.files().front().string()));
+    throw Error(formatted("no rank's record in {} can be read", profile.files().front().string()));
 
   for (const RankSummary& rank : run.ranks) {
     if (!run.steps.are_marked()) add_windows_of_rank(run.steps, rank.rank, rank.timeline, run.seconds);
   }
   conclude_steps(run.steps);
   turn_sums_into_means(run);
-  run.rounds = joiner.rounds(run.ranks.size());
+  run.supersteps = joiner.supersteps(run.ranks.size());
   apportion_waiting(run, code);
   return run;
 }

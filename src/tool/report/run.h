@@ -8,22 +8,22 @@
 #include <string>
 #include <vector>
 
-#include "tool/profile/launch.h"
+#include "tool/profile/profile.h"
 #include "tool/report/steps.h"
 
 namespace carpool::tool {
 
 // A thread that calls MPI, as it was last seen.
-struct Stance {
+struct ThreadSnapshot {
   SiteId site;
   double call_began;
-  std::uint64_t circle;
+  std::uint64_t comm_id;
   std::vector<int> peers;
 };
 
 struct RankSummary {
   int rank = 0;
-  Soundness soundness{};
+  Integrity integrity{};
   bool has_summaries = false;  // Its threads, processors and totals, which outlast most cuts.
   RankStatus status{};
 
@@ -37,12 +37,12 @@ struct RankSummary {
   double unsampled_cpu_seconds = 0;
   int busy_threads = 0;
 
-  std::vector<Stance> stances;
-  std::vector<std::uint64_t> circles;
+  std::vector<ThreadSnapshot> snapshots;
+  std::vector<std::uint64_t> comm_ids;
   const std::vector<Processor>* processors = nullptr;
   Timeline timeline;
 
-  SiteId last_site() const { return stances.empty() ? kNoSiteId : stances.front().site; }
+  SiteId last_site() const { return snapshots.empty() ? kNoSiteId : snapshots.front().site; }
   bool has_finished() const { return status.ending == Ending::finalized; }
 };
 
@@ -67,9 +67,9 @@ struct SiteCost {
   double least_seconds = 0;  // Of any rank that called it.
 
   double waiting_seconds = 0;
-  double seconds_owed_to_work = 0;  // Waiting that others' work accounts for, and that no MPI could save.
+  double imbalance_seconds = 0;  // Waiting that others' work accounts for, and that no MPI could save.
 
-  double own_share() const { return all.seconds > 0 ? 1 - seconds_owed_to_work / all.seconds : 0; }
+  double own_share() const { return all.seconds > 0 ? 1 - imbalance_seconds / all.seconds : 0; }
 };
 
 struct TcpTraffic {
@@ -78,7 +78,7 @@ struct TcpTraffic {
 };
 
 struct Run {
-  explicit Run(const Launch& of_launch) : launch(of_launch) {}
+  explicit Run(const Profile& of_profile) : profile(of_profile) {}
 
   std::string fact(const std::string& name) const;
   std::string host_of(std::uint32_t node) const;
@@ -103,14 +103,14 @@ struct Run {
     return sum / static_cast<double>(ranks.size());
   }
 
-  const Launch& launch;
+  const Profile& profile;
   RankMap rank_map;
   double seconds = 0;
   std::vector<RankSummary> ranks;  // Those that could be read, in order. Never empty.
   Facts facts;                     // For each, the first rank's that has it.
   std::map<Facts, std::vector<int>> ranks_by_settings;
   std::map<SiteId, SiteCost> sites;
-  std::vector<Round> rounds;
+  std::vector<Superstep> supersteps;
   Steps steps;
   TcpTraffic tcp;
   std::set<std::vector<Processor>> processor_sets;
@@ -119,7 +119,7 @@ struct Run {
 using OnProgress = std::function<void(std::size_t ranks_done)>;
 
 // Throws Error if no rank can be read.
-Run read_run(const Launch& launch, CodeIndex& code, const OnProgress& on_progress);
+Run read_run(const Profile& profile, CodeIndex& code, const OnProgress& on_progress);
 
 // At most so many, evenly spread.
 std::vector<int> spread_of(const std::vector<int>& ranks, std::size_t most);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {
@@ -15,7 +15,7 @@ Places program_places(const CodeIndex& code, StackId stack) {
   return places;
 }
 
-struct Weighed {
+struct CallPath {
   double seconds = 0;
   std::vector<StackLine> example;
   std::map<int, double> seconds_by_line;
@@ -25,7 +25,7 @@ struct FunctionTotal {
   double seconds = 0;
   double asleep = 0;
   double in_other_threads = 0;
-  std::map<std::string, Weighed> by_callers;
+  std::map<std::string, CallPath> by_callers;
 };
 
 template <typename Map, typename Seconds>
@@ -35,12 +35,12 @@ const auto& costliest(const Map& map, const Seconds& seconds_of) {
   });
 }
 
-Culprit culprit_from(const FunctionTotal& total) {
-  const Weighed& path = costliest(total.by_callers, [](const Weighed& w) { return w.seconds; }).second;
-  Culprit culprit{path.example, total.seconds, 2 * total.asleep > total.seconds,
+Hotspot hotspot_from(const FunctionTotal& total) {
+  const CallPath& path = costliest(total.by_callers, [](const CallPath& w) { return w.seconds; }).second;
+  Hotspot hotspot{path.example, total.seconds, 2 * total.asleep > total.seconds,
                   2 * total.in_other_threads > total.seconds};
-  culprit.stack.front().line = costliest(path.seconds_by_line, std::identity()).first;
-  return culprit;
+  hotspot.stack.front().line = costliest(path.seconds_by_line, std::identity()).first;
+  return hotspot;
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ Culprit culprit_from(const FunctionTotal& total) {
 void for_each_sample(const Run& run, CodeIndex& code, const std::vector<int>& ranks, const UseSample& use) {
   RankRecord record;
   for (const int rank : ranks) {
-    run.launch.read(rank, record);
+    run.profile.read(rank, record);
     CodeIndex::Translator translator(code, record);
     for (const StackSample& sample : record.samples)
       use(rank, sample, {translator.stack(sample), sample.activity, sample.role});
@@ -66,7 +66,7 @@ StackSeconds mean_stacks(const Run& run, CodeIndex& code, const std::vector<int>
 
 StackSeconds latest_stacks(const Run& run, CodeIndex& code, int rank, double since) {
   RankRecord record;
-  run.launch.read(rank, record);
+  run.profile.read(rank, record);
   CodeIndex::Translator translator(code, record);
   StackSeconds stacks;
   for (const StackSample& sample : record.latest_samples) {
@@ -76,12 +76,12 @@ StackSeconds latest_stacks(const Run& run, CodeIndex& code, int rank, double sin
   return stacks;
 }
 
-std::string Culprit::whereabouts() const {
+std::string Hotspot::location() const {
   return (is_asleep ? "asleep or blocked in " : "in ") + say_stack(stack) +
          (is_in_other_thread ? ", on a thread that never calls MPI" : "");
 }
 
-std::vector<Culprit> functions_in(const StackSeconds& stacks, const CodeIndex& code) {
+std::vector<Hotspot> functions_in(const StackSeconds& stacks, const CodeIndex& code) {
   std::map<std::string, FunctionTotal> totals;
   for (const auto& [stack, seconds] : stacks) {
     const Places places = program_places(code, stack.stack);
@@ -94,28 +94,28 @@ std::vector<Culprit> functions_in(const StackSeconds& stacks, const CodeIndex& c
     if (stack.role == ThreadRole::worker) total.in_other_threads += seconds;
     std::string callers = own[0]->line.file;
     for (const CodePlace* caller : own.subspan(1)) callers += say_place(caller->line);
-    Weighed& path = total.by_callers[callers];
+    CallPath& path = total.by_callers[callers];
     path.seconds += seconds;
     path.seconds_by_line[own[0]->line.line] += seconds;
     if (!path.example.empty()) continue;
     for (const CodePlace* place : own) path.example.push_back(place->line);
   }
-  std::vector<Culprit> functions;
+  std::vector<Hotspot> functions;
   functions.reserve(totals.size());
-  for (const auto& [function, total] : totals) functions.push_back(culprit_from(total));
+  for (const auto& [function, total] : totals) functions.push_back(hotspot_from(total));
   std::stable_sort(functions.begin(), functions.end(),
-                   [](const Culprit& a, const Culprit& b) { return a.seconds > b.seconds; });
+                   [](const Hotspot& a, const Hotspot& b) { return a.seconds > b.seconds; });
   return functions;
 }
 
 // A thread that waits for another, asleep or spinning, shows the same excess as the one that does the work.
-std::optional<Culprit> culprit_of(const StackSeconds& excess, const CodeIndex& code) {
-  const std::vector<Culprit> functions = functions_in(excess, code);
+std::optional<Hotspot> hotspot_of(const StackSeconds& excess, const CodeIndex& code) {
+  const std::vector<Hotspot> functions = functions_in(excess, code);
   if (functions.empty() || functions.front().seconds <= 0) return std::nullopt;
-  const Culprit& top = functions.front();
+  const Hotspot& top = functions.front();
   // On shared cores a sleeper's excess is wall time, and the worker's only its time on a core.
   const double enough = top.seconds * (top.is_asleep ? 0.1 : 0.5);
-  const auto worker = std::find_if(functions.begin(), functions.end(), [&](const Culprit& other) {
+  const auto worker = std::find_if(functions.begin(), functions.end(), [&](const Hotspot& other) {
     return other.is_in_other_thread && other.seconds >= enough;
   });
   return worker != functions.end() ? *worker : top;

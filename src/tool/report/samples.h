@@ -31,7 +31,7 @@ StackSeconds mean_stacks(const Run& run, CodeIndex& code, const std::vector<int>
 // What a rank was last seen doing outside MPI, from that time on.
 StackSeconds latest_stacks(const Run& run, CodeIndex& code, int rank, double since);
 
-struct Culprit {
+struct Hotspot {
   std::vector<StackLine> stack;  // The function, at its costliest line, and its callers.
   double seconds = 0;
   bool is_asleep = false;
@@ -40,14 +40,14 @@ struct Culprit {
   const std::string& function() const { return stack.front().function; }
 
   // "in refine (mesh.cpp:212)", and whether asleep or in another thread.
-  std::string whereabouts() const;
+  std::string location() const;
 };
 
 // The program's functions by their own time outside MPI, costliest first. Seconds may be differences.
-std::vector<Culprit> functions_in(const StackSeconds& stacks, const CodeIndex& code);
+std::vector<Hotspot> functions_in(const StackSeconds& stacks, const CodeIndex& code);
 
 // The one that best explains an excess.
-std::optional<Culprit> culprit_of(const StackSeconds& excess, const CodeIndex& code);
+std::optional<Hotspot> hotspot_of(const StackSeconds& excess, const CodeIndex& code);
 
 // Sorted spans of time.
 class Spans {

@@ -4,8 +4,8 @@
 #include "common/known_settings.h"
 #include "common/quoting.h"
 #include "common/text.h"
-#include "tool/findings/futility.h"
-#include "tool/findings/words.h"
+#include "tool/findings/ineffective_settings.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
 #include "tool/report/launchers.h"
 
@@ -60,14 +60,14 @@ Findings find_bad_settings(const Run& run, const CodeIndex& code) {
       findings.push_back(disagreement(run, name, by_value));
   }
   const Findings futile =
-      futile_settings_in({all, run.fact("mpi"), run.is_open_mpi(), run.fact("layer"), run.fact("libraries"),
-                          run.fact("settings_unknown"), uses_windows});
+      ineffective_settings_in({all, run.fact("mpi"), run.is_open_mpi(), run.fact("layer"),
+                               run.fact("libraries"), run.fact("settings_unknown"), uses_windows});
   findings.insert(findings.end(), futile.begin(), futile.end());
   // What a cut record or a missing rank saw is not known.
-  const bool knows_all = std::ssize(run.ranks) == run.launch.ranks() && !run.ranks_by_settings.empty();
+  const bool knows_all = std::ssize(run.ranks) == run.profile.ranks() && !run.ranks_by_settings.empty();
   const std::string left_behind = knows_all ? run.fact("settings_left_behind") : "";
   for (const std::string_view name : split(left_behind, ' ')) {
-    if (!is_variable_name(name) || all.contains(std::string(name)) || is_housekeeping(name, "")) continue;
+    if (!is_variable_name(name) || all.contains(std::string(name)) || is_ignored_variable(name, "")) continue;
     findings.push_back(
         {.kind = FindingKind::setting,
          .summary = formatted("{} was not exported: the launcher has it, and no rank saw it.", name),

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/format.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
 #include "tool/report/launchers.h"
 
@@ -46,7 +46,7 @@ struct NodeLoad {
 struct Sharing {
   std::vector<int> queueing;
   std::vector<int> throttled;
-  std::vector<int> overbooked;
+  std::vector<int> oversubscribed;
   std::vector<int> on_hyperthreads;
   std::map<std::uint32_t, NodeLoad> nodes;
 };
@@ -63,7 +63,7 @@ Sharing sharing_in(const Run& run) {
     if (rank.status.throttled_seconds >= much * std::max(1.0, rank.status.quota_cores))
       sharing.throttled.push_back(rank.rank);
     if (NodeLoad::is_over(rank, node.by_processor, &Processor::id)) {
-      sharing.overbooked.push_back(rank.rank);
+      sharing.oversubscribed.push_back(rank.rank);
     } else if (NodeLoad::is_over(rank, node.by_core, &Processor::core)) {
       sharing.on_hyperthreads.push_back(rank.rank);
     }
@@ -124,7 +124,7 @@ Finding queue_finding(const Run& run, const Sharing& sharing) {
     return finding;
   }
   finding.remedy = how_to_give_cores(run, sharing.nodes.at(worst->status.node), *worst);
-  if (!std::binary_search(sharing.overbooked.begin(), sharing.overbooked.end(), worst->rank)) {
+  if (!std::binary_search(sharing.oversubscribed.begin(), sharing.oversubscribed.end(), worst->rank)) {
     finding.evidence.emplace_back(
         "That is enough, so other processes use those cores, or the kernel put two ranks on one.");
     finding.remedy.insert(0, "Look for other jobs on that host. ");
@@ -169,7 +169,7 @@ Finding hyperthread_finding(const Run& run, const Sharing& sharing) {
 
 }  // namespace
 
-CoreVerdict judge_cores(const Run& run) {
+CoreSharing check_core_sharing(const Run& run) {
   const Sharing sharing = sharing_in(run);
   if (!sharing.throttled.empty())
     return {true, "a CPU quota holds ranks back", {quota_finding(run, sharing)}};

@@ -5,10 +5,10 @@
 
 #include "common/format.h"
 #include "common/statistics.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
 #include "tool/report/core_speed.h"
-#include "tool/report/stretch_groups.h"
+#include "tool/report/slow_intervals.h"
 #include "tool/report/waiting.h"
 
 namespace carpool::tool {
@@ -28,10 +28,10 @@ std::vector<int> ranks_near_the_top(const std::map<int, double>& excess, double 
 }
 
 // Those that spend more time outside MPI in these steps than they usually do.
-std::vector<int> busier_ranks(const Run& run, const std::vector<Stretch>& stretches) {
+std::vector<int> busier_ranks(const Run& run, const std::vector<StepInterval>& intervals) {
   std::vector<bool> is_slow(run.steps.count());
-  for (const Stretch& stretch : slow_stretches(run.steps))
-    std::fill_n(is_slow.begin() + static_cast<std::ptrdiff_t>(stretch.first), stretch.length(), true);
+  for (const StepInterval& interval : slow_intervals(run.steps))
+    std::fill_n(is_slow.begin() + static_cast<std::ptrdiff_t>(interval.first), interval.length(), true);
   std::map<int, double> excess;
   for (std::size_t index = 0; index < run.ranks.size(); ++index) {
     const std::vector<float>& outside = run.steps.outside_mpi[index];
@@ -40,12 +40,12 @@ std::vector<int> busier_ranks(const Run& run, const std::vector<Stretch>& stretc
       if (!is_slow[step]) normal.push_back(outside[step]);
     }
     const double usual = quantile(std::move(normal), 0.5);
-    for (const Stretch& stretch : stretches) {
-      for (std::size_t step = stretch.first; step <= stretch.last && step < outside.size(); ++step)
+    for (const StepInterval& interval : intervals) {
+      for (std::size_t step = interval.first; step <= interval.last && step < outside.size(); ++step)
         excess[run.ranks[index].rank] += outside[step] - usual * run.steps.progress[step];
     }
   }
-  return ranks_near_the_top(excess, kAccountsFor * lost_seconds_in(stretches) / crowding_of(run));
+  return ranks_near_the_top(excess, kAccountsFor * lost_seconds_in(intervals) / oversubscription_of(run));
 }
 
 struct SlowCall {
@@ -63,11 +63,11 @@ std::optional<SlowCall> slowest_call(const Run& run, CodeIndex& code, const Span
   std::map<SiteId, Totals> by_site;
   const std::vector<int> some = spread_of(ranks_of(run), kMostSampledRanks);
   const double share = 1 / static_cast<double>(some.size());
-  const double slow_steps = spans.seconds() - lost_seconds_in(slow_stretches(run.steps));
+  const double slow_steps = spans.seconds() - lost_seconds_in(slow_intervals(run.steps));
   const double usual_part = std::max(0.0, slow_steps) / std::max(run.seconds - spans.seconds(), 1e-9);
   RankRecord record;
   for (const int rank : some) {
-    run.launch.read(rank, record);
+    run.profile.read(rank, record);
     CodeIndex::Translator translator(code, record);
     for (const PeriodTotal& row : record.periods) {
       const double start = row.period * record.status.period_seconds;
@@ -87,19 +87,20 @@ std::optional<SlowCall> slowest_call(const Run& run, CodeIndex& code, const Span
   return slowest;
 }
 
-Finding slow_finding(const Run& run, const CodeIndex& code, const std::vector<Stretch>& stretches) {
+Finding slow_finding(const Run& run, const CodeIndex& code, const std::vector<StepInterval>& intervals) {
   const Steps& steps = run.steps;
-  const double lost = lost_seconds_in(stretches);
+  const double lost = lost_seconds_in(intervals);
   Finding finding{.kind = FindingKind::slow_steps, .cost = lost, .seconds = lost};
+  auto& ranges = finding.details.emplace<StepRanges>();
   double length = 0;
-  for (const Stretch& stretch : stretches) {
-    finding.stretches.push_back(steps.numbers(stretch.first, stretch.last));
-    length += static_cast<double>(stretch.length() * steps.stride);
+  for (const StepInterval& interval : intervals) {
+    ranges.push_back(steps.numbers(interval.first, interval.last));
+    length += static_cast<double>(interval.length() * steps.stride);
   }
   if (!steps.are_marked()) {
     finding.summary = formatted("The job slows down between {} and {}, which costs {}.",
-                                say_seconds(steps.end(stretches.front().first - 1)),
-                                say_seconds(steps.end(stretches.back().last)), say_share(lost, run.seconds));
+                                say_seconds(steps.end(intervals.front().first - 1)),
+                                say_seconds(steps.end(intervals.back().last)), say_share(lost, run.seconds));
     finding.evidence.push_back(formatted("No call recurs on all ranks, so its steps are windows of {}.",
                                          say_seconds(steps.seconds(0))));
     return finding;
@@ -107,22 +108,22 @@ Finding slow_finding(const Run& run, const CodeIndex& code, const std::vector<St
   const double usual = normal_step_of(steps).seconds / static_cast<double>(steps.stride);
   finding.summary =
       formatted("{} {} {} slow, at {} against the usual {}: {}.", length == 1 ? "Step" : "Steps",
-                say_ranges(finding.stretches), length == 1 ? "is" : "are", say_seconds(usual + lost / length),
+                say_ranges(ranges), length == 1 ? "is" : "are", say_seconds(usual + lost / length),
                 say_seconds(usual), say_share(lost, run.seconds));
   finding.evidence.push_back(formatted("A step ends at each {}.", code.call_at(steps.marker)));
   return finding;
 }
 
-std::optional<Finding> blame_a_call(const Run& run, CodeIndex& code, const std::vector<Stretch>& stretches,
-                                    Finding finding) {
-  const std::optional<SlowCall> call = slowest_call(run, code, spans_of(run.steps, stretches));
+std::optional<Finding> attribute_to_call(const Run& run, CodeIndex& code,
+                                         const std::vector<StepInterval>& intervals, Finding finding) {
+  const std::optional<SlowCall> call = slowest_call(run, code, spans_of(run.steps, intervals));
   if (!call || call->seconds < kAccountsFor * finding.cost) return std::nullopt;
   const Site& site = code.site(call->site);
   const bool is_called_more = call->calls_ratio > 2;
   // The same calls take longer whenever something else takes a core, so that alone proves little.
   const bool could_be_noise = site.kind != CallKind::file && !is_called_more;
   const double queued = run.mean(&RankSummary::queued_seconds);
-  if (could_be_noise && (queued > kAccountsFor * finding.cost || std::ssize(stretches) > 1))
+  if (could_be_noise && (queued > kAccountsFor * finding.cost || std::ssize(intervals) > 1))
     return std::nullopt;
   finding.ranks = ranks_of(run);
   finding.stack = site.stack;
@@ -135,38 +136,38 @@ std::optional<Finding> blame_a_call(const Run& run, CodeIndex& code, const std::
   return finding;
 }
 
-std::optional<Finding> explain_stretches(const Run& run, CodeIndex& code,
-                                         const std::vector<Stretch>& stretches) {
-  Finding finding = slow_finding(run, code, stretches);
-  const double least = kAccountsFor * finding.cost / crowding_of(run);
+std::optional<Finding> explain_intervals(const Run& run, CodeIndex& code,
+                                         const std::vector<StepInterval>& intervals) {
+  Finding finding = slow_finding(run, code, intervals);
+  const double least = kAccountsFor * finding.cost / oversubscription_of(run);
   const auto say_who = [&](const std::vector<int>& ranks) {
     return ranks.size() == run.ranks.size() && ranks.size() > 1 ? "All ranks spend"
                                                                 : ranks_that(ranks, "spends", "spend");
   };
-  std::vector<int> ranks = busier_ranks(run, stretches);
+  std::vector<int> ranks = busier_ranks(run, intervals);
   // Where only another thread is busier, the calling thread may wait for it in MPI.
   const bool shows_in_clocks = !ranks.empty();
   if (!shows_in_clocks)
-    ranks = ranks_near_the_top(contrast_steps(run, code, stretches, ranks_of(run)).excess_by_rank, least);
+    ranks = ranks_near_the_top(contrast_steps(run, code, intervals, ranks_of(run)).excess_by_rank, least);
 
   if (!ranks.empty()) {
-    const StepContrast contrast = contrast_steps(run, code, stretches, ranks);
-    const std::optional<Culprit> culprit = culprit_of(contrast.excess(), code);
+    const StepContrast contrast = contrast_steps(run, code, intervals, ranks);
+    const std::optional<Hotspot> hotspot = hotspot_of(contrast.excess(), code);
     finding.ranks = ranks;
-    if (culprit && !ranks_near_the_top(contrast.excess_by_rank, least).empty()) {
-      finding.stack = culprit->stack;
+    if (hotspot && !ranks_near_the_top(contrast.excess_by_rank, least).empty()) {
+      finding.stack = hotspot->stack;
       finding.evidence.insert(finding.evidence.begin(),
-                              formatted("{} the extra time {}.", say_who(ranks), culprit->whereabouts()));
+                              formatted("{} the extra time {}.", say_who(ranks), hotspot->location()));
       finding.remedy = formatted(
           "See what {} does in those steps and not in the others: cache it, or spread it out. "
           "Runs of several sizes would show whether it grows.",
-          culprit->function());
-      const Spans spans = spans_of(run.steps, stretches);
-      const auto standing_of = [&](int rank, double time) {
-        if (!std::binary_search(ranks.begin(), ranks.end(), rank)) return Standing::neither;
-        return spans.touch(time, time) ? Standing::suspect : Standing::reference;
+          hotspot->function());
+      const Spans spans = spans_of(run.steps, intervals);
+      const auto cohort_of = [&](int rank, double time) {
+        if (!std::binary_search(ranks.begin(), ranks.end(), rank)) return Cohort::neither;
+        return spans.touch(time, time) ? Cohort::suspect : Cohort::reference;
       };
-      allow_for_slower_cores(finding, run, code, standing_of, spans.seconds() - finding.cost);
+      allow_for_slower_cores(finding, run, code, cohort_of, spans.seconds() - finding.cost);
       return finding;
     }
     if (!contrast.slow.empty() || !contrast.normal.empty()) return std::nullopt;
@@ -176,15 +177,15 @@ std::optional<Finding> explain_stretches(const Run& run, CodeIndex& code,
     return finding;
   }
 
-  return blame_a_call(run, code, stretches, finding);
+  return attribute_to_call(run, code, intervals, finding);
 }
 
 }  // namespace
 
 Findings find_slow_steps(const Run& run, CodeIndex& code) {
   Findings findings;
-  for (const std::vector<Stretch>& group : costly_groups_of_stretches(run)) {
-    if (std::optional<Finding> finding = explain_stretches(run, code, group))
+  for (const std::vector<StepInterval>& group : costly_interval_groups(run)) {
+    if (std::optional<Finding> finding = explain_intervals(run, code, group))
       findings.push_back(std::move(*finding));
   }
   return findings;

@@ -4,7 +4,7 @@
 
 #include "common/format.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
 #include "tool/report/waiting.h"
 
@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kVeryManyCalls = 500;
 
-struct Chatter {
+struct SmallCalls {
   CallCost all;
   std::vector<std::pair<CallCost, SiteId>> sites;
 };
@@ -45,21 +45,21 @@ std::string remedy_for(const Run& run, const Site& site) {
   return "Batch them: pack what goes to one peer into one message.";
 }
 
-Finding chatter_finding(const Run& run, const CodeIndex& code, Chatter chatter) {
+Finding small_calls_finding(const Run& run, const CodeIndex& code, SmallCalls calls) {
   constexpr std::size_t kMostSitesShown = 3;
-  std::sort(chatter.sites.begin(), chatter.sites.end(),
+  std::sort(calls.sites.begin(), calls.sites.end(),
             [](const auto& a, const auto& b) { return a.first.seconds > b.first.seconds; });
-  const Site& top = code.site(chatter.sites.front().second);
+  const Site& top = code.site(calls.sites.front().second);
   Finding finding{.kind = FindingKind::small_messages,
                   .remedy = remedy_for(run, top),
-                  .cost = chatter.all.seconds,
-                  .seconds = chatter.all.seconds,
+                  .cost = calls.all.seconds,
+                  .seconds = calls.all.seconds,
                   .stack = top.stack,
                   .operation = top.operation};
   finding.summary = formatted("{} makes {} small calls a rank: {}.", top.function(),
-                              say_count(chatter.all.calls), say_share(chatter.all.seconds, run.seconds));
-  chatter.sites.resize(std::min(chatter.sites.size(), kMostSitesShown));
-  for (const auto& [cost, site] : chatter.sites) {
+                              say_count(calls.all.calls), say_share(calls.all.seconds, run.seconds));
+  calls.sites.resize(std::min(calls.sites.size(), kMostSitesShown));
+  for (const auto& [cost, site] : calls.sites) {
     const std::string size =
         cost.bytes > 0 ? " of " + format_bytes(std::llround(cost.bytes / cost.calls)) : "";
     finding.evidence.push_back(formatted("{}: {} calls{}, {} each.", code.call_at(site),
@@ -72,13 +72,13 @@ Finding chatter_finding(const Run& run, const CodeIndex& code, Chatter chatter) 
 }  // namespace
 
 Findings find_small_messages(const Run& run, const CodeIndex& code) {
-  std::map<std::string, Chatter> by_function;
+  std::map<std::string, SmallCalls> by_function;
   for (const auto& [site, cost] : run.sites) {
     const CallCost small = small_calls_at(cost, code.site(site).kind);
     if (small.calls == 0) continue;
-    Chatter& chatter = by_function[code.site(site).function()];
-    chatter.all += small;
-    chatter.sites.emplace_back(small, site);
+    SmallCalls& calls = by_function[code.site(site).function()];
+    calls.all += small;
+    calls.sites.emplace_back(small, site);
   }
   // A call that takes this long is slow for some other reason than being one of many.
   constexpr double kLongestQuickCall = 5e-3;
@@ -87,12 +87,12 @@ Findings find_small_messages(const Run& run, const CodeIndex& code) {
     return all.calls < kVeryManyCalls || all.seconds > kLongestQuickCall * all.calls;
   });
   double seconds = 0;
-  for (const auto& [function, chatter] : by_function) seconds += chatter.all.seconds;
+  for (const auto& [function, calls] : by_function) seconds += calls.all.seconds;
   Findings findings;
   if (seconds < kWorthReporting * run.seconds) return findings;
-  for (const auto& [function, chatter] : by_function) {
-    if (chatter.all.seconds >= kNeverWorthReporting * run.seconds)
-      findings.push_back(chatter_finding(run, code, chatter));
+  for (const auto& [function, calls] : by_function) {
+    if (calls.all.seconds >= kNeverWorthReporting * run.seconds)
+      findings.push_back(small_calls_finding(run, code, calls));
   }
   return findings;
 }

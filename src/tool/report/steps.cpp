@@ -24,15 +24,15 @@ struct Candidate {
 std::map<SiteId, Candidate> candidates_in(const RankRecord& record, CodeIndex& code) {
   CodeIndex::Translator translator(code, record);
   std::map<SiteId, Candidate> candidates;
-  for (const TimeSeries& track : record.series) {
-    const SiteId site = translator.site(track.site);
+  for (const TimeSeries& series : record.series) {
+    const SiteId site = translator.site(series.site);
     Candidate& candidate =
-        candidates.try_emplace(site, Candidate{.site = site, .order = track.site}).first->second;
-    candidate.calls += track.calls;
-    candidate.stride = std::max(candidate.stride, track.stride);
-    for (const Timestamp& mark :
-         std::span(record.timestamps).subspan(track.first_timestamp, track.timestamps))
-      candidate.times.push_back(mark.time);
+        candidates.try_emplace(site, Candidate{.site = site, .order = series.site}).first->second;
+    candidate.calls += series.calls;
+    candidate.stride = std::max(candidate.stride, series.stride);
+    for (const Timestamp& timestamp :
+         std::span(record.timestamps).subspan(series.first_timestamp, series.timestamps))
+      candidate.times.push_back(timestamp.time);
   }
   return candidates;
 }
@@ -58,7 +58,7 @@ int rank_as_marker(CallKind kind) {
 }
 
 // The outermost loop that has enough turns to compare, and the last of its sites.
-auto merit_of(const Candidate& candidate, const CodeIndex& code) {
+auto score_of(const Candidate& candidate, const CodeIndex& code) {
   constexpr std::uint64_t kEnoughSteps = 16;
   const CallKind kind = code.site(candidate.site).kind;
   const bool has_enough = candidate.calls >= kEnoughSteps && kind != CallKind::marker;
@@ -96,7 +96,7 @@ Steps plan_steps(std::span<const RankRecord> probes, CodeIndex& code) {
     if (candidate.calls / candidate.stride < kFewestSteps ||
         !(is_marker || (is_shared && recurs(candidate.times, busy_seconds))))
       continue;
-    if (best == nullptr || merit_of(*best, code) < merit_of(candidate, code)) best = &candidate;
+    if (best == nullptr || score_of(*best, code) < score_of(candidate, code)) best = &candidate;
   }
   Steps steps;
   if (best == nullptr) return steps;
@@ -108,14 +108,14 @@ Steps plan_steps(std::span<const RankRecord> probes, CodeIndex& code) {
 }
 
 void add_steps_of_rank(Steps& steps, int rank, const RankRecord& record, CodeIndex::Translator& translator) {
-  std::vector<std::pair<Timestamp, std::uint64_t>> marks;  // Each with the calls that it stands for.
-  for (const TimeSeries& track : record.series) {
-    if (translator.site(track.site) != steps.marker) continue;
-    for (const Timestamp& mark :
-         std::span(record.timestamps).subspan(track.first_timestamp, track.timestamps))
-      marks.emplace_back(mark, track.stride);
+  std::vector<std::pair<Timestamp, std::uint64_t>> timestamps;  // Each with the calls that it stands for.
+  for (const TimeSeries& series : record.series) {
+    if (translator.site(series.site) != steps.marker) continue;
+    for (const Timestamp& timestamp :
+         std::span(record.timestamps).subspan(series.first_timestamp, series.timestamps))
+      timestamps.emplace_back(timestamp, series.stride);
   }
-  std::stable_sort(marks.begin(), marks.end(),
+  std::stable_sort(timestamps.begin(), timestamps.end(),
                    [](const auto& a, const auto& b) { return a.first.time < b.first.time; });
 
   // Where a rank has kept fewer marks than the steps need, its clocks are taken to run evenly in between.
@@ -123,22 +123,22 @@ void add_steps_of_rank(Steps& steps, int rank, const RankRecord& record, CodeInd
   Timestamp before{};
   Timestamp last_end{};
   std::uint64_t calls = 0;
-  for (const auto& [mark, stride] : marks) {
+  for (const auto& [timestamp, stride] : timestamps) {
     for (std::uint64_t next = 0; outside.size() < kMostStepEntries &&
                                  (next = (outside.size() + 1) * steps.stride) <= calls + stride;) {
       const auto between =
-          [&, &after = mark, part = static_cast<float>(next - calls) / static_cast<float>(stride)](
+          [&, &after = timestamp, part = static_cast<float>(next - calls) / static_cast<float>(stride)](
               float Timestamp::*clock) { return before.*clock + part * (after.*clock - before.*clock); };
       const Timestamp end{between(&Timestamp::time), between(&Timestamp::outside_seconds),
                           between(&Timestamp::work_seconds)};
       const std::size_t step = outside.size();
       outside.push_back(end.outside_seconds - last_end.outside_seconds);
-      if (step == steps.rounds.size()) steps.rounds.emplace_back().site = steps.marker;
-      steps.rounds[step].add({rank, end.time, 0, end.time - last_end.time, outside.back(),
-                              end.work_seconds - last_end.work_seconds});
+      if (step == steps.supersteps.size()) steps.supersteps.emplace_back().site = steps.marker;
+      steps.supersteps[step].add({rank, end.time, 0, end.time - last_end.time, outside.back(),
+                                  end.work_seconds - last_end.work_seconds});
       last_end = end;
     }
-    before = mark;
+    before = timestamp;
     calls += stride;
   }
 }
@@ -164,14 +164,14 @@ std::vector<TimeWindow> Timeline::over(double seconds, std::size_t count) const 
 }
 
 void add_windows_of_rank(Steps& steps, int rank, const Timeline& timeline, double run_seconds) {
-  steps.rounds.resize(kStepWindows);
+  steps.supersteps.resize(kStepWindows);
   steps.progress.resize(kStepWindows);
   const double seconds = run_seconds / kStepWindows;
   std::vector<float>& outside = steps.outside_mpi.emplace_back();
   for (const TimeWindow& window : timeline.over(run_seconds, kStepWindows)) {
     const std::size_t step = outside.size();
     outside.push_back(static_cast<float>(seconds) - window.mpi_seconds);
-    steps.rounds[step].add(
+    steps.supersteps[step].add(
         {rank, static_cast<double>(step + 1) * seconds, 0, seconds, outside.back(), outside.back()});
     steps.progress[step] += window.completed_calls;
   }

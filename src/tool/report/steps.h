@@ -4,15 +4,15 @@
 #include <span>
 #include <vector>
 
-#include "tool/report/rounds.h"
+#include "tool/report/supersteps.h"
 
 namespace carpool::tool {
 
 struct Steps {
   bool are_marked() const { return marker != kNoSiteId; }
-  std::size_t count() const { return rounds.size(); }
-  double seconds(std::size_t step) const { return rounds[step].sum.seconds / rounds[step].count; }
-  double end(std::size_t step) const { return rounds[step].sum.end / rounds[step].count; }
+  std::size_t count() const { return supersteps.size(); }
+  double seconds(std::size_t step) const { return supersteps[step].sum.seconds / supersteps[step].count; }
+  double end(std::size_t step) const { return supersteps[step].sum.end / supersteps[step].count; }
   double usual_seconds() const;
 
   // The program's own numbers for the entries from `first` to `last`.
@@ -23,7 +23,7 @@ struct Steps {
   SiteId marker = kNoSiteId;  // Without one they are windows.
   bool is_by_pcontrol = false;
   std::uint64_t stride = 1;  // Each entry stands for so many steps.
-  std::vector<Round> rounds;
+  std::vector<Superstep> supersteps;
   std::vector<double> progress;                 // In usual steps. Only that of a window differs from 1.
   std::vector<std::vector<float>> outside_mpi;  // For each rank that was read, and each entry.
 };

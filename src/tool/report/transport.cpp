@@ -6,7 +6,7 @@
 #include "common/quoting.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
 
 namespace carpool::tool {
@@ -48,7 +48,7 @@ std::size_t node_count(const Run& run) {
   return std::max(nodes.size(), run.rank_map.hosts.size());
 }
 
-std::vector<std::string> settings_that_choose_roads(const Run& run) {
+std::vector<std::string> transport_settings(const Run& run) {
   std::vector<std::string> found;
   if (run.ranks_by_settings.empty()) return found;
   const bool is_ucx = run.fact("layer") == "ucx" || !run.is_open_mpi();
@@ -86,7 +86,7 @@ Finding transport_finding(const Run& run, std::string summary, double tcp_bytes,
                   .seconds = seconds};
   finding.evidence.push_back(
       formatted("The kernel counted {} on those sockets.", format_bytes(std::llround(tcp_bytes))));
-  const std::vector<std::string> settings = settings_that_choose_roads(run);
+  const std::vector<std::string> settings = transport_settings(run);
   if (!settings.empty()) finding.evidence.push_back(formatted("The ranks saw {}.", say_list(settings)));
   return finding;
 }
@@ -95,18 +95,19 @@ Finding transport_finding(const Run& run, std::string summary, double tcp_bytes,
 
 std::string transport_of(const Run& run, const CodeIndex& code) {
   const std::size_t nodes = node_count(run);
-  std::vector<std::string> roads;
-  if (static_cast<std::size_t>(run.launch.ranks()) > nodes) {
+  std::vector<std::string> transports;
+  if (static_cast<std::size_t>(run.profile.ranks()) > nodes) {
     const char* otherwise = run.fact("shared_memory").empty() ? "an unknown road" : "shared memory";
-    roads.push_back(formatted("{} within a node", uses_tcp_within_nodes(run, code) ? "TCP" : otherwise));
+    transports.push_back(formatted("{} within a node", uses_tcp_within_nodes(run, code) ? "TCP" : otherwise));
   }
   if (nodes > 1) {
     const std::string otherwise = run.fact("fabric").empty() ? "an unknown road" : run.fact("fabric");
-    roads.push_back(formatted("{} between nodes", uses_tcp_between_nodes(run, code) ? "TCP" : otherwise));
+    transports.push_back(
+        formatted("{} between nodes", uses_tcp_between_nodes(run, code) ? "TCP" : otherwise));
   }
-  if (roads.empty()) roads.emplace_back("none, with one rank");
+  if (transports.empty()) transports.emplace_back("none, with one rank");
   const std::string layer = run.fact("layer");
-  return formatted("{}{}", fmt::join(roads, ", "), layer.empty() ? "" : " (pml " + layer + ")");
+  return formatted("{}{}", fmt::join(transports, ", "), layer.empty() ? "" : " (pml " + layer + ")");
 }
 
 Findings find_slow_transport(const Run& run, const CodeIndex& code) {

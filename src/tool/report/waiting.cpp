@@ -7,22 +7,24 @@
 namespace carpool::tool {
 namespace {
 
-struct RoundTotals {
+struct CollectiveTotals {
   double seconds = 0;
   double waiting = 0;
-  double owed_to_work = 0;
+  double imbalance = 0;
 };
 
 // On shared cores the others' work goes on while a rank waits, even if all work alike.
-double seconds_owed_to_work(const Round& round, double crowding) {
-  return round.busiest.work_seconds - round.mean_work_seconds() + (crowding - 1) * round.mean_work_seconds();
+double imbalance_seconds(const Superstep& superstep, double oversubscription) {
+  return superstep.busiest.work_seconds - superstep.mean_work_seconds() +
+         (oversubscription - 1) * superstep.mean_work_seconds();
 }
 
-double seconds_owed_in_all(const Run& run, double crowding) {
+double total_imbalance_seconds(const Run& run, double oversubscription) {
   double by_steps = 0;
-  for (const Round& step : run.steps.rounds) by_steps += step.busiest.work_seconds - step.mean_work_seconds();
+  for (const Superstep& step : run.steps.supersteps)
+    by_steps += step.busiest.work_seconds - step.mean_work_seconds();
   return std::max(largest_of(steady_excess_by_rank(run)), run.steps.are_marked() ? by_steps : 0) +
-         (crowding - 1) * run.mean(&RankSummary::work_seconds);
+         (oversubscription - 1) * run.mean(&RankSummary::work_seconds);
 }
 
 double seconds_above_least(const SiteCost& cost, const Run& run) {
@@ -31,13 +33,13 @@ double seconds_above_least(const SiteCost& cost, const Run& run) {
 }
 
 template <typename Room>
-void share_out(const std::vector<SiteCost*>& sites, double& owed, const Room& room_at) {
+void share_out(const std::vector<SiteCost*>& sites, double& unexplained, const Room& room_at) {
   double room = 0;
   for (const SiteCost* cost : sites) room += room_at(*cost);
-  if (room <= 0 || owed <= 0) return;
-  const double share = std::min(1.0, owed / room);
-  for (SiteCost* cost : sites) cost->seconds_owed_to_work = cost->waiting_seconds += share * room_at(*cost);
-  owed -= share * room;
+  if (room <= 0 || unexplained <= 0) return;
+  const double share = std::min(1.0, unexplained / room);
+  for (SiteCost* cost : sites) cost->imbalance_seconds = cost->waiting_seconds += share * room_at(*cost);
+  unexplained -= share * room;
 }
 
 // In a pipeline all ranks work alike and still wait for each other. But a small message that takes far longer
@@ -46,25 +48,26 @@ void count_slow_small_calls_as_waiting(Run& run, const CodeIndex& code) {
   constexpr double kSlowOnNode = 30e-6;
   constexpr double kSlowOffNode = 100e-6;
   std::vector<double> collectives;
-  collectives.reserve(run.rounds.size());
-  for (const Round& round : run.rounds) collectives.push_back(round.shortest_closing_seconds);
+  collectives.reserve(run.supersteps.size());
+  for (const Superstep& superstep : run.supersteps) collectives.push_back(superstep.shortest_closing_seconds);
   const double quick_collective = quantile(collectives, 0.25);
   double starts = 0;
   for (const auto& [site, cost] : run.sites)
     starts += code.site(site).kind == CallKind::start ? cost.all.calls : 0;
 
-  const double crowding = crowding_of(run);
+  const double oversubscription = oversubscription_of(run);
   for (auto& [site, cost] : run.sites) {
     const CallKind kind = code.site(site).kind;
     if (kind != CallKind::message && kind != CallKind::wait) continue;
     double waiting = 0;
     for (const auto& [key, part] : cost.parts) {
-      const double slow = std::max(quick_collective,
-                                   crowding * (key.second == Locality::on_node ? kSlowOnNode : kSlowOffNode));
+      const double slow =
+          std::max(quick_collective,
+                   oversubscription * (key.second == Locality::on_node ? kSlowOnNode : kSlowOffNode));
       const double messages = part.calls + (kind == CallKind::wait ? starts : 0);
       if (key.first <= kLargestSmall) waiting += std::max(0.0, part.seconds - messages * slow);
     }
-    cost.waiting_seconds = cost.seconds_owed_to_work = std::max(cost.waiting_seconds, waiting);
+    cost.waiting_seconds = cost.imbalance_seconds = std::max(cost.waiting_seconds, waiting);
   }
 }
 
@@ -77,7 +80,7 @@ std::vector<Excess> steady_excess_by_rank(const Run& run) {
   };
   // A record from much earlier, or one that has lost its threads, says nothing about the run as a whole.
   const auto counts = [&](const RankSummary& rank) {
-    return !rank.stances.empty() && (rank.has_finished() || rank.status.elapsed > run.seconds / 2);
+    return !rank.snapshots.empty() && (rank.has_finished() || rank.status.elapsed > run.seconds / 2);
   };
   const double share = std::max(1e-9, run.mean(counts));
   const double mean_outside =
@@ -95,42 +98,42 @@ double largest_of(const std::vector<Excess>& excess) {
   return most;
 }
 
-double crowding_of(const Run& run) {
+double oversubscription_of(const Run& run) {
   const double cpu = run.mean(&RankSummary::cpu_seconds);
   return cpu > 0 ? 1 + run.mean(&RankSummary::queued_seconds) / cpu : 1;
 }
 
 void apportion_waiting(Run& run, const CodeIndex& code) {
-  if (run.launch.ranks() == 1) return;
-  const double crowding = crowding_of(run);
-  std::map<SiteId, RoundTotals> measured;
-  for (const Round& round : run.rounds) {
-    const double waiting = round.mean_closing_seconds() - round.shortest_closing_seconds;
-    RoundTotals& totals = measured[round.site];
-    totals.seconds += round.weight * round.mean_closing_seconds();
-    totals.waiting += round.weight * waiting;
-    totals.owed_to_work += round.weight * std::min(waiting, seconds_owed_to_work(round, crowding));
+  if (run.profile.ranks() == 1) return;
+  const double oversubscription = oversubscription_of(run);
+  std::map<SiteId, CollectiveTotals> measured;
+  for (const Superstep& superstep : run.supersteps) {
+    const double waiting = superstep.mean_closing_seconds() - superstep.shortest_closing_seconds;
+    CollectiveTotals& totals = measured[superstep.site];
+    totals.seconds += superstep.weight * superstep.mean_closing_seconds();
+    totals.waiting += superstep.weight * waiting;
+    totals.imbalance += superstep.weight * std::min(waiting, imbalance_seconds(superstep, oversubscription));
   }
 
-  double still_owed = seconds_owed_in_all(run, crowding);
+  double unexplained = total_imbalance_seconds(run, oversubscription);
   std::vector<SiteCost*> open_sites;
   for (auto& [site, cost] : run.sites) {
     const CallKind kind = code.site(site).kind;
     if (const auto found = measured.find(site); found != measured.end() && found->second.seconds > 0) {
-      const RoundTotals& totals = found->second;
+      const CollectiveTotals& totals = found->second;
       // The chosen rounds can miss one long wait, which the exact totals show.
       cost.waiting_seconds =
           std::max(cost.all.seconds * totals.waiting / totals.seconds, seconds_above_least(cost, run));
-      cost.seconds_owed_to_work = cost.all.seconds * totals.owed_to_work / totals.seconds;
-      still_owed -= cost.seconds_owed_to_work;
+      cost.imbalance_seconds = cost.all.seconds * totals.imbalance / totals.seconds;
+      unexplained -= cost.imbalance_seconds;
     } else if (kind != CallKind::start && kind != CallKind::collective_start) {
       open_sites.push_back(&cost);
     }
   }
   // Other calls give no measure of their own, so they share what the ranks' work leaves to be explained:
   // first as far as the ranks' totals differ there, and then by their time.
-  share_out(open_sites, still_owed, [&](const SiteCost& cost) { return seconds_above_least(cost, run); });
-  share_out(open_sites, still_owed,
+  share_out(open_sites, unexplained, [&](const SiteCost& cost) { return seconds_above_least(cost, run); });
+  share_out(open_sites, unexplained,
             [](const SiteCost& cost) { return cost.all.seconds - cost.waiting_seconds; });
   count_slow_small_calls_as_waiting(run, code);
 }

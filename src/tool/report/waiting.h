@@ -25,7 +25,7 @@ std::vector<Excess> steady_excess_by_rank(const Run& run);
 double largest_of(const std::vector<Excess>& excess);
 
 // A thread's time on a core and in the queue for one, over its time on a core.
-double crowding_of(const Run& run);
+double oversubscription_of(const Run& run);
 
 // Fills in each site's waiting.
 void apportion_waiting(Run& run, const CodeIndex& code);

@@ -5,14 +5,14 @@
 
 namespace carpool::tool {
 
-void write_pack(std::ostream& out, std::span<const Launch> launches, Symbols& symbols) {
+void write_pack(std::ostream& out, std::span<const Profile> profiles, Symbols& symbols) {
   std::map<ProgramModule, std::unordered_set<std::uint64_t>> offsets;
-  for (const Launch& launch : launches) {
-    SlotLabel label = launch.label();
+  for (const Profile& profile : profiles) {
+    SlotLabel label = profile.label();
     label.rank = kRankMapSlot;
-    out << encode_slot(label, launch.rank_map(), true);
-    launch.for_each_rank([&](int rank, Soundness soundness, RankRecord& record) {
-      if (soundness != Soundness::whole) record.facts[kDamageFact] = "yes";
+    out << encode_slot(label, profile.rank_map(), true);
+    profile.for_each_rank([&](int rank, Integrity integrity, RankRecord& record) {
+      if (integrity != Integrity::intact) record.facts[kDamagedKey] = "yes";
       label.rank = rank;
       out << encode_slot(label, record, true);
 
@@ -26,11 +26,11 @@ void write_pack(std::ostream& out, std::span<const Launch> launches, Symbols& sy
     });
   }
   // The pack of a cut pack must not read as whole.
-  if (std::any_of(launches.begin(), launches.end(), std::mem_fn(&Launch::has_cut_pack))) return;
+  if (std::any_of(profiles.begin(), profiles.end(), std::mem_fn(&Profile::has_cut_pack))) return;
   for (const auto& [module, used] : offsets) {
     for (const std::uint64_t offset : used) symbols.places_at(module, offset);
   }
-  SlotLabel label = launches.front().label();
+  SlotLabel label = profiles.front().label();
   label.rank = kNamesSlot;
   out << encode_slot(label, symbols.names());
 }

@@ -6,7 +6,7 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/readers/cells.h"
 
 namespace carpool::tool {

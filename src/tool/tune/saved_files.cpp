@@ -7,7 +7,7 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/units.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 #include "tool/tune/elf_file.h"
 
 namespace carpool::tool {

@@ -7,7 +7,7 @@
 #include "common/error.h"
 #include "common/format.h"
 #include "common/statistics.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {

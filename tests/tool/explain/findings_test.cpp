@@ -116,23 +116,26 @@ TEST(Explain, GradesAgainstWhatCanBeReached) {
   };
   const Finding broken = verdict("-n 12288 -ppn 96", "8 2336000.00");
   EXPECT_NEAR(*broken.ratio, 2.336 / (96.0 * 12192 * 8 / 200e9), 1);
-  EXPECT_EQ(std::pair(broken.judgement->grade, broken.judgement->bound),
+  EXPECT_EQ(std::pair(std::get<VerdictDetails>(broken.details).grade,
+                      std::get<VerdictDetails>(broken.details).bound),
             (std::pair<std::string_view, std::string_view>("broken", "message-rate")));
-  EXPECT_THAT(*broken.messages_per_node, ElementsAre(1'170'432, 127));
-  EXPECT_EQ(verdict("-n 6144 -ppn 12", "4096 25000.00").judgement->grade, "poor");
+  EXPECT_THAT(*std::get<VerdictDetails>(broken.details).messages_per_node, ElementsAre(1'170'432, 127));
+  EXPECT_EQ(std::get<VerdictDetails>(verdict("-n 6144 -ppn 12", "4096 25000.00").details).grade, "poor");
   const Finding large = verdict("-n 49152 -ppn 96", "4096 327000.00");
-  EXPECT_EQ(std::pair(large.judgement->grade, large.judgement->bound),
-            (std::pair<std::string_view, std::string_view>("good", "bandwidth")));
+  EXPECT_EQ(
+      std::pair(std::get<VerdictDetails>(large.details).grade, std::get<VerdictDetails>(large.details).bound),
+      (std::pair<std::string_view, std::string_view>("good", "bandwidth")));
   const Finding small = verdict("-n 8 -ppn 4", "1 12.00");
-  EXPECT_EQ(std::pair(small.judgement->grade, small.judgement->bound),
-            (std::pair<std::string_view, std::string_view>("good", "latency")));
+  EXPECT_EQ(
+      std::pair(std::get<VerdictDetails>(small.details).grade, std::get<VerdictDetails>(small.details).bound),
+      (std::pair<std::string_view, std::string_view>("good", "latency")));
   EXPECT_NEAR(*small.ratio, 6, 1e-9);
   EXPECT_THAT(verdict("-n 8 -ppn 4", "1 0.50").summary, HasSubstr("faster than the floor"));
 }
 
 TEST(Explain, FitsGrowthOverRowsAndOverFiles) {
   const Finding rows = findings_in({"ranks,seconds\n2,4\n4,16\n8,64\n"}, FindingKind::growth).at(0);
-  EXPECT_NEAR(rows.slope->exponent, 2, 1e-9);
+  EXPECT_NEAR(std::get<Slope>(rows.details).exponent, 2, 1e-9);
   EXPECT_THAT(rows.evidence, Contains(HasSubstr("no law")));
   EXPECT_THAT(findings_in({"ranks,seconds\n2,4\n4,4.1\n8,3.9\n"}, FindingKind::growth), IsEmpty());
   std::vector<std::string> files;
@@ -141,7 +144,7 @@ TEST(Explain, FitsGrowthOverRowsAndOverFiles) {
                                  formatted("srun -n {}", ranks)));
   const Finding across = findings_in(files, FindingKind::growth).at(0);
   EXPECT_EQ(across.size, 1U);
-  EXPECT_NEAR(across.slope->exponent, 1.96, 0.02);
+  EXPECT_NEAR(std::get<Slope>(across.details).exponent, 1.96, 0.02);
   EXPECT_THAT(findings_in(files, FindingKind::difference), IsEmpty());
 }
 

@@ -62,7 +62,7 @@ TEST(Growth, OfAFunctionIsALawOnlyWithEnoughSizes) {
   const Report few = report_on_sizes({2, 4, 8}, growing);
   const Finding finding = only_finding(few, FindingKind::growth);
   EXPECT_EQ(finding.stack.at(0).function, "map_tasks");
-  EXPECT_NEAR(finding.slope->exponent, 1, 0.1);
+  EXPECT_NEAR(std::get<Slope>(finding.details).exponent, 1, 0.1);
   EXPECT_THAT(finding.summary, HasSubstr("no law"));
   EXPECT_EQ(series_named(few, "solve").trend, Trend::flat);
   EXPECT_THAT(only_finding(report_on_sizes({2, 4, 8, 16, 32}, growing), FindingKind::growth).summary,
@@ -122,8 +122,8 @@ TEST(Difference, IsSplitBySiteAndShownBesideTheSettings) {
   EXPECT_NEAR(*finding.ratio, 0.123 / 0.11, 1e-3);
   EXPECT_EQ(finding.stack.at(0).function, "reduce");
   EXPECT_EQ(finding.size, 65536);
-  EXPECT_EQ(finding.parts.at(0).locality, "on-node");
-  EXPECT_EQ(finding.settings.at(0).slower, "b");
+  EXPECT_EQ(std::get<DifferenceDetails>(finding.details).parts.at(0).locality, "on-node");
+  EXPECT_EQ(std::get<DifferenceDetails>(finding.details).settings.at(0).slower, "b");
   EXPECT_THAT(finding.runs, ElementsAre(1, 0));
 }
 
@@ -138,7 +138,7 @@ TEST(Difference, ClaimsNothingOfValuesThatWereNotRecorded) {
   for (const std::string_view other : {withheld, std::string_view("a")}) {
     const Finding finding =
         only_finding(report_on_jobs({job_at(0.01, other), job_at(0.03, withheld)}), FindingKind::difference);
-    EXPECT_THAT(finding.settings, IsEmpty());
+    EXPECT_THAT(std::get<DifferenceDetails>(finding.details).settings, IsEmpty());
     EXPECT_THAT(finding.evidence, ::testing::Contains(HasSubstr("UCX_X, whose values are not recorded")));
     EXPECT_THAT(finding.evidence.back(), HasSubstr("No other recorded setting differs"));
   }

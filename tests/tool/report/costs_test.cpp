@@ -47,7 +47,7 @@ TEST(LateRank, IsReportedAt15PercentAndNotAt5) {
   }
 }
 
-TEST(LateRank, RotatesInARunTooLongToKeepEveryRound) {
+TEST(LateRank, RotatesInARunTooLongToKeepEverySuperstep) {
   ModelJob job{.steps = 20'000};
   job.work = [](int rank, int step) {
     return std::vector<Work>{{Function::solve, 1e-3}, {Function::refine_mesh, rank == step % 4 ? 7e-4 : 0}};
@@ -88,7 +88,7 @@ TEST(LateRank, IsNoWorkerThatAMasterWaitsFor) {
   EXPECT_THAT(summaries_for(job), IsEmpty());
 }
 
-TEST(SmallMessages, AreNotToBlameForAPipelinesWaiting) {
+TEST(SmallMessages, AreNotTheCauseOfAPipelinesWaiting) {
   ModelJob job{.steps = 1000, .call_seconds = 1e-3, .kind = CallKind::message};
   job.work = [](int /*rank*/, int /*step*/) { return std::vector<Work>{{Function::solve, 1e-3}}; };
   const Report report = report_on_jobs({job});
@@ -112,7 +112,7 @@ TEST(SlowSteps, AreReportedAt15PercentAndNotAt5) {
   for (const auto& [first, last] : {std::pair(11, 20), {50, 50}, {31, 75}, {1, 10}, {91, 100}}) {
     const double seconds = 100 * extra_for(0.151) / (last - first + 1);
     const Finding finding = only_finding(with_slow_steps(first, last, seconds), FindingKind::slow_steps);
-    EXPECT_THAT(finding.stretches, ElementsAre(ElementsAre(first, last)));
+    EXPECT_THAT(std::get<StepRanges>(finding.details), ElementsAre(ElementsAre(first, last)));
     EXPECT_THAT(*finding.ranks, ElementsAre(0, 1, 2, 3));
     EXPECT_EQ(finding.stack.at(0).function, "map_tasks");
     EXPECT_NEAR(*finding.seconds, 100 * extra_for(0.151), 0.01);
@@ -121,7 +121,7 @@ TEST(SlowSteps, AreReportedAt15PercentAndNotAt5) {
 
 TEST(SlowSteps, MayBeMostOfThem) {
   const Finding finding = only_finding(with_slow_steps(31, 100, 0.3), FindingKind::slow_steps);
-  EXPECT_THAT(finding.stretches, ElementsAre(ElementsAre(31, 100)));
+  EXPECT_THAT(std::get<StepRanges>(finding.details), ElementsAre(ElementsAre(31, 100)));
   EXPECT_NEAR(*finding.seconds, 21, 0.01);
 }
 
@@ -129,7 +129,8 @@ TEST(SlowSteps, KeepTheirNumbersAmongManySites) {
   ModelJob job = with_slow_steps(301, 350, 0.5);
   job.steps = 1000;
   job.sites = 50;
-  EXPECT_THAT(only_finding(job, FindingKind::slow_steps).stretches, ElementsAre(ElementsAre(301, 350)));
+  EXPECT_THAT(std::get<StepRanges>(only_finding(job, FindingKind::slow_steps).details),
+              ElementsAre(ElementsAre(301, 350)));
 }
 
 TEST(SlowSteps, MayRecurButAreNoStartUpAndNoLoop) {
@@ -138,7 +139,7 @@ TEST(SlowSteps, MayRecurButAreNoStartUpAndNoLoop) {
       return Work{Function::map_tasks, step % period == 0 ? 0.4 : 0};
     });
   };
-  EXPECT_EQ(only_finding(every(10), FindingKind::slow_steps).stretches.size(), 10);
+  EXPECT_EQ(std::get<StepRanges>(only_finding(every(10), FindingKind::slow_steps).details).size(), 10);
   EXPECT_THAT(summaries_for({.steps = 5, .calls_a_site = 50}), IsEmpty());
   const ModelJob three_huge = job_with([](int /*rank*/, int step) {
     return Work{Function::map_tasks, step % 30 == 0 ? 30.0 : 0};

@@ -16,7 +16,7 @@ using ::testing::IsEmpty;
 
 inline Report report_on(const std::vector<std::filesystem::path>& paths) {
   Symbols symbols;
-  return diagnose(choose_launches(paths).launches, symbols, [](std::size_t /*done*/) {});
+  return diagnose(choose_profiles(paths).profiles, symbols, [](std::size_t /*done*/) {});
 }
 
 inline Report report_on_jobs(std::vector<ModelJob> jobs) {

@@ -8,7 +8,7 @@
 #include "runtime/profiler/stores/instance_pool.h"
 #include "runtime/profiler/stores/sample_pool.h"
 #include "runtime/profiler/stores/step_tracks.h"
-#include "tool/profile/mending.h"
+#include "tool/profile/profile.h"
 
 namespace carpool {
 

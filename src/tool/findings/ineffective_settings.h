@@ -9,7 +9,7 @@
 
 namespace carpool::tool {
 
-struct Surroundings {
+struct MpiEnvironment {
   std::map<std::string, std::string> settings;
   std::string mpi{};
   bool is_open_mpi = false;
@@ -26,9 +26,9 @@ struct Surroundings {
   }
 };
 
-Findings futile_settings_in(const Surroundings& here);
+Findings ineffective_settings_in(const MpiEnvironment& here);
 
 // Sites and packages set these for every job, and nobody expects them to change its speed.
-bool is_housekeeping(std::string_view name, std::string_view value);
+bool is_ignored_variable(std::string_view name, std::string_view value);
 
 }  // namespace carpool::tool

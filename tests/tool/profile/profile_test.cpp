@@ -1,4 +1,4 @@
-#include "tool/profile/launch.h"
+#include "tool/profile/profile.h"
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
@@ -20,7 +20,7 @@ using namespace tool;
 
 using ::testing::HasSubstr;
 
-class Launches : public ::testing::Test {
+class Profiles : public ::testing::Test {
  protected:
   // One rank, which has written so many records. The elapsed time tells them apart.
   void write_turns(std::uint64_t turns, Ending last_ending) {
@@ -37,87 +37,87 @@ class Launches : public ::testing::Test {
     std::fstream(path, std::ios::in | std::ios::out).seekp(static_cast<std::streamoff>(offset)) << "damage";
   }
 
-  Soundness read() { return choose_launches({scratch.path()}).launches.at(0).read(0, record); }
+  Integrity read() { return choose_profiles({scratch.path()}).profiles.at(0).read(0, record); }
 
   ScratchDirectory scratch;
   std::filesystem::path path = scratch.path() / "node.carpool";
   RankRecord record = ModelJob{.ranks = 1, .steps = 20}.record_of_kind(0);
 };
 
-TEST_F(Launches, GiveTheNewestOfTheTwoSlotsAsItWasWritten) {
+TEST_F(Profiles, GiveTheNewestOfTheTwoSlotsAsItWasWritten) {
   record.settings = {{"UCX_TLS", "a=b"}, {"FI_PROVIDER", ""}};
   write_turns(3, Ending::finalized);
   const std::string written = encode_slot({}, record);
-  EXPECT_EQ(read(), Soundness::whole);
+  EXPECT_EQ(read(), Integrity::intact);
   EXPECT_EQ(record.status.elapsed, 3);
   EXPECT_EQ(encode_slot({}, record), written);
 }
 
-TEST_F(Launches, PassOnNoSecretThatAnEarlierVersionStored) {
+TEST_F(Profiles, PassOnNoSecretThatAnEarlierVersionStored) {
   record.settings = {{"OMPI_MCA_mca_base_env_list", "TOKEN=hush"}, {"UCX_;hush", "1"}, {"UCX_TLS", "rc"}};
   write_turns(1, Ending::finalized);
-  EXPECT_EQ(read(), Soundness::whole);
+  EXPECT_EQ(read(), Integrity::intact);
   EXPECT_EQ(record.settings.at("UCX_TLS"), "rc");
   std::ostringstream pack;
   Symbols symbols;
-  write_pack(pack, choose_launches({path}).launches, symbols);
+  write_pack(pack, choose_profiles({path}).profiles, symbols);
   EXPECT_NE(pack.str().find("env_list"), std::string::npos);
   EXPECT_EQ(pack.str().find("hush"), std::string::npos);
 }
 
-TEST_F(Launches, TakeANameWithABadOffsetForDamage) {
+TEST_F(Profiles, TakeANameWithABadOffsetForDamage) {
   // A rank map's texts are stored as those of names are.
   const RankMap names{{"module", "\x1b[2J", "function", "file", "1"}, {}};
   scratch.write("node.carpool", encode_slot({5, 0, 0, 0, 1}, record, true) +
                                     encode_slot({5, 0, 0, kNamesSlot, 1}, names, true));
-  const Launch launch = choose_launches({path}).launches.at(0);
+  const Profile launch = choose_profiles({path}).profiles.at(0);
   EXPECT_FALSE(launch.names());
   EXPECT_TRUE(launch.has_cut_pack());
 }
 
-TEST_F(Launches, FallBackWhenAWriteWasTorn) {
+TEST_F(Profiles, FallBackWhenAWriteWasTorn) {
   write_turns(2, Ending::none_yet);
   damage(slot_offset(0, 1) + 5000);
-  EXPECT_EQ(read(), Soundness::earlier_turn);
+  EXPECT_EQ(read(), Integrity::stale);
   EXPECT_EQ(record.status.elapsed, 1);
 }
 
-TEST_F(Launches, KnowThatALostHeaderMayHideALaterRecord) {
+TEST_F(Profiles, KnowThatALostHeaderMayHideALaterRecord) {
   write_turns(2, Ending::finalized);
   damage(slot_offset(0, 1));
-  EXPECT_EQ(read(), Soundness::earlier_turn);
+  EXPECT_EQ(read(), Integrity::stale);
 }
 
-TEST_F(Launches, KeepTheSummariesOfACutLastRecord) {
+TEST_F(Profiles, KeepTheSummariesOfACutLastRecord) {
   write_turns(2, Ending::finalized);
   std::filesystem::resize_file(path, slot_offset(0, 1) + 2000);
-  EXPECT_EQ(read(), Soundness::in_part);
+  EXPECT_EQ(read(), Integrity::partial);
   EXPECT_EQ(record.status.ending, Ending::finalized);
   EXPECT_EQ(record.totals.at(0).calls, 20);
   EXPECT_THAT(record.samples, ::testing::IsEmpty());
 }
 
-TEST_F(Launches, DropRowsThatPointIntoALostSection) {
+TEST_F(Profiles, DropRowsThatPointIntoALostSection) {
   record.frames.clear();
   write_turns(1, Ending::finalized);
-  EXPECT_EQ(read(), Soundness::in_part);
+  EXPECT_EQ(read(), Integrity::partial);
   EXPECT_THAT(record.samples, ::testing::IsEmpty());
 }
 
-TEST_F(Launches, AreNotWholeIfASectionDidNotFit) {
+TEST_F(Profiles, AreNotWholeIfASectionDidNotFit) {
   record.comm_ids.resize(kSlotBytes / sizeof(std::uint64_t));
   write_turns(1, Ending::finalized);
-  EXPECT_EQ(read(), Soundness::in_part);
+  EXPECT_EQ(read(), Integrity::partial);
   EXPECT_EQ(record.totals.at(0).calls, 20);
 }
 
-TEST_F(Launches, KeepTheHostsOfARankMapThatDidNotFit) {
+TEST_F(Profiles, KeepTheHostsOfARankMapThatDidNotFit) {
   const SlotLabel label{5, 0, 0, 0, 100'000};
   NodeFile::create(path, 1, label, {{"host"}, std::vector<std::uint32_t>(label.ranks)});
-  EXPECT_THAT(choose_launches({path}).launches.at(0).rank_map().hosts, ::testing::ElementsAre("host"));
+  EXPECT_THAT(choose_profiles({path}).profiles.at(0).rank_map().hosts, ::testing::ElementsAre("host"));
 }
 
-TEST_F(Launches, AreTheOwnersAlone) {
+TEST_F(Profiles, AreTheOwnersAlone) {
   namespace fs = std::filesystem;
   const mode_t old_mask = umask(0);
   fs::permissions(scratch.path(), fs::perms::all);
@@ -130,7 +130,7 @@ TEST_F(Launches, AreTheOwnersAlone) {
   EXPECT_EQ(fs::status(scratch.path()).permissions(), fs::perms::all);
 }
 
-TEST_F(Launches, RefuseALaterVersionByName) {
+TEST_F(Profiles, RefuseALaterVersionByName) {
   std::string slot = encode_slot({5, 0, 0, 0, 1}, record);
   SlotHeader header = *decode_header(slot);
   header.version = kFormatVersion + 1;
@@ -141,21 +141,21 @@ TEST_F(Launches, RefuseALaterVersionByName) {
   EXPECT_THAT([&] { read(); }, ::testing::ThrowsMessage<Error>(HasSubstr("format version 2")));
 }
 
-TEST_F(Launches, AreChosenByAgeAndMergedById) {
+TEST_F(Profiles, AreChosenByAgeAndMergedById) {
   namespace fs = std::filesystem;
   ModelJob{.steps = 2, .launch = 1}.write(scratch.path() / "a/z");
   ModelJob{.ranks_a_node = 2, .steps = 2, .launch = 2}.write(scratch.path() / "a/y");
   fs::create_directories(scratch.path() / "b/y");
   fs::rename(scratch.path() / "a/y/host1.carpool", scratch.path() / "b/y/host1.carpool");
 
-  const LaunchChoice one_disk = choose_launches({scratch.path() / "a"});
+  const ChosenProfiles one_disk = choose_profiles({scratch.path() / "a"});
   EXPECT_THAT(one_disk.notes, ::testing::ElementsAre(HasSubstr("holds 2 launches. This is the newest")));
-  EXPECT_THAT(one_disk.launches.at(0).ranks_present(), ::testing::ElementsAre(0, 1));
-  const LaunchChoice both =
-      choose_launches({scratch.path() / "a", scratch.path() / "b", scratch.path() / "a/z"});
-  ASSERT_EQ(both.launches.size(), 2);
-  EXPECT_THAT(both.launches[0].ranks_present(), ::testing::ElementsAre(0, 1, 2, 3));
-  EXPECT_EQ(both.launches[1].label().launch, 1);
+  EXPECT_THAT(one_disk.profiles.at(0).ranks_present(), ::testing::ElementsAre(0, 1));
+  const ChosenProfiles both =
+      choose_profiles({scratch.path() / "a", scratch.path() / "b", scratch.path() / "a/z"});
+  ASSERT_EQ(both.profiles.size(), 2);
+  EXPECT_THAT(both.profiles[0].ranks_present(), ::testing::ElementsAre(0, 1, 2, 3));
+  EXPECT_EQ(both.profiles[1].label().launch, 1);
 }
 
 }  // namespace carpool::testing

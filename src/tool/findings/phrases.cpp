@@ -1,4 +1,4 @@
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 #include <algorithm>
 #include <cctype>

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/profile_format/records.h"
 #include "common/profile_format/slot.h"
 
 namespace carpool::tool {
@@ -18,14 +19,14 @@ struct SlotPlace {
   SlotHeader header;
 };
 
-enum class Soundness : std::uint8_t { whole, earlier_turn, in_part, missing };
+enum class Integrity : std::uint8_t { intact, stale, partial, missing };
 
 // A pack's record has this fact if it was made from a damaged one.
-constexpr const char* kDamageFact = "damaged";
+constexpr const char* kDamagedKey = "damaged";
 
-class Launch {
+class Profile {
  public:
-  explicit Launch(const SlotLabel& label) : label_(label) {}
+  explicit Profile(const SlotLabel& label) : label_(label) {}
 
   // Takes this launch's slots from a node's file or a pack.
   void add_file(const std::filesystem::path& path);
@@ -43,10 +44,10 @@ class Launch {
   std::vector<int> ranks_present() const;
 
   // Every index in the record is then valid, and every time finite. Only known settings have values.
-  Soundness read(int rank, RankRecord& record) const;
+  Integrity read(int rank, RankRecord& record) const;
 
   // Every rank that has something to read, in order. Other threads read ahead meanwhile.
-  using UseRecord = std::function<void(int rank, Soundness soundness, RankRecord& record)>;
+  using UseRecord = std::function<void(int rank, Integrity integrity, RankRecord& record)>;
   void for_each_rank(const UseRecord& use) const;
 
   RankMap rank_map() const;
@@ -65,13 +66,17 @@ class Launch {
   bool has_cut_pack_ = false;
 };
 
-struct LaunchChoice {
-  std::vector<Launch> launches;
+struct ChosenProfiles {
+  std::vector<Profile> profiles;
   std::vector<std::string> notes;
 };
 
 // Each directory gives its newest launch, and a pack all that it holds. The parts of one launch are merged.
 // Throws Error for a path with no profile.
-LaunchChoice choose_launches(const std::vector<std::filesystem::path>& paths);
+ChosenProfiles choose_profiles(const std::vector<std::filesystem::path>& paths);
+
+// Drops the rows that point to nothing, as they do when a section is lost, and those with impossible times.
+// False if there were any.
+bool sanitize(RankRecord& record);
 
 }  // namespace carpool::tool

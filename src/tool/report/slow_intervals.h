@@ -7,7 +7,7 @@
 
 namespace carpool::tool {
 
-struct Stretch {
+struct StepInterval {
   std::size_t first;
   std::size_t last;
   double lost_seconds;
@@ -24,7 +24,7 @@ struct NormalStep {
 NormalStep normal_step_of(const Steps& steps);
 
 // None if the steps are too irregular to have a usual length.
-std::vector<Stretch> slow_stretches(const Steps& steps);
+std::vector<StepInterval> slow_intervals(const Steps& steps);
 
 // The samples of some slow steps, beside those of the steps that are in no slow stretch.
 struct StepContrast {
@@ -38,10 +38,14 @@ struct StepContrast {
   std::map<int, double> excess_by_rank;  // Outside MPI, in all threads.
 };
 
-double lost_seconds_in(const std::vector<Stretch>& stretches);
-Spans spans_of(const Steps& steps, const std::vector<Stretch>& stretches);
+double lost_seconds_in(const std::vector<StepInterval>& intervals);
+Spans spans_of(const Steps& steps, const std::vector<StepInterval>& intervals);
 
-StepContrast contrast_steps(const Run& run, CodeIndex& code, const std::vector<Stretch>& stretches,
+StepContrast contrast_steps(const Run& run, CodeIndex& code, const std::vector<StepInterval>& intervals,
                             const std::vector<int>& ranks);
+
+// Each slow stretch that is worth reporting by itself, and the small ones pooled if together they are.
+// Those that are merely the shape of the program are left out.
+std::vector<std::vector<StepInterval>> costly_interval_groups(const Run& run);
 
 }  // namespace carpool::tool

@@ -1,4 +1,4 @@
-#include "tool/findings/futility.h"
+#include "tool/findings/ineffective_settings.h"
 
 #include <algorithm>
 
@@ -6,29 +6,29 @@
 #include "common/mpi_catalog.h"
 #include "common/quoting.h"
 #include "common/text.h"
-#include "tool/findings/words.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {
 
-struct Futility {
+struct NoEffect {
   std::string reason;
   std::string remedy;
 
-  auto operator<=>(const Futility&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+  auto operator<=>(const NoEffect&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
-std::optional<Futility> futility_under_open_mpi(const Surroundings& here, const std::string& name) {
+std::optional<NoEffect> no_effect_under_open_mpi(const MpiEnvironment& here, const std::string& name) {
   const std::string& layer = here.layer;
   if (owner_of_variable(name) == VariableOwner::mpich)
-    return Futility{"the program runs on Open MPI, which does not read it",
+    return NoEffect{"the program runs on Open MPI, which does not read it",
                     "Remove it, or use Open MPI's own OMPI_MCA_ setting."};
   if (name.starts_with("FI_") && !here.has_library("libfabric"))
-    return Futility{"the MPI does not use libfabric", "Remove it."};
+    return NoEffect{"the MPI does not use libfabric", "Remove it."};
   const bool is_of_ob1 =
       name.starts_with("OMPI_MCA_pml_ob1") || (name.starts_with("OMPI_MCA_btl") && !here.uses_windows);
   if (is_of_ob1 && !layer.empty() && layer != "ob1") {
-    return Futility{
+    return NoEffect{
         formatted("messages go through pml {}, which does not use Open MPI's own transports", layer),
         layer == "ucx" ? "Choose UCX's transports with UCX_TLS, or add --mca pml ob1."
                        : "Add --mca pml ob1, or remove it."};
@@ -37,34 +37,34 @@ std::optional<Futility> futility_under_open_mpi(const Surroundings& here, const 
       layer == "ucx" ||
       (here.has_library("ucx") && (here.uses_windows || here.value_of("OMPI_MCA_coll_ucc_enable") == "1"));
   if (starts_with_any(name, {"UCX_", "OMPI_MCA_pml_ucx"}) && !layer.empty() && !may_use_ucx)
-    return Futility{formatted("messages go through pml {}, not through UCX", layer),
+    return NoEffect{formatted("messages go through pml {}, not through UCX", layer),
                     "Add --mca pml ucx, or remove it."};
   const std::string rules = lower_case(here.value_of("OMPI_MCA_coll_tuned_use_dynamic_rules"));
   const bool needs_rules =
       name.starts_with("OMPI_MCA_coll_tuned_") && contains_any(name, {"_algorithm", "rules_filename"});
   if (needs_rules && (rules.empty() || rules == "0" || rules == "false"))
-    return Futility{"Open MPI reads it only with dynamic rules", "Add --mca coll_tuned_use_dynamic_rules 1."};
+    return NoEffect{"Open MPI reads it only with dynamic rules", "Add --mca coll_tuned_use_dynamic_rules 1."};
   return std::nullopt;
 }
 
-std::optional<Futility> futility_of(const Surroundings& here, const std::string& name) {
+std::optional<NoEffect> why_no_effect(const MpiEnvironment& here, const std::string& name) {
   if (const auto names = split(here.unknown_names, ' ');
       std::find(names.begin(), names.end(), name) != names.end()) {
-    return Futility{formatted("{} has no such setting", here.mpi),
+    return NoEffect{formatted("{} has no such setting", here.mpi),
                     here.is_open_mpi ? "Check its spelling against 'ompi_info --all'."
                                      : "Check its spelling, and the version of MPICH that brought it."};
   }
-  if (is_housekeeping(name, here.value_of(name))) return std::nullopt;
-  if (here.is_open_mpi) return futility_under_open_mpi(here, name);
+  if (is_ignored_variable(name, here.value_of(name))) return std::nullopt;
+  if (here.is_open_mpi) return no_effect_under_open_mpi(here, name);
   if (owner_of_variable(name) == VariableOwner::open_mpi)
-    return Futility{formatted("only Open MPI reads it, and the program runs on {}", here.mpi), "Remove it."};
+    return NoEffect{formatted("only Open MPI reads it, and the program runs on {}", here.mpi), "Remove it."};
   // MPICH and its relatives may have libfabric or UCX compiled in, so a missing library proves nothing.
   return std::nullopt;
 }
 
 }  // namespace
 
-bool is_housekeeping(std::string_view name, std::string_view value) {
+bool is_ignored_variable(std::string_view name, std::string_view value) {
   return is_set_by_launchers(name) || value.starts_with('/') || value.starts_with('^') ||
          contains_any(
              name, {"_LOG",      "WARN",  "VERBOSE", "verbose",      "warn",        "DEBUG",         "_DIR",
@@ -74,17 +74,17 @@ bool is_housekeeping(std::string_view name, std::string_view value) {
                                 "I_MPI_F90", "I_MPI_FC"});
 }
 
-Findings futile_settings_in(const Surroundings& here) {
-  std::map<Futility, std::vector<std::string>> futile;
+Findings ineffective_settings_in(const MpiEnvironment& here) {
+  std::map<NoEffect, std::vector<std::string>> by_cause;
   for (const auto& [name, value] : here.settings) {
-    if (const auto futility = futility_of(here, name)) futile[*futility].push_back(say_setting(name, value));
+    if (const auto cause = why_no_effect(here, name)) by_cause[*cause].push_back(say_setting(name, value));
   }
   Findings findings;
-  for (const auto& [futility, settings] : futile) {
+  for (const auto& [cause, settings] : by_cause) {
     findings.push_back({.kind = FindingKind::setting,
                         .summary = formatted("{} {} no effect: {}.", say_list(settings),
-                                             settings.size() == 1 ? "has" : "have", futility.reason),
-                        .remedy = futility.remedy});
+                                             settings.size() == 1 ? "has" : "have", cause.reason),
+                        .remedy = cause.remedy});
   }
   return findings;
 }

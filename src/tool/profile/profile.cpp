@@ -1,4 +1,4 @@
-#include "tool/profile/launch.h"
+#include "tool/profile/profile.h"
 
 #include <fcntl.h>
 
@@ -12,7 +12,6 @@
 #include "common/known_settings.h"
 #include "common/quoting.h"
 #include "common/sys/file_descriptor.h"
-#include "tool/profile/mending.h"
 
 namespace carpool::tool {
 namespace {
@@ -59,16 +58,16 @@ FileIndex index_of(const fs::path& path, bool first_only) {
     const std::string bytes = file.read(offset, sizeof(SlotHeader));
     const std::optional<SlotHeader> header =
         with_context(path.string(), [&] { return decode_header(bytes); });
-    const bool is_sound = header && header->label.ranks <= kMostRanks &&
+    const bool is_valid = header && header->label.ranks <= kMostRanks &&
                           header->label.rank < static_cast<std::int64_t>(header->label.ranks);
-    if (is_sound) {
+    if (is_valid) {
       index.slots.push_back({0, offset, *header});
     } else if (bytes.find_first_not_of('\0') != std::string::npos) {
       index.unreadable_offsets.insert(offset);
     }
-    if (is_sound && header->is_packed != 0) {
+    if (is_valid && header->is_packed != 0) {
       offset += std::min(header->bytes, file.size());
-    } else if (is_sound && first_only) {
+    } else if (is_valid && first_only) {
       break;
     } else if (!index.slots.empty() && index.slots.back().header.is_packed != 0) {
       // Damage in a pack: the next header can be anywhere.
@@ -100,7 +99,7 @@ std::vector<fs::path> profile_files(const fs::path& path) {
 
 // Sound checksums may stand around nonsense, such as an offset that is no number.
 template <typename Content>
-bool is_sound_slot(std::string_view bytes, Content& content) {
+bool try_decode_slot(std::string_view bytes, Content& content) {
   try {
     return decode_slot(bytes, content);
   } catch (const Error&) {
@@ -109,11 +108,11 @@ bool is_sound_slot(std::string_view bytes, Content& content) {
 }
 
 // A pack ends with the names, so that is where any cut shows.
-bool has_sound_names(const fs::path& path, const FileIndex& index) {
+bool has_intact_symbols(const fs::path& path, const FileIndex& index) {
   return std::any_of(index.slots.begin(), index.slots.end(), [&](const SlotPlace& slot) {
     SymbolTable names;
     return slot.header.label.rank == kNamesSlot &&
-           is_sound_slot(ProfileFile(path).read(slot.offset, slot.header.bytes), names);
+           try_decode_slot(ProfileFile(path).read(slot.offset, slot.header.bytes), names);
   });
 }
 
@@ -123,35 +122,36 @@ void withhold_unknown_values(Facts& settings) {
   for (auto& [name, value] : settings) value = std::string(shown_value(name, value));
 }
 
-struct Sighting {
+struct ProfileFiles {
   SlotLabel label;
   std::set<fs::path> files;
 };
 
 // The launches under one path, in the order in which they were met.
-std::vector<std::uint64_t> sight(const fs::path& path, std::map<std::uint64_t, Sighting>& all,
-                                 std::vector<std::string>& notes) {
-  std::vector<std::uint64_t> launches;
+std::vector<std::uint64_t> scan(const fs::path& path, std::map<std::uint64_t, ProfileFiles>& all,
+                                std::vector<std::string>& notes) {
+  std::vector<std::uint64_t> profiles;
   for (const fs::path& file : profile_files(path)) {
     const FileIndex index = index_of(file, true);
     if (index.slots.empty()) notes.push_back(formatted("{} holds nothing readable.", file.string()));
     for (const SlotPlace& slot : index.slots) {
       const SlotLabel& label = slot.header.label;
-      all.try_emplace(label.launch, Sighting{label, {}}).first->second.files.insert(file.lexically_normal());
-      if (std::find(launches.begin(), launches.end(), label.launch) == launches.end())
-        launches.push_back(label.launch);
+      all.try_emplace(label.launch, ProfileFiles{label, {}})
+          .first->second.files.insert(file.lexically_normal());
+      if (std::find(profiles.begin(), profiles.end(), label.launch) == profiles.end())
+        profiles.push_back(label.launch);
     }
   }
-  if (launches.empty()) {
+  if (profiles.empty()) {
     throw Error(formatted("{} holds no readable profile; record one with 'carpool run --profile DIR'",
                           path.string()));
   }
-  return launches;
+  return profiles;
 }
 
 }  // namespace
 
-void Launch::add_file(const fs::path& path) {
+void Profile::add_file(const fs::path& path) {
   const FileIndex index = index_of(path, false);
   for (SlotPlace slot : index.slots) {
     const SlotLabel& label = slot.header.label;
@@ -169,57 +169,57 @@ void Launch::add_file(const fs::path& path) {
       after_unreadable_.push_back(label.rank);
   }
   const bool is_pack = !index.slots.empty() && index.slots.front().header.is_packed != 0;
-  if (is_pack && !has_sound_names(path, index)) has_cut_pack_ = true;
+  if (is_pack && !has_intact_symbols(path, index)) has_cut_pack_ = true;
   files_.push_back(path);
 }
 
-std::vector<int> Launch::ranks_present() const {
+std::vector<int> Profile::ranks_present() const {
   std::vector<int> ranks;
   for (auto slot = slots_.lower_bound(0); slot != slots_.end(); ++slot) ranks.push_back(slot->first);
   return ranks;
 }
 
-std::string Launch::bytes_at(const SlotPlace& place) const {
+std::string Profile::bytes_at(const SlotPlace& place) const {
   return ProfileFile(files_[place.file]).read(place.offset, place.header.bytes);
 }
 
-Soundness Launch::read(int rank, RankRecord& record) const {
+Integrity Profile::read(int rank, RankRecord& record) const {
   record = {};
   const auto found = slots_.find(rank);
-  if (found == slots_.end()) return Soundness::missing;
+  if (found == slots_.end()) return Integrity::missing;
   const std::vector<SlotPlace>& places = found->second;
-  Soundness soundness = Soundness::whole;
+  Integrity integrity = Integrity::intact;
   if (!decode_slot(bytes_at(places.front()), record)) {
-    soundness = Soundness::in_part;
+    integrity = Integrity::partial;
     // A last record's totals say more than a whole one from earlier, which knows nothing of the end.
     const bool is_worth_keeping = record.status.ending != Ending::none_yet && !record.totals.empty();
     for (auto place = places.begin() + 1; place != places.end(); ++place) {
       const bool is_a_copy = place->header.label.sequence == places.front().header.label.sequence;
       if (RankRecord other; (is_a_copy || !is_worth_keeping) && decode_slot(bytes_at(*place), other)) {
         record = std::move(other);
-        soundness = is_a_copy ? Soundness::whole : Soundness::earlier_turn;
+        integrity = is_a_copy ? Integrity::intact : Integrity::stale;
         break;
       }
     }
   } else if (record.status.ending == Ending::none_yet &&
              std::find(after_unreadable_.begin(), after_unreadable_.end(), rank) != after_unreadable_.end()) {
-    soundness = Soundness::earlier_turn;
+    integrity = Integrity::stale;
   }
-  if ((!mend(record) || record.facts.contains(kDamageFact)) && soundness == Soundness::whole)
-    soundness = Soundness::in_part;
+  if ((!sanitize(record) || record.facts.contains(kDamagedKey)) && integrity == Integrity::intact)
+    integrity = Integrity::partial;
   withhold_unknown_values(record.settings);
-  return record.status.elapsed > 0 ? soundness : Soundness::missing;
+  return record.status.elapsed > 0 ? integrity : Integrity::missing;
 }
 
-void Launch::for_each_rank(const UseRecord& use) const {
+void Profile::for_each_rank(const UseRecord& use) const {
   constexpr std::size_t kRanksInBatch = 16;
   constexpr std::size_t kBatchesAhead = 4;
-  using Batch = std::vector<std::tuple<int, Soundness, RankRecord>>;
+  using Batch = std::vector<std::tuple<int, Integrity, RankRecord>>;
   const auto read_batch = [this](std::span<const int> ranks) {
     Batch batch;
     for (const int rank : ranks) {
-      auto& [number, soundness, record] = batch.emplace_back(rank, Soundness::missing, RankRecord{});
-      soundness = read(number, record);
+      auto& [number, integrity, record] = batch.emplace_back(rank, Integrity::missing, RankRecord{});
+      integrity = read(number, record);
     }
     return batch;
   };
@@ -231,23 +231,23 @@ void Launch::for_each_rank(const UseRecord& use) const {
       batches.push_back(std::async(read_batch, unread.first(count)));
       unread = unread.subspan(count);
     }
-    for (auto& [rank, soundness, record] : batches.front().get()) {
-      if (soundness != Soundness::missing) use(rank, soundness, record);
+    for (auto& [rank, integrity, record] : batches.front().get()) {
+      if (integrity != Integrity::missing) use(rank, integrity, record);
     }
   }
 }
 
 template <typename Content>
-std::optional<Content> Launch::read_shared(std::int32_t slot) const {
+std::optional<Content> Profile::read_shared(std::int32_t slot) const {
   const auto found = slots_.find(slot);
   if (found == slots_.end()) return std::nullopt;
   for (const SlotPlace& place : found->second) {
-    if (Content content; is_sound_slot(bytes_at(place), content)) return content;
+    if (Content content; try_decode_slot(bytes_at(place), content)) return content;
   }
   return std::nullopt;
 }
 
-RankMap Launch::rank_map() const {
+RankMap Profile::rank_map() const {
   if (std::optional<RankMap> whole = read_shared<RankMap>(kRankMapSlot)) return *whole;
   // That of a very large job has room for the hosts alone.
   RankMap part;
@@ -255,29 +255,29 @@ RankMap Launch::rank_map() const {
   return part;
 }
 
-std::optional<SymbolTable> Launch::names() const { return read_shared<SymbolTable>(kNamesSlot); }
+std::optional<SymbolTable> Profile::names() const { return read_shared<SymbolTable>(kNamesSlot); }
 
-LaunchChoice choose_launches(const std::vector<fs::path>& paths) {
-  LaunchChoice choice;
-  std::map<std::uint64_t, Sighting> all;
+ChosenProfiles choose_profiles(const std::vector<fs::path>& paths) {
+  ChosenProfiles choice;
+  std::map<std::uint64_t, ProfileFiles> all;
   std::vector<std::uint64_t> chosen;
   for (const fs::path& path : paths) {
-    std::vector<std::uint64_t> launches = sight(path, all, choice.notes);
-    if (launches.size() > 1 && fs::is_directory(path)) {
-      const std::uint64_t newest = *std::max_element(launches.begin(), launches.end(), [&](auto a, auto b) {
+    std::vector<std::uint64_t> profiles = scan(path, all, choice.notes);
+    if (profiles.size() > 1 && fs::is_directory(path)) {
+      const std::uint64_t newest = *std::max_element(profiles.begin(), profiles.end(), [&](auto a, auto b) {
         return all[a].label.started_at < all[b].label.started_at;
       });
       choice.notes.push_back(formatted("{} holds {} launches. This is the newest, {}.", path.string(),
-                                       launches.size(), all[newest].files.begin()->parent_path().string()));
-      launches = {newest};
+                                       profiles.size(), all[newest].files.begin()->parent_path().string()));
+      profiles = {newest};
     }
-    for (const std::uint64_t launch : launches) {
+    for (const std::uint64_t launch : profiles) {
       if (std::find(chosen.begin(), chosen.end(), launch) == chosen.end()) chosen.push_back(launch);
     }
   }
   for (const std::uint64_t id : chosen) {
-    Launch& launch = choice.launches.emplace_back(all[id].label);
-    for (const fs::path& file : all[id].files) launch.add_file(file);
+    Profile& profile = choice.profiles.emplace_back(all[id].label);
+    for (const fs::path& file : all[id].files) profile.add_file(file);
   }
   return choice;
 }

@@ -10,7 +10,7 @@
 namespace carpool::tool {
 
 // One rank's part in a round.
-struct RoundPart {
+struct RankTimes {
   int rank = 0;
   double end = 0;
   double closing_seconds = 0;  // In the call that ends the round.
@@ -19,32 +19,32 @@ struct RoundPart {
   double work_seconds = 0;
 };
 
-struct Round {
-  void add(const RoundPart& part);
+struct Superstep {
+  void add(const RankTimes& part);
 
   double mean_closing_seconds() const { return sum.closing_seconds / count; }
   double mean_work_seconds() const { return sum.work_seconds / count; }
 
   // The mean over all members but the busiest.
-  double of_others(double RoundPart::*field) const { return (sum.*field - busiest.*field) / (count - 1); }
+  double of_others(double RankTimes::*field) const { return (sum.*field - busiest.*field) / (count - 1); }
 
   SiteId site = 0;
   std::uint32_t members = 0;
   std::uint32_t count = 0;
   double weight = 1;  // The rounds of the whole job that it stands for.
   double shortest_closing_seconds = 0;
-  RoundPart sum;
-  RoundPart busiest;
+  RankTimes sum;
+  RankTimes busiest;
 };
 
 // Joins the ranks' instances. Its memory is bounded as the recorder's is, by choosing fewer.
-class RoundJoiner {
+class InstanceJoiner {
  public:
   void add(int rank, const RankRecord& record, CodeIndex::Translator& translator);
-  std::vector<Round> rounds(std::size_t ranks_read) const;
+  std::vector<Superstep> supersteps(std::size_t ranks_read) const;
 
  private:
-  std::unordered_map<std::uint64_t, Round> rounds_;
+  std::unordered_map<std::uint64_t, Superstep> supersteps_;
   std::uint32_t level_ = 0;
 };
 

@@ -1,6 +1,6 @@
-#include "tool/profile/mending.h"
-
 #include <algorithm>
+
+#include "tool/profile/profile.h"
 
 namespace carpool::tool {
 namespace {
@@ -15,14 +15,14 @@ bool are_times(Numbers... numbers) {
 class Mender {
  public:
   template <typename Row, typename Test>
-  void keep(std::vector<Row>& rows, const Test& is_sound) {
-    was_sound_ &= std::erase_if(rows, [&](const Row& row) { return !is_sound(row); }) == 0;
+  void keep(std::vector<Row>& rows, const Test& is_valid) {
+    was_sound_ &= std::erase_if(rows, [&](const Row& row) { return !is_valid(row); }) == 0;
   }
 
   // For rows that others refer to by their index.
   template <typename Row, typename Test>
-  void keep_all_or_none(std::vector<Row>& rows, const Test& is_sound) {
-    if (std::all_of(rows.begin(), rows.end(), is_sound)) return;
+  void keep_all_or_none(std::vector<Row>& rows, const Test& is_valid) {
+    if (std::all_of(rows.begin(), rows.end(), is_valid)) return;
     rows.clear();
     was_sound_ = false;
   }
@@ -35,7 +35,7 @@ class Mender {
 
 }  // namespace
 
-bool mend(RankRecord& record) {
+bool sanitize(RankRecord& record) {
   RankStatus& status = record.status;
   if (!are_times(status.elapsed, status.written_at, status.write_interval, status.last_progress,
                  status.window_seconds, status.period_seconds, status.quota_cores,
@@ -57,8 +57,8 @@ bool mend(RankRecord& record) {
     return is_site(total.site) && are_times(total.seconds) && total.locality <= Locality::off_node &&
            total.memory <= MemoryKind::managed;
   });
-  mender.keep_all_or_none(record.timestamps, [](const Timestamp& mark) {
-    return are_times(mark.time, mark.outside_seconds, mark.work_seconds);
+  mender.keep_all_or_none(record.timestamps, [](const Timestamp& timestamp) {
+    return are_times(timestamp.time, timestamp.outside_seconds, timestamp.work_seconds);
   });
   mender.keep_all_or_none(record.windows, [](const TimeWindow& window) {
     return are_times(window.mpi_seconds) && window.completed_calls >= 0;
@@ -70,9 +70,9 @@ bool mend(RankRecord& record) {
     return are_times(thread.cpu_seconds, thread.queued_seconds, thread.mpi_seconds, thread.work_seconds,
                      thread.call_began);
   });
-  mender.keep(record.series, [&](const TimeSeries& track) {
-    return is_site(track.site) && track.stride > 0 && track.timestamps <= track.calls / track.stride &&
-           std::size_t{track.first_timestamp} + track.timestamps <= record.timestamps.size();
+  mender.keep(record.series, [&](const TimeSeries& series) {
+    return is_site(series.site) && series.stride > 0 && series.timestamps <= series.calls / series.stride &&
+           std::size_t{series.first_timestamp} + series.timestamps <= record.timestamps.size();
   });
   mender.keep(record.instances, [&](const CollectiveInstance& instance) {
     return is_site(instance.site) && are_times(instance.end, instance.seconds, instance.round_seconds,
