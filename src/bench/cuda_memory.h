@@ -15,7 +15,7 @@ class CudaMemory : NonMovable {
   enum Kind : std::uint8_t { device, managed, pinned };
 
   // First. It makes a device current, which the ranks of a host take in turn.
-  static void start(int turn, const char* library = "libcuda.so.1") {
+  static void start(int local_rank, const char* library = "libcuda.so.1") {
     void* handle = dlopen(library, RTLD_NOW);
     if (handle == nullptr) throw Error(formatted("cannot load CUDA's driver: {}", dlerror()));
     api = new Api{LibraryFunctions(handle)};
@@ -25,7 +25,7 @@ class CudaMemory : NonMovable {
     void* context = nullptr;
     check_driver(api->Init(0), "cuInit");
     check_driver(api->DeviceGetCount(&devices), "cuDeviceGetCount");
-    check_driver(api->DeviceGet(&own, turn % std::max(devices, 1)), "cuDeviceGet");
+    check_driver(api->DeviceGet(&own, local_rank % std::max(devices, 1)), "cuDeviceGet");
     check_driver(api->DevicePrimaryCtxRetain(&context, own), "cuDevicePrimaryCtxRetain");
     check_driver(api->CtxSetCurrent(context), "cuCtxSetCurrent");
     check_driver(api->StreamCreate(&api->stream, 1), "cuStreamCreate");

@@ -1,4 +1,4 @@
-// A floor must not be beaten, so each figure is the best of several turns.
+// A lower bound must not be beaten, so each figure is the best of several batches.
 #include "bench/machine_probe.h"
 
 #include <algorithm>
@@ -7,7 +7,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "bench/contenders.h"
+#include "bench/implementation.h"
 #include "common/build.h"
 #include "common/error.h"
 #include "common/format.h"
@@ -87,18 +87,18 @@ class MachineProbe {
   // The other ranks wait in Carpool's barrier, where they sleep.
   template <typename Step>
   double best_seconds(int pairs, const Step& step) {
-    constexpr int kTurns = 7;
-    constexpr double kTurnSeconds = 0.03;
+    constexpr int kBatches = 7;
+    constexpr double kBatchSeconds = 0.03;
     double best = HUGE_VAL;
-    for (int turn = 0, steps = 1; turn < kTurns; ++turn) {
+    for (int batch = 0, steps = 1; batch < kBatches; ++batch) {
       carpool_itself().Barrier(world_.comm);
       const auto start = std::chrono::steady_clock::now();
       for (int done = 0; pair_ < pairs && done < steps; ++done) step();
       const std::chrono::duration<double> own = std::chrono::steady_clock::now() - start;
       carpool_itself().Barrier(world_.comm);
       const double seconds = world_.largest(own.count()) / steps;
-      if (turn > 1) best = std::min(best, seconds);
-      steps = static_cast<int>(std::min(kTurnSeconds / seconds, 1e5)) + 1;
+      if (batch > 1) best = std::min(best, seconds);
+      steps = static_cast<int>(std::min(kBatchSeconds / seconds, 1e5)) + 1;
     }
     return best;
   }

@@ -1,31 +1,76 @@
 // The MPI program behind `carpool bench`, which checks its arguments and preloads the library.
 #include <mpi.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <optional>
 
+#include "bench/baseline.h"
 #include "bench/counter.h"
-#include "bench/gpu_run.h"
+#include "bench/cuda_memory.h"
 #include "bench/machine_probe.h"
 #include "bench/results.h"
 #include "common/bench_request.h"
 #include "common/error.h"
+#include "common/settings.h"
+#include "common/text.h"
+#include "common/units.h"
 
 namespace carpool::bench {
 namespace {
 
+// Open MPI has this, and MPICH from 4.1.
+bool does_mpi_take_cuda_memory() {
+  auto* const query = reinterpret_cast<int (*)()>(function_of_the_mpi("MPIX_Query_cuda_support"));
+  const char* crays = std::getenv("MPICH_GPU_SUPPORT_ENABLED");
+  return query != nullptr ? query() != 0 : crays != nullptr && crays == std::string_view("1");
+}
+
+// Before MPI_Init, since MPIs look for a GPU there.
+void start_gpu() {
+  int local_rank = 0;
+  for (const char* name :
+       {"SLURM_LOCALID", "PALS_LOCAL_RANKID", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK"}) {
+    if (const char* value = std::getenv(name)) local_rank = static_cast<int>(parse_count(value));
+  }
+  CudaMemory::start(local_rank);
+}
+
+void refuse_what_the_mpi_cannot_take(const BenchRequest& request) {
+  if (does_mpi_take_cuda_memory()) return;
+  const Settings settings = checked_settings_from_environment();
+  // A skewed block may be many times the mean, and a nonblocking call may pass through.
+  const std::size_t largest =
+      std::min(settings.arena_limit, 4 * kKiB) / (request.pattern == Pattern::skewed ? 2 : 1);
+  const auto is_safe = [](const BenchCase& bench_case) {
+    return bench_case.baseline != Baseline::mpi && form_of(bench_case.operation) == Form::blocking;
+  };
+  if (settings.policy != Policy::always ||
+      !std::all_of(request.cases.begin(), request.cases.end(), is_safe) ||
+      *std::max_element(request.sizes.begin(), request.sizes.end()) > largest) {
+    throw Error(
+        formatted("this MPI does not take GPU memory. Time blocking calls with --policy always --baseline "
+                  "copy-a-peer --sizes 8:{}",
+                  largest));
+  }
+}
+
 void run(const BenchRequest& request) {
   const World world;
   if (!request.machine_file.empty()) return measure_machine(world, request.machine_file);
-  if (request.jobs.front().is_on_device) refuse_what_the_mpi_cannot_take(request);
+  if (request.cases.front().is_on_device) refuse_what_the_mpi_cannot_take(request);
   std::optional<Results> results;
   if (world.rank == 0) results.emplace(world, request);
   int rows_on_shared_cores = 0;
   int rows = 0;
-  for (const Job job : request.jobs) {
-    for (const std::size_t size : request.sizes_of(job)) {
-      Row row{job, has_sizes_by_pair(job.operation) ? request.pattern : Pattern::uniform, size, std::nullopt};
-      if (const std::unique_ptr<Workload> workload = Workload::make(world, job, row.pattern, size))
-        row.measurement = measure(world, job, *workload, request.repeats);
+  for (const BenchCase bench_case : request.cases) {
+    for (const std::size_t size : request.sizes_of(bench_case)) {
+      Row row{bench_case, has_sizes_by_pair(bench_case.operation) ? request.pattern : Pattern::uniform, size,
+              std::nullopt};
+      if (const auto workload = is_all_to_all(bench_case.operation)
+                                    ? make_alltoall_workload(world, bench_case, row.pattern, size)
+                                    : make_collective_workload(world, bench_case, size))
+        row.measurement = measure(world, bench_case, *workload, request.repeats);
       if (world.largest(static_cast<double>(carpool_count("shared_cores"))) > 0) ++rows_on_shared_cores;
       ++rows;
       if (results) results->add(row);
@@ -38,16 +83,15 @@ void run(const BenchRequest& request) {
 }  // namespace carpool::bench
 
 int main(int argc, char** argv) {
-  constexpr int kWords = 8;
-  if (argc != 1 + kWords) {
+  if (argc != 3) {
     carpool::warn("start this program with 'carpool bench'");
     return carpool::kUsageStatus;
   }
   bool has_started = false;
   try {
-    const carpool::BenchRequest request = carpool::parse_bench_request(
-        {argv[1], argv[2], argv[3], argv[4], argv[5], argv[6], argv[7], argv[8]});
-    if (request.jobs.front().is_on_device) carpool::bench::start_gpu();
+    carpool::BenchRequest request = nlohmann::json::parse(argv[1]);
+    request.machine_file = argv[2];
+    if (request.cases.front().is_on_device) carpool::bench::start_gpu();
     has_started = MPI_Init(nullptr, nullptr) == MPI_SUCCESS;
     carpool::bench::run(request);
   } catch (const std::exception& error) {

@@ -12,59 +12,59 @@ namespace carpool::bench {
 namespace {
 
 // Long enough to span several of the scheduler's time slices.
-constexpr double kTurnSeconds = 0.06;
+constexpr double kBatchSeconds = 0.06;
 constexpr int kFewestCalls = 3;
 constexpr int kCallsBetweenBarriers = 4;
 constexpr int kMostCalls = 50'000;
 
-class Player {
+class Timer {
  public:
-  Player(const World& world, Workload& workload, const Contender& contender, bool waits_for_all)
-      : world_(world), workload_(workload), contender_(contender), waits_for_all_(waits_for_all) {}
+  Timer(const World& world, Workload& workload, const Implementation& impl, bool waits_for_all)
+      : world_(world), workload_(workload), impl_(impl), waits_for_all_(waits_for_all) {}
 
   // Opens connections, touches memory and makes persistent requests.
   void warm_up(int calls) {
     for (int call = 0; call < calls; ++call) {
-      workload_.timed_call(contender_, next_set());
-      workload_.verify(contender_, set_);
+      workload_.timed_call(impl_, next_set());
+      workload_.verify(impl_, set_);
     }
   }
 
-  // Until no call is part of a race, or waits for the set-up. Calls that wait for nobody need barriers for
-  // both.
+  // Until no call is timed by the autotuner, or waits for the set-up. Calls that wait for nobody need
+  // barriers for both.
   void settle() {
     constexpr int kMostBatches = 200;
     for (int batch = 0; batch < kMostBatches; ++batch) {
       const std::array counters{Counter("raced"), Counter("warming_up"), Counter("not_set_up")};
       for (int call = 0; call < std::max(kCallsBetweenBarriers, workload_.count_sets()); ++call)
-        workload_.timed_call(contender_, next_set());
+        workload_.timed_call(impl_, next_set());
       const bool is_settled =
           std::all_of(counters.begin(), counters.end(), [](auto one) { return one.gain() == 0; });
-      workload_.verify(contender_, set_);
+      workload_.verify(impl_, set_);
       if (is_settled) return;
-      if (!waits_for_all_) contender_.Barrier(world_.comm);
+      if (!waits_for_all_) impl_.Barrier(world_.comm);
     }
   }
 
-  void choose_turn_length() {
-    for (double seconds = take_turn(); calls_ * seconds < kTurnSeconds / 2 && calls_ < kMostCalls;
-         seconds = take_turn()) {
-      calls_ = static_cast<int>(std::min({kTurnSeconds / seconds + 1, 30.0 * calls_, double{kMostCalls}}));
+  void choose_batch_size() {
+    for (double seconds = time_batch(); calls_ * seconds < kBatchSeconds / 2 && calls_ < kMostCalls;
+         seconds = time_batch()) {
+      calls_ = static_cast<int>(std::min({kBatchSeconds / seconds + 1, 30.0 * calls_, double{kMostCalls}}));
     }
   }
 
   // On shared cores, whatever a rank does counts as the others' waiting. So the timed calls stand between two
   // that are not, and only the last is verified.
-  // Both sides start a repeat on the same count set, which matters when a turn is too short to use them all.
-  double take_turn(int repeat = 0) {
+  // Both sides start a repeat on the same count set, which matters when a batch is too short to use them all.
+  double time_batch(int repeat = 0) {
     set_ = repeat * kFewestCalls % workload_.count_sets();
     the_mpi().Barrier(world_.comm);
-    workload_.timed_call(contender_, next_set());
+    workload_.timed_call(impl_, next_set());
     double seconds = 0;
-    for (int call = 0; call < calls_; ++call) seconds += workload_.timed_call(contender_, next_set());
-    workload_.timed_call(contender_, next_set());
+    for (int call = 0; call < calls_; ++call) seconds += workload_.timed_call(impl_, next_set());
+    workload_.timed_call(impl_, next_set());
     const double slowest = world_.largest(seconds / calls_);
-    workload_.verify(contender_, set_);
+    workload_.verify(impl_, set_);
     return slowest;
   }
 
@@ -73,7 +73,7 @@ class Player {
 
   const World& world_;
   Workload& workload_;
-  const Contender& contender_;
+  const Implementation& impl_;
   bool waits_for_all_;
   int calls_ = kFewestCalls;
   int set_ = 0;
@@ -81,16 +81,17 @@ class Player {
 
 }  // namespace
 
-Measurement measure(const World& world, Job job, Workload& workload, int repeats) {
-  const bool waits_for_all = form_of(job.operation) == Form::blocking && job.operation != Operation::bcast;
-  Player mpi(world, workload, the_mpi(), waits_for_all);
-  Player carpool(world, workload, carpool_itself(), waits_for_all);
-  const int first_calls = form_of(job.operation) == Form::persistent ? workload.count_sets() : 1;
+Measurement measure(const World& world, BenchCase bench_case, Workload& workload, int repeats) {
+  const bool waits_for_all =
+      form_of(bench_case.operation) == Form::blocking && bench_case.operation != Operation::bcast;
+  Timer mpi(world, workload, the_mpi(), waits_for_all);
+  Timer carpool(world, workload, carpool_itself(), waits_for_all);
+  const int first_calls = form_of(bench_case.operation) == Form::persistent ? workload.count_sets() : 1;
   mpi.warm_up(first_calls);
   carpool.warm_up(first_calls);
-  if (job.setting != Job::on_a_new_communicator) carpool.settle();
-  mpi.choose_turn_length();
-  carpool.choose_turn_length();
+  if (bench_case.setting != BenchCase::on_a_new_communicator) carpool.settle();
+  mpi.choose_batch_size();
+  carpool.choose_batch_size();
 
   const Counter calls("calls");
   const Counter accelerated("accelerated");
@@ -100,10 +101,10 @@ Measurement measure(const World& world, Job job, Workload& workload, int repeats
   std::vector<double> ratios;
   for (int repeat = 0; repeat < repeats; ++repeat) {
     const Counter seen_by_carpool("calls");
-    mpi_seconds.push_back(mpi.take_turn(repeat));
-    if (seen_by_carpool.gain() != 0 && job.baseline != Baseline::copy_each_way)
+    mpi_seconds.push_back(mpi.time_batch(repeat));
+    if (seen_by_carpool.gain() != 0 && bench_case.baseline != Baseline::copy_each_way)
       throw Error("the MPI's own calls went through Carpool, so they are no baseline");
-    carpool_seconds.push_back(carpool.take_turn(repeat));
+    carpool_seconds.push_back(carpool.time_batch(repeat));
     ratios.push_back(mpi_seconds.back() / carpool_seconds.back());
   }
   const auto [least, greatest] = std::minmax_element(ratios.begin(), ratios.end());

@@ -22,6 +22,6 @@ struct Measurement {
 };
 
 // Collective. The MPI and Carpool take turns.
-Measurement measure(const World& world, Job job, Workload& workload, int repeats);
+Measurement measure(const World& world, BenchCase bench_case, Workload& workload, int repeats);
 
 }  // namespace carpool::bench

@@ -21,11 +21,11 @@ std::string_view policy() { return carpool::name_of(checked_settings_from_enviro
 }  // namespace
 
 Results::Results(const World& world, const BenchRequest& request) : world_(world), request_(request) {
-  for (const Job job : request.jobs) rows_wanted_ += request.sizes_of(job).size();
+  for (const BenchCase bench_case : request.cases) rows_wanted_ += request.sizes_of(bench_case).size();
   show(formatted("Carpool {} bench: {} ranks on {} node{}, built for {}, policy {}", kVersion, world.ranks,
                  world.nodes, world.nodes == 1 ? "" : "s", kBuiltForMpi, policy()));
-  if (const Job& job = request.jobs.front(); job.is_on_device)
-    show(formatted("Buffers: cuda. Baseline: {}.", name_of(job.baseline)));
+  if (const BenchCase& bench_case = request.cases.front(); bench_case.is_on_device)
+    show(formatted("Buffers: cuda. Baseline: {}.", name_of(bench_case.baseline)));
   show(formatted(kColumns, "row", "operation", "pattern", "size", "MPI", "Carpool", "ratio", "spread",
                  "blocks", "messages"));
 }
@@ -41,11 +41,11 @@ void Results::add(const Row& row) {
   const std::string progress = formatted("{}/{}", rows_.size(), rows_wanted_);
   if (!row.measurement) {
     show(formatted("{:>7} {} at {} is skipped: its buffers would pass 2 GiB, or half the host's memory",
-                   progress, row.job.name, format_bytes(row.size)));
+                   progress, row.bench_case.name(), format_bytes(row.size)));
     return;
   }
   const Measurement& m = *row.measurement;
-  show(formatted(kColumns, progress, row.job.name, name_of(row.pattern), format_bytes(row.size),
+  show(formatted(kColumns, progress, row.bench_case.name(), name_of(row.pattern), format_bytes(row.size),
                  format_seconds(m.mpi_seconds), format_seconds(m.carpool_seconds),
                  formatted("{:.2f}x", m.ratio()), formatted("{:.2f}-{:.2f}", m.least_ratio, m.greatest_ratio),
                  formatted("{:.0f}", m.blocks), m.accelerated ? formatted("{:.0f}", m.messages) : "passed"));
@@ -72,10 +72,10 @@ std::string Results::json(bool shared_cores) const {
   Json all{{"shared_cores", shared_cores}, {"ranks", world_.ranks}, {"nodes", world_.nodes},
            {"built_for", kBuiltForMpi},    {"policy", policy()},    {"results", Json::array()},
            {"skipped", Json::array()}};
-  if (const Job& job = request_.jobs.front(); job.is_on_device)
-    all.update({{"device", "cuda"}, {"baseline", name_of(job.baseline)}});
+  if (const BenchCase& bench_case = request_.cases.front(); bench_case.is_on_device)
+    all.update({{"device", "cuda"}, {"baseline", name_of(bench_case.baseline)}});
   for (const Row& row : rows_) {
-    Json entry{{"operation", row.job.name}, {"pattern", name_of(row.pattern)}, {"size", row.size}};
+    Json entry{{"operation", row.bench_case.name()}, {"pattern", name_of(row.pattern)}, {"size", row.size}};
     if (const std::optional<Measurement>& m = row.measurement) {
       entry.update({{"mpi_seconds", m->mpi_seconds},
                     {"carpool_seconds", m->carpool_seconds},

@@ -12,7 +12,7 @@
 namespace carpool::bench {
 
 struct Row {
-  Job job;
+  BenchCase bench_case;
   Pattern pattern;
   std::size_t size;
   std::optional<Measurement> measurement;  // None if the buffers did not fit.

@@ -1,5 +1,5 @@
-// The buffers and counts of one job at one size. Every byte that is sent follows from its sender, its place
-// and the number of the call, so the receiver can check it without trusting either contender.
+// The buffers and counts of one case at one size. Every byte that is sent follows from its sender, its offset
+// and the number of the call, so the receiver can check it without trusting either implementation.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-#include "bench/contenders.h"
+#include "bench/implementation.h"
 #include "bench/world.h"
 #include "common/bench_request.h"
 #include "common/non_movable.h"
@@ -18,17 +18,14 @@ class Workload : NonMovable {
  public:
   virtual ~Workload() = default;
 
-  // Collective. Null if the buffers would not fit the host's memory, or their offsets an int.
-  static std::unique_ptr<Workload> make(const World& world, Job job, Pattern pattern, std::size_t size);
-
   virtual int count_sets() const { return 1; }
   // This rank's blocks for other nodes that are not empty, a call.
   virtual double blocks_to_other_nodes() const { return 0; }
 
   // Rewrites all that is sent, and gives the seconds that the call itself then takes.
-  double timed_call(const Contender& contender, int set);
+  double timed_call(const Implementation& impl, int set);
   // Throws Error if the last call delivered a wrong byte.
-  virtual void verify(const Contender& contender, int set) const = 0;
+  virtual void verify(const Implementation& impl, int set) const = 0;
 
  protected:
   explicit Workload(const World& world) : world_(world) {}
@@ -39,15 +36,21 @@ class Workload : NonMovable {
   // The words that a rank sends in this call.
   std::uint64_t word(int sender, std::size_t index) const;
   void fill(std::span<std::uint64_t> words) const;
-  void verify_block(const Contender& contender, int sender, std::size_t place_at_sender,
+  void verify_block(const Implementation& impl, int sender, std::size_t offset_at_sender,
                     std::span<const std::uint8_t> block) const;
 
  private:
   virtual void rewrite() = 0;
-  virtual void call(const Contender& contender, int set) = 0;
+  virtual void call(const Implementation& impl, int set) = 0;
 
   const World& world_;
   std::uint64_t calls_ = 0;
 };
+
+// Collective. Null if the buffers would not fit the host's memory, or their offsets an int.
+std::unique_ptr<Workload> make_alltoall_workload(const World& world, BenchCase bench_case, Pattern pattern,
+                                                 std::size_t size);
+std::unique_ptr<Workload> make_collective_workload(const World& world, BenchCase bench_case,
+                                                   std::size_t size);
 
 }  // namespace carpool::bench

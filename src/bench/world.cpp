@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "bench/contenders.h"
+#include "bench/implementation.h"
 #include "common/settings.h"
 
 namespace carpool::bench {

@@ -1,9 +1,11 @@
-// What `carpool bench` asks of the benchmark program. The tool checks the words before any rank starts MPI.
+// What `carpool bench` asks of the benchmark program. The tool parses the options before any rank starts MPI,
+// and passes the request on as JSON.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,52 +18,52 @@ enum class Pattern : std::uint8_t { uniform, skewed, sparse };
 
 constexpr std::array<std::string_view, 3> kPatternNames{"uniform", "skewed", "sparse"};
 
-// What Carpool is held against on a GPU. The last two copy to the host by hand, and the very last then uses
+// What Carpool is compared with on a GPU. The last two copy to the host by hand, and the very last then uses
 // Carpool.
 enum class Baseline : std::uint8_t { mpi, copy_a_peer, copy_each_way };
 
 constexpr std::array<std::string_view, 3> kBaselineNames{"mpi", "copy-a-peer", "copy-each-way"};
 
+// The benchmark offers no other operation.
+constexpr bool has_workload(Operation operation) {
+  using enum Operation;
+  return is_all_to_all(operation) || operation == allgather || operation == allgatherv ||
+         operation == barrier || operation == bcast || operation == allreduce;
+}
+
 // What one row times: an operation, mostly by itself.
-struct Job {
+struct BenchCase {
   enum Setting : std::uint8_t {
     alone,
     in_a_round,  // After an Allreduce of one integer, and before a Barrier.
     on_a_new_communicator,
   };
 
-  std::string_view name;
-  Operation operation;
+  Operation operation{};
   Setting setting = alone;
   bool is_on_device = false;
   Baseline baseline = Baseline::mpi;
-};
 
-struct BenchWords {
-  std::string operations;
-  std::string sizes = "8:64K";
-  std::string pattern = "uniform";
-  std::string repeats = "7";
-  std::string format = "text";
-  std::string machine_file{};
-  std::string device = "none";
-  std::string baseline = "mpi";
+  std::string_view name() const {
+    return setting == alone ? name_of(operation) : setting == in_a_round ? "round" : "communicator";
+  }
 };
 
 struct BenchRequest {
-  std::vector<Job> jobs;
+  std::vector<BenchCase> cases;
   std::vector<std::size_t> sizes;
   Pattern pattern{};
   int repeats = 0;
   bool json = false;
-  std::string machine_file;  // To write, in place of timing any job.
+  // To write, in place of timing any case. It is an argument of its own, since a path need not be UTF-8.
+  std::string machine_file;
 
-  std::vector<std::size_t> sizes_of(Job job) const {
-    return job.operation == Operation::barrier ? std::vector<std::size_t>{0} : sizes;
+  std::vector<std::size_t> sizes_of(BenchCase bench_case) const {
+    return bench_case.operation == Operation::barrier ? std::vector<std::size_t>{0} : sizes;
   }
 };
 
-// Throws Error.
-BenchRequest parse_bench_request(const BenchWords& words);
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchCase, operation, setting, is_on_device, baseline)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchRequest, cases, sizes, pattern, repeats, json)
 
 }  // namespace carpool

@@ -87,7 +87,7 @@ foreach(target observer observer_with_large_tls handle_user)
 endforeach()
 
 set(bench ${PROJECT_SOURCE_DIR}/src/bench)
-add_executable(hard_cases hard_cases.cpp ${bench}/contenders.cpp ${bench}/world.cpp)
+add_executable(hard_cases hard_cases.cpp ${bench}/world.cpp)
 set_target_properties(hard_cases PROPERTIES UNITY_BUILD ${CARPOOL_ONE_UNIT})
 target_compile_options(hard_cases PRIVATE -O1)
 target_link_libraries(hard_cases PRIVATE carpool_common mpi_library ${CMAKE_DL_LIBS})

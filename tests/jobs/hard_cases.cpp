@@ -12,8 +12,8 @@
 #include <span>
 #include <thread>
 
-#include "bench/contenders.h"
 #include "bench/counter.h"
+#include "bench/implementation.h"
 #include "bench/world.h"
 #include "common/units.h"
 
@@ -25,13 +25,13 @@ namespace {
 using namespace std::chrono_literals;
 
 // One step of a program, on a communicator that has not been tuned yet.
-using Step = std::function<void(const Contender&, MPI_Comm)>;
+using Step = std::function<void(const Implementation&, MPI_Comm)>;
 using Case = std::function<Step(const World&)>;
 
 Case equal_blocks(const std::vector<std::size_t>& sizes) {
   return [sizes](const World& world) {
     const std::vector<char> bytes(sizes.back() * world.ranks);
-    return [sizes, sent = bytes, received = bytes](const Contender& mpi, MPI_Comm comm) mutable {
+    return [sizes, sent = bytes, received = bytes](const Implementation& mpi, MPI_Comm comm) mutable {
       for (const std::size_t size : sizes) {
         const auto count = static_cast<int>(size);
         mpi.Alltoall(sent.data(), count, MPI_BYTE, received.data(), count, MPI_BYTE, comm);
@@ -44,7 +44,7 @@ Step listed_blocks_in_turn(const World& world) {
   std::vector<int> places(world.ranks);
   for (int peer = 0; peer < world.ranks; ++peer) places[peer] = peer * static_cast<int>(4 * kMiB);
   const std::vector<char> bytes(4 * kMiB * world.ranks);
-  return [places, sent = bytes, received = bytes](const Contender& mpi, MPI_Comm comm) mutable {
+  return [places, sent = bytes, received = bytes](const Implementation& mpi, MPI_Comm comm) mutable {
     for (const std::size_t size : {std::size_t{8}, 4 * kMiB}) {
       const std::vector<int> counts(places.size(), static_cast<int>(size));
       mpi.Alltoallv(sent.data(), counts.data(), places.data(), MPI_BYTE, received.data(), counts.data(),
@@ -61,7 +61,7 @@ Step ring_beside_a_late_rank(const World& world) {
   if (!is_late) counts[(world.rank + 1) % ring] = counts[(world.rank + ring - 1) % ring] = 1;
   std::vector<int> places(world.ranks);
   std::iota(places.begin(), places.end(), 0);
-  return [=, received = places](const Contender& mpi, MPI_Comm comm) mutable {
+  return [=, received = places](const Implementation& mpi, MPI_Comm comm) mutable {
     if (is_late) std::this_thread::sleep_for(10ms);
     mpi.Alltoallv(places.data(), counts.data(), places.data(), MPI_INT, received.data(), counts.data(),
                   places.data(), MPI_INT, comm);
@@ -78,7 +78,7 @@ Step gets_from_a_rank_in_a_barrier(const World& world) {
     MPI_Win_free(own);
     delete own;
   });
-  return [owner, rank = world.rank, target = world.ranks - 1](const Contender& mpi, MPI_Comm comm) {
+  return [owner, rank = world.rank, target = world.ranks - 1](const Implementation& mpi, MPI_Comm comm) {
     for (int get = 0, value = 0; rank == 0 && get < 10; ++get) {
       MPI_Win_lock(MPI_LOCK_SHARED, target, 0, *owner);
       MPI_Get(&value, 1, MPI_INT, target, 0, 1, MPI_INT, *owner);
@@ -92,7 +92,7 @@ Step gets_from_a_rank_in_a_barrier(const World& world) {
 // The receiver takes all of it before it enters the Alltoall, in which the sender waits.
 Step large_send_across_an_alltoall(const World& world) {
   return [rank = world.rank, last = world.ranks - 1, alltoall = equal_blocks({8})(world),
-          bytes = std::vector<char>(16 * kMiB)](const Contender& mpi, MPI_Comm comm) mutable {
+          bytes = std::vector<char>(16 * kMiB)](const Implementation& mpi, MPI_Comm comm) mutable {
     MPI_Request request = MPI_REQUEST_NULL;
     const auto count = static_cast<int>(bytes.size());
     if (rank == 1) MPI_Isend(bytes.data(), count, MPI_BYTE, last, 0, comm, &request);
@@ -104,7 +104,7 @@ Step large_send_across_an_alltoall(const World& world) {
 
 // All repeats together make over 10,000.
 Step short_lived_communicators(const World& world) {
-  return [alltoall = equal_blocks({8})(world)](const Contender& mpi, MPI_Comm parent) {
+  return [alltoall = equal_blocks({8})(world)](const Implementation& mpi, MPI_Comm parent) {
     for (int made = 0; made < 225; ++made) {
       MPI_Comm comm = MPI_COMM_NULL;
       mpi.Comm_dup(parent, &comm);
@@ -136,14 +136,15 @@ Case blocks_in_runs(int run, bool as_subarray) {
       places[peer] = peer * run * static_cast<int>(sizeof(double));
     const std::vector<double> numbers(places.size() * kDoubles);
     return [places, ones = std::vector(places.size(), 1), types = std::vector(places.size(), type),
-            sent = numbers, received = numbers](const Contender& mpi, MPI_Comm comm) mutable {
+            sent = numbers, received = numbers](const Implementation& mpi, MPI_Comm comm) mutable {
       mpi.Alltoallw(sent.data(), ones.data(), places.data(), types.data(), received.data(), ones.data(),
                     places.data(), types.data(), comm);
     };
   };
 }
 
-double seconds_a_step(const World& world, const Step& step, const Contender& mpi, MPI_Comm comm, int steps) {
+double seconds_a_step(const World& world, const Step& step, const Implementation& mpi, MPI_Comm comm,
+                      int steps) {
   the_mpi().Barrier(comm);
   step(mpi, comm);
   const auto start = std::chrono::steady_clock::now();

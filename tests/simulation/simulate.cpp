@@ -39,7 +39,7 @@ class TimedPhantom final : public Phantom {
         fabric_(fabric),
         port_(fabric.port(rank)),
         copies_of_read_(counts.is_forwarded ? 2 : 1),
-        roll_seconds_(kRollSeconds * static_cast<double>(counts.trips) / static_cast<double>(blocks.size())) {
+        roll_seconds_(kRollSeconds * static_cast<double>(counts.steps) / static_cast<double>(blocks.size())) {
   }
 
  private:

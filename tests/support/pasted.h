@@ -11,17 +11,17 @@ namespace carpool::testing {
 
 using namespace tool;
 
-inline Reading read_pasted(const std::vector<std::string>& files, const Overrides& overrides = {}) {
-  Reading reading;
+inline ParseResult read_pasted(const std::vector<std::string>& files, const Overrides& overrides = {}) {
+  ParseResult parsed;
   for (std::size_t number = 0; const std::string& text : files) {
     std::istringstream stream(text);
-    read_results(stream, "file" + std::to_string(++number), std::nullopt, reading);
+    read_results(stream, "file" + std::to_string(++number), std::nullopt, parsed);
   }
-  settle_tables(reading, overrides);
-  return reading;
+  apply_overrides(parsed, overrides);
+  return parsed;
 }
 
-inline Reading read_pasted(const std::string& text) { return read_pasted(std::vector{text}); }
+inline ParseResult read_pasted(const std::string& text) { return read_pasted(std::vector{text}); }
 
 // "8:1.5e-06 16:2e-06", by size or else by ranks.
 inline std::string rows_of(const ResultTable& table) {
@@ -33,9 +33,9 @@ inline std::string rows_of(const ResultTable& table) {
 }
 
 // "alltoall 4/16 8:1.5e-06", where 4 is the nodes and 16 the ranks.
-inline std::vector<std::string> digest_of(const Reading& reading) {
+inline std::vector<std::string> digest_of(const ParseResult& parsed) {
   std::vector<std::string> tables;
-  for (const ResultTable& table : reading.tables) {
+  for (const ResultTable& table : parsed.tables) {
     tables.push_back(table.operation + " " + std::to_string(table.job.nodes) + "/" +
                      std::to_string(table.job.ranks) + " " + rows_of(table));
   }

@@ -1,52 +1,135 @@
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
 #include "common/bench_request.h"
+#include "common/error.h"
 #include "common/format.h"
 #include "common/settings.h"
+#include "common/text.h"
+#include "common/units.h"
 #include "tool/cli/commands.h"
 #include "tool/cli/launch.h"
 #include "tool/cli/setting_options.h"
 
 namespace carpool::tool {
+namespace {
+
+struct BenchOptions {
+  std::string operations;
+  std::string sizes = "8:64K";
+  std::string pattern = "uniform";
+  std::string repeats = "7";
+  std::string machine_file;
+  std::string device = "none";
+  std::string baseline = "mpi";
+  bool wants_json = false;
+};
+
+std::vector<std::size_t> parse_sizes(std::string_view text) {
+  std::vector<std::size_t> sizes;
+  for (const std::string_view item : split(text, ',')) {
+    const std::vector<std::string_view> ends = split(item, ':');
+    const std::size_t first = parse_bytes_within(ends.front(), 1, kGiB);
+    const std::size_t last = parse_bytes_within(ends.back(), 1, kGiB);
+    if (ends.size() > 2 || first > last) throw Error(formatted("'{}' is not a range such as 8:64K", item));
+    for (std::size_t size = first; size <= last; size *= 2) sizes.push_back(size);
+  }
+  return sizes;
+}
+
+std::vector<std::string_view> operations_with_workloads() {
+  std::vector<std::string_view> names;
+  for (std::size_t index = 0; index < kOperationNames.size(); ++index) {
+    if (has_workload(static_cast<Operation>(index))) names.push_back(kOperationNames[index]);
+  }
+  return names;
+}
+
+BenchCase parse_case(std::string_view text) {
+  std::vector<std::string_view> names = operations_with_workloads();
+  names.insert(names.end(), {"round", "communicator"});
+  const std::string_view name = names[parse_name(without_mpi_prefix(text), names)];
+  if (name == "round") return {Operation::allgather, BenchCase::in_a_round};
+  if (name == "communicator") return {Operation::alltoall, BenchCase::on_a_new_communicator};
+  return {parse_choice<Operation>(name, kOperationNames)};
+}
+
+std::vector<BenchCase> parse_cases(std::string_view text, Pattern pattern) {
+  if (text.empty()) text = pattern == Pattern::uniform ? "alltoall,alltoallv" : "alltoallv";
+  std::vector<BenchCase> cases;
+  for (const std::string_view name : split(text, ',')) cases.push_back(parse_case(name));
+  const auto takes_a_pattern = [](const BenchCase& one) { return has_sizes_by_pair(one.operation); };
+  if (pattern != Pattern::uniform && std::none_of(cases.begin(), cases.end(), takes_a_pattern))
+    throw Error(
+        formatted("{} has equal blocks, so the pattern needs alltoallv or alltoallw", cases[0].name()));
+  return cases;
+}
+
+BenchRequest bench_request_of(const BenchOptions& options) {
+  BenchRequest request;
+  request.pattern =
+      with_context("--pattern", [&] { return parse_choice<Pattern>(options.pattern, kPatternNames); });
+  request.cases = with_context("OPERATION", [&] { return parse_cases(options.operations, request.pattern); });
+  constexpr std::array<std::string_view, 2> kDevices{"none", "cuda"};
+  const bool is_on_device =
+      with_context("--device", [&] { return parse_name(options.device, kDevices); }) > 0;
+  const auto baseline =
+      with_context("--baseline", [&] { return parse_choice<Baseline>(options.baseline, kBaselineNames); });
+  if (baseline != Baseline::mpi && !is_on_device) throw Error("--baseline needs --device");
+  for (BenchCase& one : request.cases) {
+    if (is_on_device && !is_all_to_all(one.operation))
+      throw Error(formatted("--device is for the all-to-all calls, and not {}", one.name()));
+    one.is_on_device = is_on_device;
+    one.baseline = baseline;
+  }
+  request.sizes = with_context("--sizes", [&] { return parse_sizes(options.sizes); });
+  request.repeats = with_context(
+      "--repeats", [&] { return static_cast<int>(parse_count_within(options.repeats, 1, 1000)); });
+  request.json = options.wants_json;
+  if (!options.machine_file.empty() && !options.operations.empty())
+    throw Error("--write-machine takes no operations");
+  return request;
+}
+
+}  // namespace
 
 void add_bench_command(CLI::App& app) {
   CLI::App* bench = app.add_subcommand("bench", "Time the MPI against Carpool: mpiexec -n 64 carpool bench");
-  const auto words = std::make_shared<BenchWords>();
+  const auto options = std::make_shared<BenchOptions>();
   bench->add_option_function<std::vector<std::string>>(
       "OPERATION",
-      [words](const std::vector<std::string>& operations) {
-        words->operations = formatted("{}", fmt::join(operations, ","));
+      [options](const std::vector<std::string>& operations) {
+        options->operations = formatted("{}", fmt::join(operations, ","));
       },
-      formatted("{}, round or communicator; the first two by default", fmt::join(kOperationNames, ", ")));
-  bench->add_option("--sizes", words->sizes, "Mean bytes a block: a list of sizes and doubling ranges")
+      formatted("{}, round or communicator; the first two by default",
+                fmt::join(operations_with_workloads(), ", ")));
+  bench->add_option("--sizes", options->sizes, "Mean bytes a block: a list of sizes and doubling ranges")
       ->type_name("8:64K")
       ->capture_default_str();
-  bench->add_option("--pattern", words->pattern, "The blocks of an alltoallv or alltoallw")
+  bench->add_option("--pattern", options->pattern, "The blocks of an alltoallv or alltoallw")
       ->type_name("uniform|skewed|sparse");
-  bench->add_option("--repeats", words->repeats, "Turns that each side takes at each size")
+  bench->add_option("--repeats", options->repeats, "Turns that each side takes at each size")
       ->type_name("N")
       ->capture_default_str();
-  bench->add_flag_callback(
-      "--json", [words] { words->format = "json"; }, "Write the results as JSON");
+  bench->add_flag("--json", options->wants_json, "Write the results as JSON");
   bench
-      ->add_option("--write-machine", words->machine_file,
+      ->add_option("--write-machine", options->machine_file,
                    "Measure two nodes, and write a machine file for explain and plan")
       ->type_name("FILE");
-  bench->add_option("--device", words->device, "Put the buffers in GPU memory")->type_name("cuda");
-  bench->add_option("--baseline", words->baseline, "With --device: what Carpool is held against")
+  bench->add_option("--device", options->device, "Put the buffers in GPU memory")->type_name("cuda");
+  bench->add_option("--baseline", options->baseline, "With --device: what Carpool is held against")
       ->type_name("mpi|copy-a-peer|copy-each-way");
   add_setting_option(*bench, "--policy", "CARPOOL_POLICY", "auto|always|never");
 
-  bench->callback([words] {
+  bench->callback([options] {
     // The benchmark makes no call that could hold a nonblocking one up, though its use of dlopen hides that.
     setenv("CARPOOL_NONBLOCKING", "always", 0);
     checked_settings_from_environment();
-    parse_bench_request(*words);
-    launch_with_carpool({bench_path(), words->operations, words->sizes, words->pattern, words->repeats,
-                         words->format, words->machine_file, words->device, words->baseline});
+    launch_with_carpool(
+        {bench_path(), nlohmann::json(bench_request_of(*options)).dump(), options->machine_file});
   });
 }
 

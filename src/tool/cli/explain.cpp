@@ -54,8 +54,8 @@ std::optional<MeasureUnit> unit_of(const ExplainRequest& request) {
                         request.unit));
 }
 
-void read_path(const std::string& path, std::optional<MeasureUnit> unit, Reading& reading) {
-  if (path == "-") return read_results(std::cin, "standard input", unit, reading);
+void read_path(const std::string& path, std::optional<MeasureUnit> unit, ParseResult& parsed) {
+  if (path == "-") return read_results(std::cin, "standard input", unit, parsed);
   std::error_code is_a_stream;
   if (std::filesystem::is_directory(path, is_a_stream))
     throw Error("it is a directory; 'carpool report' reads profiles");
@@ -63,7 +63,7 @@ void read_path(const std::string& path, std::optional<MeasureUnit> unit, Reading
     refuse_text_of(bytes);
   std::ifstream file(path, std::ios::binary);
   if (!file) throw Error(describe_errno());
-  read_results(file, path, unit, reading);
+  read_results(file, path, unit, parsed);
 }
 
 void run_explain(const ExplainRequest& request) {
@@ -73,22 +73,22 @@ void run_explain(const ExplainRequest& request) {
   if (!request.machine.empty())
     machine = with_context("--machine", [&] { return find_machine(request.machine); });
   refuse_to_overwrite(request.machine, request.html);
-  Reading reading;
+  ParseResult parsed;
   for (const std::string& path : request.paths.empty() ? Words{"-"} : request.paths) {
     refuse_to_overwrite(path, request.html);
     const auto cause = [&](const Error& error) {
       return printable(formatted("{}: {}", path == "-" ? "standard input" : path, error.what()));
     };
     try {
-      read_path(path, unit, reading);
+      read_path(path, unit, parsed);
     } catch (const AmbiguousText& doubt) {
       throw AmbiguousText(cause(doubt) + ". A CSV like this one is read:\nsize,time (us)\n1024,12.5");
     } catch (const Error& error) {
       throw Error(cause(error));
     }
   }
-  settle_tables(reading, overrides);
-  const Explanation explanation(std::move(reading), std::move(machine));
+  apply_overrides(parsed, overrides);
+  const Explanation explanation(std::move(parsed), std::move(machine));
   if (!request.html.empty())
     write_output_file(request.html, kPageOutput, [&](std::ostream& out) { out << as_html(explanation); });
   fmt::print("{}", request.wants_json ? as_json(explanation) : as_text(explanation));

@@ -8,7 +8,7 @@
 #include "common/sys/output_file.h"
 #include "tool/cli/commands.h"
 #include "tool/cli/launch.h"
-#include "tool/readers/harvest.h"
+#include "tool/readers/results.h"
 
 namespace carpool::tool {
 namespace {

@@ -6,7 +6,7 @@
 #include "common/profile_format/slot.h"
 #include "common/sys/output_file.h"
 #include "common/text.h"
-#include "tool/readers/cells.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 

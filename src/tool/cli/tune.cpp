@@ -90,7 +90,7 @@ void run_tune(const TuneWords& words) {
         formatted("no candidate would change anything for this command and its MPI, so nothing was run{}",
                   words.may_reorder_sums ? "" : "; those that change sums need --reorder-sums"));
   fmt::print(stderr, "{}\n", tuning_plan_text(job, options));
-  RealRunner runner(job, options);
+  ProcessRunner runner(job, options);
   const SearchResult result = search_settings(job.candidates(), job.in_effect(), runner);
   fmt::print("{}", words.wants_json ? as_json(job, result) : as_text(job, result));
   // A signal that the runner has held back ends the process when the runner goes.

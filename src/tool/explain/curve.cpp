@@ -17,21 +17,21 @@ namespace {
 constexpr std::size_t kFewestRepeats = 3;
 
 bool is_by_ranks(const ResultTable& table) {
-  return table.tool == Tool::sheet && !table.rows.empty() && table.rows.front().ranks;
+  return table.tool == Tool::generic && !table.rows.empty() && table.rows.front().ranks;
 }
 
-std::string name_of_tables(const Reading& reading, std::span<const std::size_t> indices) {
+std::string name_of_tables(const ParseResult& parsed, std::span<const std::size_t> indices) {
   std::vector<StepRange> ranges;
   for (const std::size_t index : indices) {
     if (ranges.empty() || ranges.back()[1] != index) ranges.push_back({index + 1, index + 1});
     ranges.back()[1] = index + 1;
   }
-  const ResultTable& table = reading.tables[indices.front()];
+  const ResultTable& table = parsed.tables[indices.front()];
   std::vector<std::string> facts;
   if (!table.operation.empty()) facts.push_back(table.operation);
   if (!table.label.empty()) facts.push_back(table.label);
   if (table.uses_device && table.tool != Tool::nccl) facts.emplace_back("GPU buffers");
-  if (reading.tables.front().source != reading.tables.back().source)
+  if (parsed.tables.front().source != parsed.tables.back().source)
     facts.push_back(table.source.substr(table.source.rfind('/') + 1));
   return formatted("table{} {}{}", indices.size() > 1 ? "s" : "", say_ranges(ranges),
                    facts.empty() ? "" : formatted(" ({})", fmt::join(facts, ", ")));
@@ -41,8 +41,8 @@ double noise_of(std::span<const CurvePoint> points) {
   std::vector<double> misses;
   for (std::size_t at = 1; at + 1 < points.size(); ++at) {
     const auto& [before, after] = std::tie(points[at - 1], points[at + 1]);
-    const double share = static_cast<double>(points[at].place - before.place) /
-                         static_cast<double>(after.place - before.place);
+    const double share =
+        static_cast<double>(points[at].x - before.x) / static_cast<double>(after.x - before.x);
     misses.push_back(
         std::abs(std::log(points[at].seconds / std::lerp(before.seconds, after.seconds, share))));
   }
@@ -50,19 +50,19 @@ double noise_of(std::span<const CurvePoint> points) {
   return misses.size() >= 5 ? median(std::move(misses)) : 0;
 }
 
-Curve curve_over(const Reading& reading, std::vector<std::size_t> indices) {
-  const ResultTable& first = reading.tables[indices.front()];
-  Curve curve{&first, indices, name_of_tables(reading, indices), is_by_ranks(first)};
+Curve curve_over(const ParseResult& parsed, std::vector<std::size_t> indices) {
+  const ResultTable& first = parsed.tables[indices.front()];
+  Curve curve{&first, indices, name_of_tables(parsed, indices), is_by_ranks(first)};
   std::map<std::uint64_t, std::vector<double>> values;
   for (const std::size_t index : indices) {
-    for (const ResultRow& row : reading.tables[index].rows) {
+    for (const ResultRow& row : parsed.tables[index].rows) {
       // Some tools skip a call of no bytes.
       const bool is_empty_call = row.size == 0U && first.rows.back().size != 0U;
-      if (row.value > 0 && !is_empty_call) values[curve.point_of(row).place].push_back(row.value);
+      if (row.value > 0 && !is_empty_call) values[curve.point_of(row).x].push_back(row.value);
     }
   }
-  for (auto& [place, all] : values) {
-    CurvePoint& point = curve.points.emplace_back(curve.point_of({place, place, median(all)}));
+  for (auto& [x, all] : values) {
+    CurvePoint& point = curve.points.emplace_back(curve.point_of({x, x, median(all)}));
     for (double& value : all) value = std::abs(std::log(value / point.value));
     point.spread = std::max(median(all), first.rounding / point.value);
   }
@@ -71,34 +71,34 @@ Curve curve_over(const Reading& reading, std::vector<std::size_t> indices) {
 }
 
 // What repeats have in common.
-std::string identity_of(const Reading& reading, const ResultTable& table) {
+std::string identity_of(const ParseResult& parsed, const ResultTable& table) {
   std::string identity =
       formatted("{}\n{}\n{}\n{}\n{} {} {} {} {} {}\n", table.source, table.label, table.operation,
                 table.variant, name_of(table.tool), table.job.ranks, table.job.nodes, table.is_bandwidth,
                 table.uses_device, is_by_ranks(table));
   if (!table.command) return identity;
-  const PastedCommand& command = reading.commands[*table.command];
+  const PastedCommand& command = parsed.commands[*table.command];
   for (const auto& [name, value] : command.exported) identity += formatted("{}={} ", name, value);
   return identity + command.text;
 }
 
 }  // namespace
 
-const CurvePoint* Curve::at(std::uint64_t place) const {
+const CurvePoint* Curve::at(std::uint64_t x) const {
   const auto found = std::partition_point(points.begin(), points.end(),
-                                          [place](const CurvePoint& point) { return point.place < place; });
-  return found != points.end() && found->place == place ? &*found : nullptr;
+                                          [x](const CurvePoint& point) { return point.x < x; });
+  return found != points.end() && found->x == x ? &*found : nullptr;
 }
 
 // IOR's runs are compared whatever their transfers.
 CurvePoint Curve::point_of(const ResultRow& row) const {
-  const std::uint64_t place = table->tool == Tool::ior ? 0 : (is_by_ranks ? row.ranks : row.size).value_or(0);
-  const double bytes = is_by_ranks ? 1 : static_cast<double>(std::max<std::uint64_t>(place, 1));
-  return {place, row.value, table->is_bandwidth ? bytes / row.value : row.value};
+  const std::uint64_t x = table->tool == Tool::ior ? 0 : (is_by_ranks ? row.ranks : row.size).value_or(0);
+  const double bytes = is_by_ranks ? 1 : static_cast<double>(std::max<std::uint64_t>(x, 1));
+  return {x, row.value, table->is_bandwidth ? bytes / row.value : row.value};
 }
 
 CurvePoint Curve::point_taking(double seconds, const CurvePoint& point) const {
-  return {point.place, table->is_bandwidth ? point.value * point.seconds / seconds : seconds, seconds};
+  return {point.x, table->is_bandwidth ? point.value * point.seconds / seconds : seconds, seconds};
 }
 
 std::string Curve::say_value(const CurvePoint& point) const {
@@ -106,14 +106,14 @@ std::string Curve::say_value(const CurvePoint& point) const {
 }
 
 std::string Curve::say_at(const CurvePoint& point) const {
-  if (is_by_ranks) return " on " + counted(point.place, "rank");
-  return has_sizes() ? " at " + format_bytes(point.place) : "";
+  if (is_by_ranks) return " on " + counted(point.x, "rank");
+  return has_sizes() ? " at " + format_bytes(point.x) : "";
 }
 
-std::optional<Exchanging> Curve::exchanging_at(const CurvePoint& point) const {
+std::optional<ModelledCall> Curve::call_at(const CurvePoint& point) const {
   const std::optional<Flow> flow = flow_of(table->operation);
-  const JobSize job = is_by_ranks ? JobSize{point.place, 0, table->job.ppn}.completed() : table->job;
-  const std::optional<std::uint64_t> size = is_by_ranks ? table->rows.front().size : point.place;
+  const JobSize job = is_by_ranks ? JobSize{point.x, 0, table->job.ppn}.completed() : table->job;
+  const std::optional<std::uint64_t> size = is_by_ranks ? table->rows.front().size : point.x;
   const bool is_stream = flow >= Flow::stream;
   // The tools count the bandwidth of a collective in too many ways.
   if (!flow || job.nodes == 0 || job.ranks < 2 || table->variant == "sparse" ||
@@ -122,24 +122,24 @@ std::optional<Exchanging> Curve::exchanging_at(const CurvePoint& point) const {
     return std::nullopt;
   auto bytes = static_cast<double>(size.value_or(0));
   if (table->tool == Tool::nccl && *flow <= Flow::gathered) bytes /= static_cast<double>(job.ranks);
-  return Exchanging{*flow, static_cast<double>(job.nodes), static_cast<double>(job.ppn), bytes,
-                    table->uses_device};
+  return ModelledCall{*flow, static_cast<double>(job.nodes), static_cast<double>(job.ppn), bytes,
+                      table->uses_device};
 }
 
-Curve curve_of(const Reading& reading, std::size_t table) { return curve_over(reading, {table}); }
+Curve curve_of(const ParseResult& parsed, std::size_t table) { return curve_over(parsed, {table}); }
 
-std::vector<Curve> curves_of(const Reading& reading) {
+std::vector<Curve> curves_of(const ParseResult& parsed) {
   std::map<std::string, std::vector<std::size_t>> repeats;
-  for (std::size_t index = 0; index < reading.tables.size(); ++index) {
-    if (!reading.tables[index].rows.empty())
-      repeats[identity_of(reading, reading.tables[index])].push_back(index);
+  for (std::size_t index = 0; index < parsed.tables.size(); ++index) {
+    if (!parsed.tables[index].rows.empty())
+      repeats[identity_of(parsed, parsed.tables[index])].push_back(index);
   }
   std::vector<Curve> curves;
   for (const auto& [identity, indices] : repeats) {
     if (indices.size() >= kFewestRepeats) {
-      curves.push_back(curve_over(reading, indices));
+      curves.push_back(curve_over(parsed, indices));
     } else {
-      for (const std::size_t index : indices) curves.push_back(curve_of(reading, index));
+      for (const std::size_t index : indices) curves.push_back(curve_of(parsed, index));
     }
   }
   std::erase_if(curves, [](const Curve& curve) { return curve.points.empty(); });

@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "tool/model/cost.h"
-#include "tool/readers/result_table.h"
+#include "tool/readers/results.h"
 
 namespace carpool::tool {
 
 struct CurvePoint {
-  std::uint64_t place;  // Its size or its ranks, and 0 if the curve has neither.
-  double value;         // The table's own, and above zero.
-  double seconds;       // For a bandwidth, those of one message.
-  double spread = 0;    // Of its logarithm, over the repeats or by rounding.
+  std::uint64_t x;    // Its size or its ranks, and 0 if the curve has neither.
+  double value;       // The table's own, and above zero.
+  double seconds;     // For a bandwidth, those of one message.
+  double spread = 0;  // Of its logarithm, over the repeats or by rounding.
 };
 
 struct Curve {
@@ -27,22 +27,22 @@ struct Curve {
   std::vector<CurvePoint> points{};  // In order.
   double noise = 0;  // How far the logarithm of a point usually lies from its neighbours' line.
 
-  const CurvePoint* at(std::uint64_t place) const;
+  const CurvePoint* at(std::uint64_t x) const;
   CurvePoint point_of(const ResultRow& row) const;
-  // At the same place as `point`.
+  // At the same x as `point`.
   CurvePoint point_taking(double seconds, const CurvePoint& point) const;
-  bool has_sizes() const { return !is_by_ranks && !points.empty() && points.back().place > 0; }
+  bool has_sizes() const { return !is_by_ranks && !points.empty() && points.back().x > 0; }
 
   std::string say_value(const CurvePoint& point) const;
   std::string say_at(const CurvePoint& point) const;  // " at 4 KiB", or nothing.
 
   // Nothing if the operation is not modelled, or the nodes are not known.
-  std::optional<Exchanging> exchanging_at(const CurvePoint& point) const;
+  std::optional<ModelledCall> call_at(const CurvePoint& point) const;
 };
 
-std::vector<Curve> curves_of(const Reading& reading);
+std::vector<Curve> curves_of(const ParseResult& parsed);
 // The same for a single table.
-Curve curve_of(const Reading& reading, std::size_t table);
+Curve curve_of(const ParseResult& parsed, std::size_t table);
 
 // Whether they measure the same thing, whatever their rank counts.
 bool are_alike(const ResultTable& one, const ResultTable& other);

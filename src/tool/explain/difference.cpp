@@ -7,7 +7,7 @@
 #include "common/format.h"
 #include "common/statistics.h"
 #include "common/units.h"
-#include "tool/explain/questions.h"
+#include "tool/explain/explanation.h"
 #include "tool/findings/phrases.h"
 
 namespace carpool::tool {
@@ -19,7 +19,7 @@ constexpr double kNoisesInADifference = 3;
 constexpr double kLeastRatioOfRepeats = 1.5;
 constexpr double kClearLoss = 1.25;
 constexpr double kSteadyWithin = 1.2;
-constexpr std::size_t kShortestSteadyStretch = 4;
+constexpr std::size_t kShortestSteadyRange = 4;
 
 struct PointPair {
   const CurvePoint* slower;
@@ -33,7 +33,7 @@ class Comparison {
  public:
   Comparison(const Curve& slower, const Curve& faster) : slower_(slower), faster_(faster) {
     for (const CurvePoint& point : slower.points) {
-      if (const CurvePoint* other = faster.at(point.place)) pairs_.push_back({&point, other});
+      if (const CurvePoint* other = faster.at(point.x)) pairs_.push_back({&point, other});
     }
   }
 
@@ -70,9 +70,8 @@ class Comparison {
     Finding finding{.kind = FindingKind::difference,
                     .cost = std::max(kLeastRatio, mean_ratio()),
                     .operation = slower_.table->operation,
-                    .ratio = widest.ratio(),
-                    .details = DifferenceDetails{}};
-    if (slower_.has_sizes()) finding.size = widest.slower->place;
+                    .ratio = widest.ratio()};
+    if (slower_.has_sizes()) finding.size = widest.slower->x;
     finding.runs = slower_.tables;
     finding.runs.insert(finding.runs.end(), faster_.tables.begin(), faster_.tables.end());
     finding.summary = formatted("{} is {}{} times slower than {}: {} against {}{}.",
@@ -90,7 +89,7 @@ class Comparison {
         "split the gap by call.";
     if (!slower_.has_sizes()) return finding;
     for (const PointPair& pair : pairs_)
-      std::get<DifferenceDetails>(finding.details).ratios.emplace_back(pair.slower->place, pair.ratio());
+      std::get<DifferenceDetails>(finding.details).ratios.emplace_back(pair.slower->x, pair.ratio());
     if (!slower_.table->is_bandwidth) add_steady_gaps(finding);
     name_the_cause(finding);
     return finding;
@@ -125,13 +124,13 @@ class Comparison {
         if (gaps.size() > 64 || !std::all_of(gaps.begin(), gaps.end(), is_near)) break;
         gaps.push_back(pairs_[at].gap());
       }
-      if (gaps.size() < kShortestSteadyStretch) {
+      if (gaps.size() < kShortestSteadyRange) {
         ++first;
         continue;
       }
       finding.evidence.push_back(
-          formatted("From {} to {} the gap is a steady {}.", format_bytes(pairs_[first].slower->place),
-                    format_bytes(pairs_[first + gaps.size() - 1].slower->place), say_gap(median(gaps))));
+          formatted("From {} to {} the gap is a steady {}.", format_bytes(pairs_[first].slower->x),
+                    format_bytes(pairs_[first + gaps.size() - 1].slower->x), say_gap(median(gaps))));
       first += gaps.size();
     }
   }
@@ -143,10 +142,10 @@ class Comparison {
         smallest.begin(), smallest.end(),
         [](const auto& one, const auto& other) { return one.slower->seconds < other.slower->seconds; });
     const PointPair& large = pairs_.back();
-    const bool starts_flat = small.slower->place <= 4 * kKiB;
+    const bool starts_flat = small.slower->x <= 4 * kKiB;
     const bool ends_steep = large.faster->seconds > 3 * small.faster->seconds ||
                             large.slower->seconds > 3 * small.slower->seconds;
-    if (!starts_flat) return {0, pairs_.size() > 1 || large.slower->place >= kMiB ? large.ratio() : 0};
+    if (!starts_flat) return {0, pairs_.size() > 1 || large.slower->x >= kMiB ? large.ratio() : 0};
     const double bytes_of_faster =
         std::max(large.faster->seconds - small.faster->seconds, large.faster->seconds / 10);
     return {small.ratio(),
@@ -190,7 +189,7 @@ bool are_comparable(const Curve& one, const Curve& other) {
   const auto [ranks, other_ranks] = std::pair(one.table->job.ranks, other.table->job.ranks);
   return are_alike(*one.table, *other.table) && (ranks == other_ranks || ranks == 0 || other_ranks == 0) &&
          std::any_of(one.points.begin(), one.points.end(),
-                     [&](const CurvePoint& point) { return other.at(point.place) != nullptr; });
+                     [&](const CurvePoint& point) { return other.at(point.x) != nullptr; });
 }
 
 const Curve& extreme_of(std::span<const Curve* const> curves, bool is_slowest) {
@@ -205,11 +204,11 @@ void add_difference(const Curve& slower, const Curve& faster, Findings& findings
   if (const PointPair* widest = comparison.widest()) findings.push_back(comparison.finding(*widest));
 }
 
-void compare_repeats(const Curve& curve, const Reading& reading, Findings& findings) {
+void compare_repeats(const Curve& curve, const ParseResult& parsed, Findings& findings) {
   std::deque<Curve> repeats;
   std::vector<const Curve*> all;
   for (const std::size_t table : curve.tables) {
-    if (!repeats.emplace_back(curve_of(reading, table)).points.empty()) all.push_back(&repeats.back());
+    if (!repeats.emplace_back(curve_of(parsed, table)).points.empty()) all.push_back(&repeats.back());
   }
   const auto& [slowest, fastest] = std::tie(extreme_of(all, true), extreme_of(all, false));
   if (Comparison(slowest, fastest).mean_ratio() < kLeastRatioOfRepeats) return;
@@ -222,14 +221,14 @@ void compare_repeats(const Curve& curve, const Reading& reading, Findings& findi
 
 }  // namespace
 
-Findings find_differences(std::span<const Curve> curves, const Reading& reading) {
+Findings find_differences(std::span<const Curve> curves, const ParseResult& parsed) {
   Findings findings;
   std::vector<std::vector<const Curve*>> kinds;
   for (const Curve& curve : curves) {
     const auto kind = std::find_if(kinds.begin(), kinds.end(),
                                    [&](const auto& all) { return are_comparable(curve, *all[0]); });
     (kind != kinds.end() ? *kind : kinds.emplace_back()).push_back(&curve);
-    if (curve.tables.size() > 1) compare_repeats(curve, reading, findings);
+    if (curve.tables.size() > 1) compare_repeats(curve, parsed, findings);
   }
   for (const std::vector<const Curve*>& kind : kinds) {
     const Curve& fastest = extreme_of(kind, false);

@@ -4,7 +4,7 @@
 
 #include "common/format.h"
 #include "common/units.h"
-#include "tool/explain/questions.h"
+#include "tool/explain/explanation.h"
 #include "tool/findings/fit.h"
 #include "tool/findings/phrases.h"
 
@@ -17,7 +17,7 @@ struct RankedPoint {
   const CurvePoint* point;
 };
 
-std::string say_pace(const Slope& slope) {
+std::string say_growth(const Slope& slope) {
   if (slope.interval[0] > 1) return "faster than linearly";
   return slope.interval[1] < 1 ? "more slowly than linearly" : "about linearly";
 }
@@ -52,7 +52,7 @@ std::optional<Finding> growth_over(std::vector<RankedPoint> all, std::optional<s
                  : std::pow(points.back().ranks / points.front().ranks, slope.exponent - (must_grow ? 1 : 0));
   finding.summary =
       formatted("The cost{}{} grows {}, as {}.", table.operation.empty() ? "" : " of " + table.operation,
-                size ? " at " + format_bytes(*size) : "", say_pace(slope), say_slope(slope));
+                size ? " at " + format_bytes(*size) : "", say_growth(slope), say_slope(slope));
   finding.evidence.push_back(formatted("It is {} ranks.", say_list(figures)));
   if (figures.size() < kSizesForALaw) finding.evidence.push_back(caution_about_sizes(figures.size()));
   if (must_grow)
@@ -69,8 +69,8 @@ std::optional<Finding> growth_across(std::span<const Curve* const> curves) {
   std::size_t most = 0;
   for (const Curve* curve : curves) {
     for (const CurvePoint& point : curve->points) {
-      by_size[point.place].push_back({curve->table->job.ranks, curve, &point});
-      most = std::max(most, by_size[point.place].size());
+      by_size[point.x].push_back({curve->table->job.ranks, curve, &point});
+      most = std::max(most, by_size[point.x].size());
     }
   }
   std::erase_if(by_size, [most](const auto& entry) { return entry.second.size() < most; });
@@ -99,7 +99,7 @@ Findings find_growth(std::span<const Curve> curves) {
     if (curve.is_by_ranks) {
       std::vector<RankedPoint> points;
       points.reserve(curve.points.size());
-      for (const CurvePoint& point : curve.points) points.push_back({point.place, &curve, &point});
+      for (const CurvePoint& point : curve.points) points.push_back({point.x, &curve, &point});
       if (const auto finding = growth_over(points, curve.table->rows.front().size))
         findings.push_back(*finding);
     } else if (curve.table->job.ranks > 0) {

@@ -3,51 +3,51 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/units.h"
-#include "tool/explain/questions.h"
+#include "tool/explain/explanation.h"
 #include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {
 
-std::vector<std::string> troubles_of(const ResultTable& table, const Reading& reading) {
-  std::vector<std::string> troubles = table.troubles;
-  if (table.rows.empty()) troubles.insert(troubles.begin(), "It ends before its first row.");
-  if (!table.command || table.rows.empty()) return troubles;
-  const PastedCommand& command = reading.commands[*table.command];
+std::vector<std::string> diagnostics_of(const ResultTable& table, const ParseResult& parsed) {
+  std::vector<std::string> diagnostics = table.diagnostics;
+  if (table.rows.empty()) diagnostics.insert(diagnostics.begin(), "It ends before its first row.");
+  if (!table.command || table.rows.empty()) return diagnostics;
+  const PastedCommand& command = parsed.commands[*table.command];
   const std::uint64_t last = table.rows.back().size.value_or(UINT64_MAX);
   if (last > 0 && last <= command.largest_size / 2)
-    troubles.push_back(formatted("It ends at {}, and its command asks for {}.", format_bytes(last),
-                                 format_bytes(command.largest_size)));
+    diagnostics.push_back(formatted("It ends at {}, and its command asks for {}.", format_bytes(last),
+                                    format_bytes(command.largest_size)));
   if (table.tool == Tool::nccl && table.job.nodes > 0 && table.job.nodes < command.job.nodes)
-    troubles.push_back(formatted("It ran on {}, and its command asks for {}.",
-                                 counted(table.job.nodes, "node"), command.job.nodes));
-  return troubles;
+    diagnostics.push_back(formatted("It ran on {}, and its command asks for {}.",
+                                    counted(table.job.nodes, "node"), command.job.nodes));
+  return diagnostics;
 }
 
 }  // namespace
 
 // They come first, since they cast doubt on the rest.
-Findings find_incomplete_runs(const Reading& reading) {
+Findings find_incomplete_runs(const ParseResult& parsed) {
   const Finding blank{.kind = FindingKind::incomplete, .cost = std::numeric_limits<double>::max()};
   Findings findings;
-  for (std::size_t index = 0; index < reading.tables.size(); ++index) {
-    const ResultTable& table = reading.tables[index];
-    std::vector<std::string> troubles = troubles_of(table, reading);
-    if (troubles.empty()) continue;
-    const bool is_wrong = std::any_of(troubles.begin(), troubles.end(), [](const auto& trouble) {
-      return trouble.starts_with("Its validation");
+  for (std::size_t index = 0; index < parsed.tables.size(); ++index) {
+    const ResultTable& table = parsed.tables[index];
+    std::vector<std::string> diagnostics = diagnostics_of(table, parsed);
+    if (diagnostics.empty()) continue;
+    const bool is_wrong = std::any_of(diagnostics.begin(), diagnostics.end(), [](const auto& diagnostic) {
+      return diagnostic.starts_with("Its validation");
     });
     Finding& finding = findings.emplace_back(blank);
-    finding.summary = formatted("The run of {} {}.", curve_of(reading, index).name,
+    finding.summary = formatted("The run of {} {}.", curve_of(parsed, index).name,
                                 is_wrong ? "failed its validation" : "is incomplete");
-    finding.evidence = std::move(troubles);
+    finding.evidence = std::move(diagnostics);
     finding.remedy = is_wrong ? "Trust none of its times until the wrong results are explained."
                               : "Paste all of its output. If that is all, the job's error output or its time "
                                 "limit has the cause.";
     finding.operation = table.operation;
     finding.runs = {index};
   }
-  for (const PastedCommand& command : reading.commands) {
+  for (const PastedCommand& command : parsed.commands) {
     if (command.has_output || command.benchmark.empty() || command.may_be_a_comment) continue;
     Finding& finding = findings.emplace_back(blank);
     finding.summary = formatted("The command in line {} of {} has no output.", command.line, command.source);

@@ -3,10 +3,10 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
-#include "tool/explain/questions.h"
+#include "tool/explain/explanation.h"
 #include "tool/findings/ineffective_settings.h"
 #include "tool/findings/phrases.h"
-#include "tool/readers/cells.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
@@ -54,15 +54,15 @@ void check_command(const PastedCommand& command, std::size_t index, FaultySettin
 
 }  // namespace
 
-Findings find_futile_settings(const Reading& reading) {
+Findings find_ineffective_settings(const ParseResult& parsed) {
   FaultySettings faults;
   std::multimap<std::size_t, std::size_t> tables_by_command;
-  for (std::size_t table = 0; table < reading.tables.size(); ++table) {
-    if (const std::optional<std::size_t> command = reading.tables[table].command)
+  for (std::size_t table = 0; table < parsed.tables.size(); ++table) {
+    if (const std::optional<std::size_t> command = parsed.tables[table].command)
       tables_by_command.emplace(*command, table);
   }
-  for (std::size_t index = 0; index < reading.commands.size(); ++index) {
-    const PastedCommand& command = reading.commands[index];
+  for (std::size_t index = 0; index < parsed.commands.size(); ++index) {
+    const PastedCommand& command = parsed.commands[index];
     if (command.has_output || (!command.benchmark.empty() && !command.may_be_a_comment))
       check_command(command, index, faults);
   }
@@ -70,7 +70,7 @@ Findings find_futile_settings(const Reading& reading) {
   for (const auto& [words, commands] : faults) {
     Finding& finding = findings.emplace_back(
         Finding{.kind = FindingKind::setting, .summary = words.first, .remedy = words.second, .cost = 2});
-    const PastedCommand& first = reading.commands[commands.front()];
+    const PastedCommand& first = parsed.commands[commands.front()];
     finding.evidence.push_back(
         formatted("See the command in line {} of {}{}.", first.line, first.source,
                   commands.size() > 1 ? formatted(", and {} more", commands.size() - 1) : ""));

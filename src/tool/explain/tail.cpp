@@ -1,6 +1,6 @@
 #include "common/format.h"
 #include "common/units.h"
-#include "tool/explain/questions.h"
+#include "tool/explain/explanation.h"
 #include "tool/findings/phrases.h"
 #include "tool/readers/operations.h"
 
@@ -16,10 +16,10 @@ struct Tail {
   std::size_t table = 0;
 };
 
-Tail longest_tail(const Curve& curve, const Reading& reading) {
+Tail longest_tail(const Curve& curve, const ParseResult& parsed) {
   Tail longest;
   for (const std::size_t table : curve.tables) {
-    for (const ResultRow& row : reading.tables[table].rows) {
+    for (const ResultRow& row : parsed.tables[table].rows) {
       const double of_calls = row.p50 > 0 ? row.p99 / row.p50 : 0;
       const double of_ranks = row.value > 0 && row.size != 0U ? row.slowest_rank / row.value : 0;
       if (std::max(of_calls, of_ranks) > longest.ratio)
@@ -31,8 +31,8 @@ Tail longest_tail(const Curve& curve, const Reading& reading) {
 
 }  // namespace
 
-std::optional<Finding> find_tail(const Curve& curve, const Reading& reading) {
-  const auto [ratio, is_of_calls, row, table] = longest_tail(curve, reading);
+std::optional<Finding> find_tail(const Curve& curve, const ParseResult& parsed) {
+  const auto [ratio, is_of_calls, row, table] = longest_tail(curve, parsed);
   if (row == nullptr) return std::nullopt;
   // It costs only some of the calls.
   Finding finding{.kind = FindingKind::tail,

@@ -1,9 +1,10 @@
-// The floor alone condemns every small message, so the grade is against what a good implementation can reach.
+// The lower bound alone condemns every small message, so the grade is against what a good implementation can
+// reach.
 #include <algorithm>
 
 #include "common/format.h"
 #include "common/units.h"
-#include "tool/explain/questions.h"
+#include "tool/explain/explanation.h"
 #include "tool/findings/phrases.h"
 #include "tool/model/plan.h"
 
@@ -18,40 +19,40 @@ constexpr double kMostRanksPlanned = 1e6;
 
 struct GradedPoint {
   const CurvePoint* point;
-  Achievement achievement;
+  PointMetrics metrics;
 
-  double over_reachable() const { return point->seconds / achievement.estimate->reachable_seconds; }
+  double over_reachable() const { return point->seconds / metrics.estimate->reachable_seconds; }
 };
 
 std::string say_grades(const Curve& curve, std::span<const GradedPoint> graded) {
-  std::vector<std::string> stretches;
+  std::vector<std::string> ranges;
   for (auto first = graded.begin(); first != graded.end();) {
     const auto end = std::find_if(first, graded.end(), [&](const GradedPoint& other) {
-      return other.achievement.grade != first->achievement.grade;
+      return other.metrics.grade != first->metrics.grade;
     });
     const std::string until = end - first > 1 ? " up to" + curve.say_at(*(end - 1)->point).substr(3) : "";
-    stretches.push_back(formatted("{}{}{}", first->achievement.grade,
-                                  until.empty() ? curve.say_at(*first->point) : "", until));
+    ranges.push_back(
+        formatted("{}{}{}", first->metrics.grade, until.empty() ? curve.say_at(*first->point) : "", until));
     first = end;
   }
-  return formatted("It is {}.", say_list(stretches));
+  return formatted("It is {}.", say_list(ranges));
 }
 
 // Whether Carpool is the remedy.
-bool add_what_carpool_changes(Finding& finding, const Curve& curve, const Exchanging& exchanging,
+bool add_what_carpool_changes(Finding& finding, const Curve& curve, const ModelledCall& call,
                               const Machine& machine, double seconds) {
   const auto* name = std::find(kOperationNames.begin(), kOperationNames.end(), curve.table->operation);
-  if (name == kOperationNames.end() || curve.table->tool == Tool::nccl || curve.table->label == "Carpool" ||
-      exchanging.ranks() > kMostRanksPlanned || exchanging.ppn > TrafficModel::kMostRanksOfNode ||
-      exchanging.block_bytes > kGiB)
+  const auto operation = static_cast<Operation>(name - kOperationNames.begin());
+  if (name == kOperationNames.end() || !TrafficModel::covers(operation) || curve.table->tool == Tool::nccl ||
+      curve.table->label == "Carpool" || call.ranks() > kMostRanksPlanned ||
+      call.ppn > TrafficModel::kMostRanksOfNode || call.block_bytes > kGiB)
     return false;
-  const Plan plan = make_plan(
-      {static_cast<Operation>(name - kOperationNames.begin()), static_cast<std::uint64_t>(exchanging.nodes),
-       static_cast<std::uint64_t>(exchanging.ppn), static_cast<std::size_t>(exchanging.block_bytes), machine},
-      default_settings());
+  const Plan plan =
+      make_plan({operation, static_cast<std::uint64_t>(call.nodes), static_cast<std::uint64_t>(call.ppn),
+                 static_cast<std::size_t>(call.block_bytes), machine},
+                default_settings());
   std::get<VerdictDetails>(finding.details).messages_per_node = {plan.direct.messages, plan.carpool.messages};
-  if (exchanging.nodes == 1)
-    return exchanging.block_bytes <= static_cast<double>(default_settings().arena_limit);
+  if (call.nodes == 1) return call.block_bytes <= static_cast<double>(default_settings().arena_limit);
   if (plan.carpool.messages >= plan.direct.messages) {
     finding.evidence.emplace_back("Model: Carpool would send no fewer messages here.");
     return false;
@@ -64,12 +65,12 @@ bool add_what_carpool_changes(Finding& finding, const Curve& curve, const Exchan
   return helps;
 }
 
-std::string remedy_for(const GradedPoint& worst, const Exchanging& exchanging, bool does_carpool_help) {
-  if (worst.achievement.grade == "good") return "None is needed.";
+std::string remedy_for(const GradedPoint& worst, const ModelledCall& call, bool does_carpool_help) {
+  if (worst.metrics.grade == "good") return "None is needed.";
   std::string remedy = does_carpool_help ? "Put 'carpool run' before the program, and measure again. " : "";
-  if (exchanging.uses_device)
+  if (call.uses_device)
     return remedy + "Measure host buffers too: the MPI may copy to and from the GPU for each message.";
-  if (worst.achievement.estimate->bound == Bound::bandwidth)
+  if (worst.metrics.estimate->bound == Bound::bandwidth)
     return remedy +
            "Check that the ranks use all network cards, and that waiting ranks do not flood them with polls.";
   return remedy + "Check that the MPI uses the fast network, and that each rank has its own core.";
@@ -77,57 +78,57 @@ std::string remedy_for(const GradedPoint& worst, const Exchanging& exchanging, b
 
 }  // namespace
 
-std::optional<Achievement> achievement_at(const Curve& curve, const CurvePoint& point,
-                                          const std::optional<Machine>& machine) {
-  const std::optional<Exchanging> exchanging = curve.exchanging_at(point);
-  if (!exchanging) return std::nullopt;
-  const double messages = exchanging->flow == Flow::one_message ? 1 : direct_load(*exchanging).messages;
-  Achievement achievement{least_bytes(*exchanging) / point.seconds, messages / point.seconds};
-  if (!machine || (exchanging->uses_device && exchanging->nodes == 1)) return achievement;
-  achievement.estimate = estimate(*exchanging, *machine);
-  const double over = point.seconds / achievement.estimate->reachable_seconds;
-  achievement.grade = over <= kStillGood ? "good" : over <= kStillPoor ? "poor" : "broken";
-  return achievement;
+std::optional<PointMetrics> metrics_at(const Curve& curve, const CurvePoint& point,
+                                       const std::optional<Machine>& machine) {
+  const std::optional<ModelledCall> call = curve.call_at(point);
+  if (!call) return std::nullopt;
+  const double messages = call->flow == Flow::one_message ? 1 : direct_load(*call).messages;
+  PointMetrics metrics{least_bytes(*call) / point.seconds, messages / point.seconds};
+  if (!machine || (call->uses_device && call->nodes == 1)) return metrics;
+  metrics.estimate = estimate(*call, *machine);
+  const double over = point.seconds / metrics.estimate->reachable_seconds;
+  metrics.grade = over <= kStillGood ? "good" : over <= kStillPoor ? "poor" : "broken";
+  return metrics;
 }
 
 std::optional<Finding> find_verdict(const Curve& curve, const Machine& machine) {
   std::vector<GradedPoint> graded;
   for (const CurvePoint& point : curve.points) {
-    const std::optional<Achievement> achievement = achievement_at(curve, point, machine);
-    if (achievement && achievement->estimate) graded.push_back({&point, *achievement});
+    const std::optional<PointMetrics> metrics = metrics_at(curve, point, machine);
+    if (metrics && metrics->estimate) graded.push_back({&point, *metrics});
   }
   if (graded.empty()) return std::nullopt;
   const GradedPoint& worst = *std::max_element(
       graded.begin(), graded.end(),
       [](const auto& one, const auto& other) { return one.over_reachable() < other.over_reachable(); });
   const CurvePoint& point = *worst.point;
-  const auto [floor, reachable, bound] = *worst.achievement.estimate;
-  const Exchanging exchanging = *curve.exchanging_at(point);
+  const auto [lower_bound, reachable, bound] = *worst.metrics.estimate;
+  const ModelledCall call = *curve.call_at(point);
   const auto say = [&](double seconds) { return curve.say_value(curve.point_taking(seconds, point)); };
 
   Finding finding{.kind = FindingKind::verdict,
-                  .cost = worst.achievement.grade == "good" ? 0 : worst.over_reachable()};
-  finding.ratio = point.seconds / floor;
-  finding.size = curve.is_by_ranks ? curve.table->rows.front().size : point.place;
+                  .cost = worst.metrics.grade == "good" ? 0 : worst.over_reachable()};
+  finding.ratio = point.seconds / lower_bound;
+  finding.size = curve.is_by_ranks ? curve.table->rows.front().size : point.x;
   finding.operation = curve.table->operation;
-  finding.details = VerdictDetails{worst.achievement.grade, name_of(bound), floor, reachable};
+  finding.details = VerdictDetails{worst.metrics.grade, name_of(bound), lower_bound, reachable};
   finding.runs = curve.tables;
   finding.summary =
-      formatted("{} is {}: {}{}, {} times the floor.", capitalised(curve.name), worst.achievement.grade,
+      formatted("{} is {}: {}{}, {} times the floor.", capitalised(curve.name), worst.metrics.grade,
                 curve.say_value(point), curve.say_at(point), say_factor(*finding.ratio));
   finding.evidence.push_back(
       formatted("On {:.0f} x {:.0f} ranks of {} the floor is {}. A good implementation reaches about {}, and "
                 "this takes {} times as long. {} binds.",
-                exchanging.nodes, exchanging.ppn, machine.name, say(floor), say(reachable),
+                call.nodes, call.ppn, machine.name, say(lower_bound), say(reachable),
                 say_factor(worst.over_reachable()),
                 std::array{"Latency", "The message rate", "Bandwidth"}.at(static_cast<std::size_t>(bound))));
   if (graded.size() > 1) finding.evidence.push_back("That is its worst row. " + say_grades(curve, graded));
-  finding.remedy = remedy_for(worst, exchanging,
-                              add_what_carpool_changes(finding, curve, exchanging, machine, point.seconds));
-  const auto beats_the_floor = [](const GradedPoint& one) {
-    return one.point->seconds < 0.9 * one.achievement.estimate->floor_seconds;
+  finding.remedy =
+      remedy_for(worst, call, add_what_carpool_changes(finding, curve, call, machine, point.seconds));
+  const auto beats_lower_bound = [](const GradedPoint& one) {
+    return one.point->seconds < 0.9 * one.metrics.estimate->lower_bound_seconds;
   };
-  if (std::any_of(graded.begin(), graded.end(), beats_the_floor)) {
+  if (std::any_of(graded.begin(), graded.end(), beats_lower_bound)) {
     finding.evidence.insert(finding.evidence.begin(), finding.summary);
     finding.summary = formatted("{} is faster than the floor, which cannot be.", capitalised(curve.name));
     finding.remedy = "Check the machine, the nodes and the unit before you trust this verdict.";

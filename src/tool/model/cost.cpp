@@ -24,26 +24,24 @@ constexpr double kStepsOfBundle = 3;
 bool is_between_pairs(Flow flow) { return flow >= Flow::one_message; }
 double doublings(double count) { return std::ceil(std::log2(count)); }
 
-std::array<double, 3> seconds_by_bound(const Load& load, const Exchanging& exchanging,
-                                       const Machine& machine) {
-  const bool is_pair = is_between_pairs(exchanging.flow);
-  const double latency = exchanging.nodes > 1 ? machine.latency_seconds : kSharedMemoryLatency;
-  const double rate =
-      std::min(machine.node_messages_per_second, exchanging.ppn * machine.rank_messages_per_second);
+std::array<double, 3> seconds_by_bound(const Load& load, const ModelledCall& call, const Machine& machine) {
+  const bool is_pair = is_between_pairs(call.flow);
+  const double latency = call.nodes > 1 ? machine.latency_seconds : kSharedMemoryLatency;
+  const double rate = std::min(machine.node_messages_per_second, call.ppn * machine.rank_messages_per_second);
   // A rank drives one card.
   const double bandwidth = machine.network_bytes_per_second *
-                           std::min(1.0, exchanging.ppn / machine.network_cards) *
+                           std::min(1.0, call.ppn / machine.network_cards) *
                            (is_pair ? kUsableByPair : kUsableByCollective);
-  const double copying = std::min(machine.memory_bytes_per_second, exchanging.ppn * kCopyOfOneCore);
+  const double copying = std::min(machine.memory_bytes_per_second, call.ppn * kCopyOfOneCore);
   return {load.steps * latency * (is_pair ? 1 : kLatenciesForEachStep), load.messages / rate,
           load.bytes / bandwidth + load.copied_bytes / copying};
 }
 
 // Log2(ranks) steps, in each of which a rank sends half of all its blocks.
-Load bruck_load(const Exchanging& exchanging) {
-  const double half = exchanging.ppn * exchanging.ranks() / 2 * exchanging.block_bytes;
-  const double steps = doublings(exchanging.ranks());
-  return {steps, exchanging.ppn * steps, half * doublings(exchanging.nodes), 2 * half * steps};
+Load bruck_load(const ModelledCall& call) {
+  const double half = call.ppn * call.ranks() / 2 * call.block_bytes;
+  const double steps = doublings(call.ranks());
+  return {steps, call.ppn * steps, half * doublings(call.nodes), 2 * half * steps};
 }
 
 }  // namespace
@@ -80,27 +78,27 @@ std::string_view name_of(Bound bound) {
   return std::array{"latency", "message-rate", "bandwidth"}.at(static_cast<std::size_t>(bound));
 }
 
-double least_bytes(const Exchanging& exchanging) {
-  const auto [flow, nodes, ppn, block, uses_device] = exchanging;
-  const double others = nodes > 1 ? exchanging.ranks() - ppn : ppn - 1;
-  const double share_abroad = nodes > 1 ? (nodes - 1) / nodes : 1;
+double least_bytes(const ModelledCall& call) {
+  const auto [flow, nodes, ppn, block, uses_device] = call;
+  const double others = nodes > 1 ? call.ranks() - ppn : ppn - 1;
+  const double share_off_node = nodes > 1 ? (nodes - 1) / nodes : 1;
   switch (flow) {
     case Flow::to_each: return ppn * others * block;
     case Flow::gathered: return others * block;
-    case Flow::combined: return 2 * share_abroad * block;
-    case Flow::one_way: return share_abroad * block;
+    case Flow::combined: return 2 * share_off_node * block;
+    case Flow::one_way: return share_off_node * block;
     case Flow::barrier: return 0;
     case Flow::stream_both_ways: return block / 2;
     default: return block;
   }
 }
 
-Load direct_load(const Exchanging& exchanging) {
-  const auto [flow, nodes, ppn, block, uses_device] = exchanging;
-  const double ranks = exchanging.ranks();
+Load direct_load(const ModelledCall& call) {
+  const auto [flow, nodes, ppn, block, uses_device] = call;
+  const double ranks = call.ranks();
   Load load;
   if (flow == Flow::to_each) {
-    load = {1, ppn * (ranks - ppn), least_bytes(exchanging), ppn * ppn * block};
+    load = {1, ppn * (ranks - ppn), least_bytes(call), ppn * ppn * block};
   } else if (is_between_pairs(flow)) {
     const double messages = flow == Flow::stream_both_ways ? 0.5 : 1;
     load = {flow == Flow::one_message ? 1.0 : 0.0, flow == Flow::one_message ? 0 : messages,
@@ -108,51 +106,50 @@ Load direct_load(const Exchanging& exchanging) {
   } else {
     const double messages = (flow == Flow::one_way ? 1 : ppn) * doublings(nodes);
     const bool gathers = flow == Flow::gathered;
-    load = {doublings(ranks), messages, gathers ? ppn * least_bytes(exchanging) : messages * block,
+    load = {doublings(ranks), messages, gathers ? ppn * least_bytes(call) : messages * block,
             ppn * block * (gathers ? ppn : doublings(ppn))};
   }
   if (nodes > 1) return load;
   return {load.steps, flow == Flow::to_each ? ppn * (ppn - 1) : load.messages, 0,
-          std::max(load.copied_bytes, least_bytes(exchanging))};
+          std::max(load.copied_bytes, least_bytes(call))};
 }
 
-Load bundled_load(const Exchanging& exchanging, double messages, double bytes) {
-  const bool has_block_of_each = exchanging.flow == Flow::to_each || exchanging.flow == Flow::gathered;
-  const double held = exchanging.ppn * exchanging.block_bytes * (has_block_of_each ? exchanging.ranks() : 1);
-  const double relays = exchanging.flow == Flow::to_each ? 1 : doublings(exchanging.nodes);
-  return {exchanging.nodes > 1 ? kStepsOfBundle - 1 + relays : 1, messages, bytes,
-          (exchanging.flow == Flow::gathered ? 1 : 2) * held};
+Load bundled_load(const ModelledCall& call, double messages, double bytes) {
+  const bool has_block_of_each = call.flow == Flow::to_each || call.flow == Flow::gathered;
+  const double held = call.ppn * call.block_bytes * (has_block_of_each ? call.ranks() : 1);
+  const double phases = call.flow == Flow::to_each ? 1 : doublings(call.nodes);
+  return {call.nodes > 1 ? kStepsOfBundle - 1 + phases : 1, messages, bytes,
+          (call.flow == Flow::gathered ? 1 : 2) * held};
 }
 
-double seconds_for(const Load& load, const Exchanging& exchanging, const Machine& machine) {
-  const auto [latency, rate, bandwidth] = seconds_by_bound(load, exchanging, machine);
+double seconds_for(const Load& load, const ModelledCall& call, const Machine& machine) {
+  const auto [latency, rate, bandwidth] = seconds_by_bound(load, call, machine);
   return latency + std::max(rate, bandwidth);
 }
 
-Estimate estimate(const Exchanging& exchanging, const Machine& machine) {
-  const bool is_abroad = exchanging.nodes > 1;
-  const Load direct = direct_load(exchanging);
-  const double bytes = least_bytes(exchanging);
-  const double latency = is_abroad ? machine.latency_seconds : kSharedMemoryLatency / 2;
-  const double floor =
+Estimate estimate(const ModelledCall& call, const Machine& machine) {
+  const bool is_off_node = call.nodes > 1;
+  const Load direct = direct_load(call);
+  const double bytes = least_bytes(call);
+  const double latency = is_off_node ? machine.latency_seconds : kSharedMemoryLatency / 2;
+  const double lower_bound =
       std::max(direct.steps > 0 ? latency : direct.messages / machine.node_messages_per_second,
-               bytes / (is_abroad ? machine.network_bytes_per_second : machine.memory_bytes_per_second));
+               bytes / (is_off_node ? machine.network_bytes_per_second : machine.memory_bytes_per_second));
 
-  double reachable = seconds_for(direct, exchanging, machine);
+  double reachable = seconds_for(direct, call, machine);
   const auto consider = [&](const Load& load) {
-    reachable = std::min(reachable, seconds_for(load, exchanging, machine));
+    reachable = std::min(reachable, seconds_for(load, call, machine));
   };
-  if (exchanging.flow == Flow::to_each) consider(bruck_load(exchanging));
-  if (!is_between_pairs(exchanging.flow)) {
-    const double messages =
-        exchanging.flow == Flow::to_each ? exchanging.nodes - 1 : doublings(exchanging.nodes);
-    consider(bundled_load(exchanging, messages, is_abroad ? bytes : 0));
+  if (call.flow == Flow::to_each) consider(bruck_load(call));
+  if (!is_between_pairs(call.flow)) {
+    const double messages = call.flow == Flow::to_each ? call.nodes - 1 : doublings(call.nodes);
+    consider(bundled_load(call, messages, is_off_node ? bytes : 0));
   }
-  if (exchanging.uses_device && !is_between_pairs(exchanging.flow)) reachable += 2 * kDeviceCopySeconds;
+  if (call.uses_device && !is_between_pairs(call.flow)) reachable += 2 * kDeviceCopySeconds;
 
   const std::array<double, 3> terms = seconds_by_bound(
-      {direct.steps, direct.messages, is_abroad ? bytes : 0, is_abroad ? 0 : bytes}, exchanging, machine);
-  return {floor, std::max(reachable, floor),
+      {direct.steps, direct.messages, is_off_node ? bytes : 0, is_off_node ? 0 : bytes}, call, machine);
+  return {lower_bound, std::max(reachable, lower_bound),
           static_cast<Bound>(std::max_element(terms.begin(), terms.end()) - terms.begin())};
 }
 

@@ -25,7 +25,7 @@ enum class Flow : std::uint8_t {
 // Nothing for an operation that is not modelled.
 std::optional<Flow> flow_of(std::string_view operation);
 
-struct Exchanging {
+struct ModelledCall {
   Flow flow;
   double nodes;
   double ppn;
@@ -47,19 +47,19 @@ enum class Bound : std::uint8_t { latency, message_rate, bandwidth };
 std::string_view name_of(Bound bound);
 
 // The bytes that must leave or enter a node whatever the algorithm, or be copied if there is only one.
-double least_bytes(const Exchanging& exchanging);
+double least_bytes(const ModelledCall& call);
 // As an MPI does it that knows nothing of nodes: one message a pair, or recursive doubling.
-Load direct_load(const Exchanging& exchanging);
-Load bundled_load(const Exchanging& exchanging, double messages, double bytes);
+Load direct_load(const ModelledCall& call);
+Load bundled_load(const ModelledCall& call, double messages, double bytes);
 
-double seconds_for(const Load& load, const Exchanging& exchanging, const Machine& machine);
+double seconds_for(const Load& load, const ModelledCall& call, const Machine& machine);
 
 struct Estimate {
-  double floor_seconds;
+  double lower_bound_seconds;
   double reachable_seconds;
   Bound bound;  // Of the direct load.
 };
 
-Estimate estimate(const Exchanging& exchanging, const Machine& machine);
+Estimate estimate(const ModelledCall& call, const Machine& machine);
 
 }  // namespace carpool::tool

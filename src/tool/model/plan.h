@@ -31,7 +31,7 @@ struct Plan {
   double carpool_seconds = 0;
 };
 
-// Throws Error for a job past the limits of TrafficModel.
+// Throws Error for a job or an operation past the limits of TrafficModel.
 Plan make_plan(const PlanRequest& request, const Settings& settings);
 
 }  // namespace carpool::tool

@@ -23,31 +23,38 @@ TrafficModel::TrafficModel(int nodes, int node_size, const Settings& settings)
   slot_limit_ = largest_forwarded_slot(layout_, bundles_, staging, settings.forwarding);
 }
 
+bool TrafficModel::covers(Operation operation) {
+  using enum Operation;
+  return is_all_to_all(operation) || operation == allgather || operation == allgatherv ||
+         operation == barrier || operation == bcast || operation == allreduce;
+}
+
 NodeCounts TrafficModel::count(Operation operation, std::size_t block_bytes) const {
   if (layout_.nodes() == 1 ||
       (block_bytes == 0 && operation != Operation::barrier && !has_sizes_by_pair(operation)))
     return {};
-  if (is_all_to_all(operation)) return count_exchange(operation, block_bytes);
+  if (is_all_to_all(operation)) return count_alltoall(operation, block_bytes);
   // Node 0 is the root of a broadcast. Node 1 speaks for it too, where the nodes are no power of two.
-  const NodeCounts first = count_meeting(operation, block_bytes, 0);
-  const NodeCounts second = count_meeting(operation, block_bytes, 1);
+  const NodeCounts first = count_hierarchical(operation, block_bytes, 0);
+  const NodeCounts second = count_hierarchical(operation, block_bytes, 1);
   return second.messages > first.messages ? second : first;
 }
 
-NodeCounts TrafficModel::count_exchange(Operation operation, std::size_t block_bytes) const {
+NodeCounts TrafficModel::count_alltoall(Operation operation, std::size_t block_bytes) const {
   const bool are_equal = !has_sizes_by_pair(operation);
   const std::size_t slot = slot_for(block_bytes, are_equal);
   const bool votes = !are_equal && slot_for(1, false) <= slot_limit_;
   const Districts districts(layout_);
   NodeCounts busiest;
-  // A district's first nodes have the agents with most to do, and one of the two speaks in a meeting.
+  // A grid row's first nodes have the proxies with most to do, and one of the two speaks in a hierarchical
+  // collective.
   for (int index = 0; index < (slot_limit_ > 0 ? 2 * districts.count() : 1); ++index) {
     const int node = districts.first_node(index / 2) + index % 2;
     NodeCounts counts =
-        slot <= slot_limit_ ? count_forwarded(slot, node) : count_trips(layout_.nodes(), block_bytes);
+        slot <= slot_limit_ ? count_forwarded(slot, node) : count_steps(layout_.nodes(), block_bytes);
     // Blocks that travel directly are announced in bundles.
     if (!are_equal && !counts.is_bundled) counts.messages += count_announcements();
-    const NodeCounts vote = votes ? count_meeting(Operation::allreduce, 1, node) : NodeCounts{};
+    const NodeCounts vote = votes ? count_hierarchical(Operation::allreduce, 1, node) : NodeCounts{};
     counts.messages += vote.messages;
     counts.bytes += vote.bytes;
     if (counts.messages > busiest.messages) busiest = counts;
@@ -62,11 +69,11 @@ std::uint64_t TrafficModel::count_announcements() const {
   return static_cast<std::uint64_t>(layout_.nodes() - 1) * (round_up(node_size, rows) / rows);
 }
 
-NodeCounts TrafficModel::count_trips(int nodes, std::size_t block_bytes) const {
+NodeCounts TrafficModel::count_steps(int nodes, std::size_t block_bytes) const {
   const auto node_size = static_cast<std::uint64_t>(layout_.largest_node_size());
-  const auto trips = static_cast<std::uint64_t>(nodes - 1);
+  const auto steps = static_cast<std::uint64_t>(nodes - 1);
   const auto channels = static_cast<std::uint64_t>(channels_of(layout_, 0));
-  NodeCounts counts{trips * node_size * node_size};
+  NodeCounts counts{steps * node_size * node_size};
   counts.bytes = static_cast<double>(counts.messages) * static_cast<double>(block_bytes);
   counts.staging_bytes = 2 * bundles_.fragment_bytes * channels;
   counts.is_bundled = block_bytes <= bundles_.block_limit;
@@ -74,9 +81,9 @@ NodeCounts TrafficModel::count_trips(int nodes, std::size_t block_bytes) const {
   const std::size_t rows_of_fragment =
       bundles_.row_space() / row_bytes(layout_.largest_node_size(), node_size * block_bytes, true);
   const std::uint64_t fragments = round_up(node_size, rows_of_fragment) / rows_of_fragment;
-  counts.messages = trips * fragments;
-  counts.trips = trips;
-  counts.turns = round_up(trips, channels) / channels * fragments;
+  counts.messages = steps * fragments;
+  counts.steps = steps;
+  counts.serial_messages = round_up(steps, channels) / channels * fragments;
   return counts;
 }
 
@@ -84,17 +91,17 @@ NodeCounts TrafficModel::count_forwarded(std::size_t slot, int node) const {
   const Districts districts(layout_);
   const int home = districts.of_node(node);
   const NodeRange nodes = districts.around(node);
-  NodeCounts counts = count_trips(nodes.end - nodes.first, slot * districts.rounds_of(home));
+  NodeCounts counts = count_steps(nodes.end - nodes.first, slot * districts.rounds_of(home));
   counts.is_forwarded = true;
-  for (const int agent : layout_.members(node)) {
-    const int messages = districts.receivers_abroad(agent);
+  for (const int proxy : layout_.members(node)) {
+    const int messages = districts.receivers_abroad(proxy);
     counts.messages += messages;
     counts.bytes += static_cast<double>(slot) * messages * districts.size(home);
   }
   return counts;
 }
 
-NodeCounts TrafficModel::count_meeting(Operation operation, std::size_t block_bytes, int node) const {
+NodeCounts TrafficModel::count_hierarchical(Operation operation, std::size_t block_bytes, int node) const {
   const bool gathers = operation == Operation::allgather || operation == Operation::allgatherv;
   const std::size_t piece = gathers
                                 ? hierarchy_.gather_piece(layout_, block_bytes, block_bytes * layout_.ranks())

@@ -19,9 +19,9 @@ struct NodeCounts {
   std::uint64_t staging_bytes = 0;
   bool is_bundled = false;
   bool is_forwarded = false;
-  // Of an exchange: the trips, and the bundles or fragments that follow each other on one channel.
-  std::uint64_t trips = 0;
-  std::uint64_t turns = 0;
+  // Of an all-to-all: the steps, and the bundles or fragments that follow each other on one channel.
+  std::uint64_t steps = 0;
+  std::uint64_t serial_messages = 0;
 };
 
 class TrafficModel {
@@ -31,14 +31,16 @@ class TrafficModel {
 
   TrafficModel(int nodes, int node_size, const Settings& settings);
 
+  static bool covers(Operation operation);
+  // Only for an operation that it covers.
   NodeCounts count(Operation operation, std::size_t block_bytes) const;
 
  private:
-  NodeCounts count_exchange(Operation operation, std::size_t block_bytes) const;
+  NodeCounts count_alltoall(Operation operation, std::size_t block_bytes) const;
   std::uint64_t count_announcements() const;
-  NodeCounts count_trips(int nodes, std::size_t block_bytes) const;
+  NodeCounts count_steps(int nodes, std::size_t block_bytes) const;
   NodeCounts count_forwarded(std::size_t slot, int node) const;
-  NodeCounts count_meeting(Operation operation, std::size_t block_bytes, int node) const;
+  NodeCounts count_hierarchical(Operation operation, std::size_t block_bytes, int node) const;
 
   Layout layout_;
   BundlePlan bundles_;

@@ -1,8 +1,7 @@
 // Intel MPI Benchmarks. Each section is a table, of t_avg or what stands for it.
 #include "common/format.h"
 #include "common/text.h"
-#include "tool/readers/row_taker.h"
-#include "tool/readers/tools.h"
+#include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
 namespace {
@@ -19,11 +18,11 @@ class ImbReader final : public ToolReader {
  public:
   using ToolReader::ToolReader;
 
-  bool knows(std::string_view text) const override {
+  bool recognizes(std::string_view text) const override {
     return text.starts_with('#') && (is_banner(text) || is_section(text) || is_header(text));
   }
 
-  bool take(const TextLine& line) override {
+  bool parse_line(const TextLine& line) override {
     const std::string_view text = line.text;
     if (is_banner(text)) {
       close();
@@ -31,20 +30,20 @@ class ImbReader final : public ToolReader {
     } else if (is_section(text)) {
       begin_section(line);
     } else if (has(text, "#processes")) {
-      coming_.job.ranks = count_after(text, "#processes");
+      pending_.job.ranks = count_after(text, "#processes");
     } else if (has(text, " groups of ")) {
-      coming_.job.ranks = count_after(text, "groups of");
-      coming_.label = formatted("{} groups at once", count_after(text, "("));
+      pending_.job.ranks = count_after(text, "groups of");
+      pending_.label = formatted("{} groups at once", count_after(text, "("));
     } else if (is_header(text)) {
       open(line);
     } else if (rows_.table() != nullptr &&
                contains_any(text, {"time-out.", "out-of-mem.", "int-overflow."})) {
-      Harvest::add_trouble(*rows_.table(), formatted("Line {} has no time: {}.", line.number,
-                                                     quoted_line(text.substr(0, text.find(';')))));
+      ResultBuilder::add_diagnostic(*rows_.table(), formatted("Line {} has no time: {}.", line.number,
+                                                              quoted_line(text.substr(0, text.find(';')))));
     } else if (has(text, "entering MPI_Finalize")) {
       close();
     } else {
-      return rows_.take(line) || text.starts_with('#');
+      return rows_.parse_line(line) || text.starts_with('#');
     }
     return true;
   }
@@ -62,23 +61,23 @@ class ImbReader final : public ToolReader {
   }
 
   void begin_run() {
-    if (!std::exchange(has_run_, true)) harvest().begin_run();
+    if (!std::exchange(has_run_, true)) builder().begin_run();
   }
 
   void end_section() {
-    if (std::exchange(awaits_header_, false)) harvest().add_table(coming_);
+    if (std::exchange(awaits_header_, false)) builder().add_table(pending_);
     rows_.close();
-    coming_ = {Tool::imb};
+    pending_ = {Tool::imb};
   }
 
   void begin_section(const TextLine& line) {
     end_section();
     begin_run();
     awaits_header_ = true;
-    coming_.line = line.number;
+    pending_.line = line.number;
     const Cells words = words_in(uncommented(line.text));
-    coming_.operation = lower_case(words.size() > 1 ? words[1] : "");
-    if (coming_.operation.starts_with("multi-")) coming_.operation.erase(0, 6);
+    pending_.operation = lower_case(words.size() > 1 ? words[1] : "");
+    if (pending_.operation.starts_with("multi-")) pending_.operation.erase(0, 6);
   }
 
   void open(const TextLine& line) {
@@ -86,13 +85,13 @@ class ImbReader final : public ToolReader {
     const Cells names = words_in(line.text);
     std::vector<ToolColumn> columns(names.size());
     std::transform(names.begin(), names.end(), columns.begin(), imb_column);
-    ResultTable table = coming_;
+    ResultTable table = pending_;
     table.line = line.number;
     const auto is_value = [](const ToolColumn& column) { return column.role == ToolColumn::value; };
     if (std::none_of(columns.begin(), columns.end(), is_value)) {
       const auto bandwidth = std::find(names.begin(), names.end(), "Mbytes/sec");
       if (bandwidth == names.end())
-        return harvest().leave_out(line.number, line.text, "it names no mean time");
+        return builder().leave_out(line.number, line.text, "it names no mean time");
       columns[bandwidth - names.begin()] = {ToolColumn::value, 1e6};
       table.is_bandwidth = true;
     }
@@ -100,14 +99,16 @@ class ImbReader final : public ToolReader {
     rows_.open(std::move(table), std::move(columns));
   }
 
-  ResultTable coming_{Tool::imb};
+  ResultTable pending_{Tool::imb};
   bool has_run_ = false;
   bool awaits_header_ = false;
-  RowTaker rows_{harvest()};
+  RowParser rows_{builder()};
 };
 
 }  // namespace
 
-std::unique_ptr<ToolReader> make_imb_reader(Harvest& harvest) { return std::make_unique<ImbReader>(harvest); }
+std::unique_ptr<ToolReader> make_imb_reader(ResultBuilder& builder) {
+  return std::make_unique<ImbReader>(builder);
+}
 
 }  // namespace carpool::tool

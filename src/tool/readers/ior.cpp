@@ -5,8 +5,8 @@
 
 #include "common/format.h"
 #include "common/text.h"
-#include "tool/readers/cells.h"
-#include "tool/readers/tools.h"
+#include "tool/readers/tokenizer.h"
+#include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
 namespace {
@@ -15,9 +15,9 @@ class IorReader final : public ToolReader {
  public:
   using ToolReader::ToolReader;
 
-  bool knows(std::string_view text) const override { return is_banner(text) || is_header(text); }
+  bool recognizes(std::string_view text) const override { return is_banner(text) || is_header(text); }
 
-  bool take(const TextLine& line) override {
+  bool parse_line(const TextLine& line) override {
     const std::string_view text = trimmed(line.text);
     if (is_banner(text)) {
       begin(line);
@@ -28,25 +28,25 @@ class IorReader final : public ToolReader {
       header_.assign(names.begin(), names.end());
       if (text.starts_with("access")) tables_ = {};
     } else if (starts_with_any(text, {"write ", "write\t", "read ", "read\t"}) && !header_.empty()) {
-      take_row(line);
+      parse_row(line);
     } else if (starts_with_any(text, {"Max Write:", "Max Read:"})) {
       const Cells cells = words_in(text);
       if (cells.size() > 3 && cells[3].starts_with("MiB/s"))
         maxima_.at(cells[1] == "Write:" ? 0 : 1) = figure_in(cells[2]);
     } else if (has(text, "Errors detected") || has(text, "incorrect data on")) {
-      if (ResultTable* table = harvest().last_table(); table != nullptr && has_rows_)
-        Harvest::add_trouble(*table, formatted("Its validation failed in line {}.", line.number));
+      if (ResultTable* table = builder().last_table(); table != nullptr && has_rows_)
+        ResultBuilder::add_diagnostic(*table, formatted("Its validation failed in line {}.", line.number));
     } else {
-      return take_option(text);
+      return parse_option(text);
     }
     return true;
   }
 
   void close() override {
-    if (!has_rows_) take_maxima();
+    if (!has_rows_) add_maxima();
     maxima_ = {};
     if (first_line_ > 0 && !has_rows_)
-      harvest().add_table({.tool = Tool::ior, .line = first_line_, .job = job_, .is_bandwidth = true});
+      builder().add_table({.tool = Tool::ior, .line = first_line_, .job = job_, .is_bandwidth = true});
     first_line_ = 0;
     has_rows_ = has_results_ = false;
     job_ = {};
@@ -65,24 +65,24 @@ class IorReader final : public ToolReader {
 
   void begin(const TextLine& line) {
     close();
-    harvest().begin_run();
+    builder().begin_run();
     first_line_ = line.number;
   }
 
-  void take_maxima() {
+  void add_maxima() {
     for (std::size_t access = 0; access < maxima_.size(); ++access) {
       if (!maxima_.at(access)) continue;
-      ResultTable& table = harvest().add_table({.tool = Tool::ior,
+      ResultTable& table = builder().add_table({.tool = Tool::ior,
                                                 .line = first_line_,
                                                 .operation = access == 0 ? "write" : "read",
                                                 .job = job_,
                                                 .is_bandwidth = true});
-      harvest().add_row(table, {.value = *maxima_.at(access) * kMiB});
+      builder().add_row(table, {.value = *maxima_.at(access) * kMiB});
       has_rows_ = true;
     }
   }
 
-  bool take_option(std::string_view text) {
+  bool parse_option(std::string_view text) {
     if (text.starts_with("clients per node")) {
       job_.ppn = count_after(text, "node");
     } else if (text.starts_with("clients")) {
@@ -97,7 +97,7 @@ class IorReader final : public ToolReader {
     return true;
   }
 
-  void take_row(const TextLine& line) {
+  void parse_row(const TextLine& line) {
     const Cells cells = words_in(line.text);
     const bool is_summary = header_.front() == "Operation";
     if (is_summary && has_results_) return;
@@ -110,7 +110,7 @@ class IorReader final : public ToolReader {
     const std::optional<double> transfer = figure(is_summary ? "xsize" : "xfer(KiB)");
     if (!mebibytes || !transfer || cells.size() < header_.size()) {
       if (cells.size() > 1 && starts_with_digit(cells[1]))
-        harvest().leave_out(line.number, line.text, "it does not fit the header");
+        builder().leave_out(line.number, line.text, "it does not fit the header");
       return;
     }
     const auto size =
@@ -118,14 +118,14 @@ class IorReader final : public ToolReader {
     if (is_summary) job_ = {count_of(figure("#Tasks")), 0, count_of(figure("tPN"))};
     ResultTable*& table = tables_.at(cells[0] == "write" ? 0 : 1);
     if (table == nullptr || is_summary) {
-      table = &harvest().add_table({.tool = Tool::ior,
+      table = &builder().add_table({.tool = Tool::ior,
                                     .line = line.number,
                                     .label = formatted("transfers of {}", format_bytes(size)),
                                     .operation = std::string(cells[0]),
                                     .job = job_,
                                     .is_bandwidth = true});
     }
-    harvest().add_row(*table, {.size = size, .value = *mebibytes * kMiB});
+    builder().add_row(*table, {.size = size, .value = *mebibytes * kMiB});
     has_rows_ = true;
     has_results_ |= !is_summary;
   }
@@ -145,6 +145,8 @@ class IorReader final : public ToolReader {
 
 }  // namespace
 
-std::unique_ptr<ToolReader> make_ior_reader(Harvest& harvest) { return std::make_unique<IorReader>(harvest); }
+std::unique_ptr<ToolReader> make_ior_reader(ResultBuilder& builder) {
+  return std::make_unique<IorReader>(builder);
+}
 
 }  // namespace carpool::tool

@@ -6,13 +6,13 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
-#include "tool/readers/cells.h"
 #include "tool/readers/operations.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
 
-using LaunchWords = std::span<const std::string>;
+using LaunchArgs = std::span<const std::string>;
 
 std::string_view file_name_in(std::string_view word) { return word.substr(word.rfind('/') + 1); }
 
@@ -40,7 +40,7 @@ std::string_view option_in(std::string_view word) {
 }
 
 // The first word that no option could take as its value. It may be a wrapper, with options of its own.
-std::size_t end_of_options(LaunchWords words) {
+std::size_t end_of_options(LaunchArgs words) {
   for (std::size_t at = 1; at < words.size(); ++at) {
     const std::string& before = words[at - 1];
     const bool is_value = (before.starts_with('-') && !has(before, "=") && !is_digit(before.back()) &&
@@ -127,7 +127,7 @@ std::string say_word(std::string_view word) {
                                                                                  : shell_quoted(name);
 }
 
-void read_arguments(LaunchWords words, PastedCommand& command) {
+void read_arguments(LaunchArgs words, PastedCommand& command) {
   for (std::size_t at = 1; at < words.size(); ++at) {
     const std::string& word = words[at];
     const std::string next = at + 1 < words.size() ? words[at + 1] : "";
@@ -145,7 +145,7 @@ void read_arguments(LaunchWords words, PastedCommand& command) {
   }
 }
 
-void read_part(LaunchWords words, bool is_slurm, PastedCommand& command) {
+void read_part(LaunchArgs words, bool is_slurm, PastedCommand& command) {
   const std::size_t end = end_of_options(words);
   const auto word = [&](std::size_t at) { return at < end ? words[at] : ""; };
   for (std::size_t at = 1; at < end; ++at) {
@@ -169,7 +169,7 @@ void read_part(LaunchWords words, bool is_slurm, PastedCommand& command) {
 }  // namespace
 
 // Programs that are joined by ':' make one job.
-PastedCommand read_launch_line(LaunchWords words) {
+PastedCommand read_launch_line(LaunchArgs words) {
   const bool is_slurm = launcher_in(words[0]).is_slurm;
   PastedCommand command{.mpi = mpi_named_in(words[0])};
   for (std::uint64_t ranks = 0; !words.empty();) {

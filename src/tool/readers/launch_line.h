@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "tool/readers/result_table.h"
+#include "tool/readers/results.h"
 
 namespace carpool::tool {
 

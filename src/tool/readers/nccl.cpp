@@ -6,8 +6,7 @@
 #include "common/format.h"
 #include "common/text.h"
 #include "tool/readers/operations.h"
-#include "tool/readers/row_taker.h"
-#include "tool/readers/tools.h"
+#include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
 namespace {
@@ -16,41 +15,42 @@ class NcclReader final : public ToolReader {
  public:
   using ToolReader::ToolReader;
 
-  bool knows(std::string_view text) const override {
+  bool recognizes(std::string_view text) const override {
     return (text.starts_with('#') || text.starts_with("size ") || text.starts_with("nThread")) &&
            (starts_run(text) || is_header(text));
   }
 
-  bool take(const TextLine& line) override {
+  bool parse_line(const TextLine& line) override {
     const std::string_view text = uncommented(line.text);
     if (starts_run(text)) {
       if (has_header_) close();
-      coming_.line = line.number;
+      pending_.line = line.number;
       if (text.starts_with("nThread"))
-        coming_.ranks_of_process =
+        pending_.ranks_of_process =
             std::clamp<std::uint64_t>(count_after(text, "nThread") * count_after(text, "nGpus"), 1, 1024);
-      if (text.starts_with("Collective")) coming_.operation = operation_of(text);
+      if (text.starts_with("Collective")) pending_.operation = operation_of(text);
     } else if (text.starts_with("Rank ") && has(text, " on ")) {
-      take_rank(text);
+      parse_rank(text);
     } else if (is_header(text)) {
       open(line);
     } else if (text.starts_with("Out of bounds values") && has(text, "FAILED") && rows_.table() != nullptr) {
-      Harvest::add_trouble(*rows_.table(), formatted("Its validation failed: {}.", quoted_line(text)));
+      ResultBuilder::add_diagnostic(*rows_.table(),
+                                    formatted("Its validation failed: {}.", quoted_line(text)));
     } else if (text.starts_with("Avg bus bandwidth")) {
       close();
     } else {
-      return take_row(line) || line.text.starts_with('#');
+      return parse_row(line) || line.text.starts_with('#');
     }
     return true;
   }
 
   void close() override {
-    if (coming_.line > 0 && !has_header_) {
-      harvest().begin_run();
-      harvest().add_table(coming_);
+    if (pending_.line > 0 && !has_header_) {
+      builder().begin_run();
+      builder().add_table(pending_);
     }
     rows_.close();
-    coming_ = blank();
+    pending_ = blank();
     hosts_.clear();
     has_header_ = false;
   }
@@ -67,17 +67,17 @@ class NcclReader final : public ToolReader {
     return has(text, "sendrecv") ? "sendrecv" : collective_named_in(text);
   }
 
-  void take_rank(std::string_view text) {
+  void parse_rank(std::string_view text) {
     if (has_header_) close();
     const Cells rest = words_in(text.substr(text.find(" on ") + 4));
     if (!rest.empty() && hosts_.size() < kMostRows) hosts_.emplace(rest.front());
-    coming_.job = {std::max(coming_.job.ranks, count_after(text, "Rank") + 1), hosts_.size()};
+    pending_.job = {std::max(pending_.job.ranks, count_after(text, "Rank") + 1), hosts_.size()};
   }
 
   void open(const TextLine& line) {
     if (has_header_) close();
     has_header_ = true;
-    harvest().begin_run();
+    builder().begin_run();
     const Cells names = words_in(uncommented(line.text));
     names_.assign(names.begin(), names.end());
     std::vector<ToolColumn> columns(names.size());
@@ -87,21 +87,21 @@ class NcclReader final : public ToolReader {
     if (column("size") == names.size() || column("time") == names.size()) return;
     columns[column("size")].role = ToolColumn::size;
     columns[column("time")] = {ToolColumn::value, 1e-6};
-    coming_.line = line.number;
-    rows_.open(coming_, std::move(columns));
+    pending_.line = line.number;
+    rows_.open(pending_, std::move(columns));
   }
 
   std::size_t column(std::string_view name) const {
     return static_cast<std::size_t>(std::find(names_.begin(), names_.end(), name) - names_.begin());
   }
 
-  bool take_row(const TextLine& line) {
-    Cells cells = RowTaker::words_of_row(line.text);
+  bool parse_row(const TextLine& line) {
+    Cells cells = RowParser::words_of_row(line.text);
     // Old versions leave the reduction blank where there is none.
     const std::size_t reduction = column("redop");
     if (cells.size() + 1 == names_.size() && reduction < cells.size() && starts_with_digit(cells[reduction]))
       cells.insert(cells.begin() + static_cast<std::ptrdiff_t>(reduction), "none");
-    if (!rows_.take(line, cells)) return false;
+    if (!rows_.parse_line(line, cells)) return false;
     if (cells.size() == names_.size()) infer_from(cells);
     return true;
   }
@@ -119,7 +119,7 @@ class NcclReader final : public ToolReader {
                               figure("size") == 4 * figure("count");
     if (table.operation.empty() && is_allreduce) {
       table.operation = "allreduce";
-      harvest().assume(
+      builder().assume(
           formatted("the table of line {} is an allreduce, to judge by its columns.", table.line));
     }
     if (table.job.ranks > 0 || table.operation != "allreduce" || figure("algbw") < 1) return;
@@ -128,22 +128,22 @@ class NcclReader final : public ToolReader {
     const double most = 2 / (2 - (figure("busbw") + kRounding) / (figure("algbw") - kRounding));
     if (fewest > 1 && most < JobSize::kMost && std::ceil(fewest) == std::floor(most)) {
       table.job.ranks = static_cast<std::uint64_t>(most);
-      harvest().assume(formatted("the table of line {} has {} ranks, to judge by its two bandwidths.",
+      builder().assume(formatted("the table of line {} has {} ranks, to judge by its two bandwidths.",
                                  table.line, table.job.ranks));
     }
   }
 
-  ResultTable coming_ = blank();
+  ResultTable pending_ = blank();
   bool has_header_ = false;
   std::set<std::string> hosts_;
   std::vector<std::string> names_;
-  RowTaker rows_{harvest()};
+  RowParser rows_{builder()};
 };
 
 }  // namespace
 
-std::unique_ptr<ToolReader> make_nccl_reader(Harvest& harvest) {
-  return std::make_unique<NcclReader>(harvest);
+std::unique_ptr<ToolReader> make_nccl_reader(ResultBuilder& builder) {
+  return std::make_unique<NcclReader>(builder);
 }
 
 }  // namespace carpool::tool

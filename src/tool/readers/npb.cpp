@@ -1,8 +1,8 @@
 // NAS Parallel Benchmarks. A run is a table of one row.
 #include "common/format.h"
 #include "common/text.h"
-#include "tool/readers/cells.h"
-#include "tool/readers/tools.h"
+#include "tool/readers/tokenizer.h"
+#include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
 namespace {
@@ -11,9 +11,9 @@ class NpbReader final : public ToolReader {
  public:
   using ToolReader::ToolReader;
 
-  bool knows(std::string_view text) const override { return is_banner(text) || is_result(text); }
+  bool recognizes(std::string_view text) const override { return is_banner(text) || is_result(text); }
 
-  bool take(const TextLine& line) override {
+  bool parse_line(const TextLine& line) override {
     if (is_banner(line.text)) {
       const std::size_t end = line.text.rfind(" Benchmark");
       begin(line, words_in(line.text.substr(0, end)).back());
@@ -21,7 +21,7 @@ class NpbReader final : public ToolReader {
       if (table_ == nullptr || has_result_) begin(line, words_in(line.text).front());
       has_result_ = true;
     } else if (const std::size_t sign = line.text.find_first_of("=:"); sign != std::string_view::npos) {
-      return table_ != nullptr && take_field(line, sign);
+      return table_ != nullptr && parse_field(line, sign);
     } else {
       return false;
     }
@@ -31,7 +31,7 @@ class NpbReader final : public ToolReader {
   void close() override {
     if (table_ != nullptr && seconds_) {
       const std::uint64_t ranks = table_->job.ranks;
-      harvest().add_row(*table_,
+      builder().add_row(*table_,
                         {.ranks = ranks > 0 ? std::optional(ranks) : std::nullopt, .value = *seconds_});
     }
     table_ = nullptr;
@@ -49,26 +49,26 @@ class NpbReader final : public ToolReader {
 
   void begin(const TextLine& line, std::string_view name) {
     close();
-    harvest().begin_run();
-    table_ = &harvest().add_table(
+    builder().begin_run();
+    table_ = &builder().add_table(
         {.tool = Tool::npb, .line = line.number, .operation = lower_case(name), .rounding = 0.005});
   }
 
-  bool take_field(const TextLine& line, std::size_t sign) {
+  bool parse_field(const TextLine& line, std::size_t sign) {
     const std::string key = formatted("{}", fmt::join(words_in(line.text.substr(0, sign)), " "));
     const std::string_view value = trimmed(line.text.substr(sign + 1));
     if (key == "Class") {
       table_->label = table_->variant = formatted("class {}", value.substr(0, 1));
     } else if (key == "Time in seconds" && has_result_ && !seconds_) {
       seconds_ = figure_in(value);
-      if (!seconds_) harvest().leave_out(line.number, line.text, "its time is no number");
+      if (!seconds_) builder().leave_out(line.number, line.text, "its time is no number");
     } else if (starts_with_any(key,
                                {"Number of processes", "Total processes", "Active proc", "Compiled procs"})) {
       // Those that do the work come last.
       if (const std::uint64_t ranks = count_after(value, ""); ranks > 0)
         table_->job = JobSize{ranks}.completed();
     } else if (key == "Verification" && value.starts_with("UNSUCCESSFUL")) {
-      Harvest::add_trouble(*table_, formatted("Its validation failed in line {}.", line.number));
+      ResultBuilder::add_diagnostic(*table_, formatted("Its validation failed in line {}.", line.number));
     } else {
       return false;
     }
@@ -82,6 +82,8 @@ class NpbReader final : public ToolReader {
 
 }  // namespace
 
-std::unique_ptr<ToolReader> make_npb_reader(Harvest& harvest) { return std::make_unique<NpbReader>(harvest); }
+std::unique_ptr<ToolReader> make_npb_reader(ResultBuilder& builder) {
+  return std::make_unique<NpbReader>(builder);
+}
 
 }  // namespace carpool::tool

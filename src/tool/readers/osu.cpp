@@ -2,8 +2,7 @@
 #include "common/format.h"
 #include "common/text.h"
 #include "tool/readers/operations.h"
-#include "tool/readers/row_taker.h"
-#include "tool/readers/tools.h"
+#include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
 namespace {
@@ -38,30 +37,30 @@ class OsuReader final : public ToolReader {
  public:
   using ToolReader::ToolReader;
 
-  bool knows(std::string_view text) const override {
+  bool recognizes(std::string_view text) const override {
     return is_banner(text) || (text.starts_with('#') && is_header(text));
   }
 
-  bool take(const TextLine& line) override {
+  bool parse_line(const TextLine& line) override {
     if (is_banner(line.text)) {
       begin(line);
     } else if (is_header(line.text)) {
       open(line);
     } else if (has(line.text, "[ pairs:")) {
-      coming_.job.ranks = 2 * count_after(line.text, "pairs");
+      pending_.job.ranks = 2 * count_after(line.text, "pairs");
     } else if (has(line.text, "Send Buffer on")) {
-      coming_.uses_device = contains_any(line.text, {"(D)", "(M", "(MD)"});
+      pending_.uses_device = contains_any(line.text, {"(D)", "(M", "(MD)"});
     } else {
       if (awaits_header_ && starts_with_digit(line.text)) open_without_header(line);
-      return rows_.take(line);
+      return rows_.parse_line(line);
     }
     return true;
   }
 
   void close() override {
-    if (std::exchange(awaits_header_, false)) harvest().add_table(coming_);
+    if (std::exchange(awaits_header_, false)) builder().add_table(pending_);
     rows_.close();
-    coming_ = {Tool::osu};
+    pending_ = {Tool::osu};
   }
 
  private:
@@ -76,29 +75,29 @@ class OsuReader final : public ToolReader {
 
   void begin(const TextLine& line) {
     close();
-    harvest().begin_run();
+    builder().begin_run();
     awaits_header_ = true;
-    coming_.line = line.number;
-    coming_.operation = operation_of_osu_banner(line.text);
-    coming_.uses_device = names_a_device(line.text);
-    if (coming_.operation == "latency" || coming_.operation == "bw" || coming_.operation == "bibw")
-      coming_.job.ranks = 2;
+    pending_.line = line.number;
+    pending_.operation = operation_of_osu_banner(line.text);
+    pending_.uses_device = names_a_device(line.text);
+    if (pending_.operation == "latency" || pending_.operation == "bw" || pending_.operation == "bibw")
+      pending_.job.ranks = 2;
   }
 
   void open_without_header(const TextLine& line) {
     const Cells cells = words_in(line.text);
     if (cells.size() < 2 || !whole_number_in(cells[0]) || !figure_in(cells[1]) || !has(cells[1], ".")) return;
     if (cells.size() > 2)
-      return harvest().leave_out(line.number, line.text, "no header says what its columns are");
+      return builder().leave_out(line.number, line.text, "no header says what its columns are");
     const std::string_view header =
-        has(coming_.operation, "bw") ? "Size Bandwidth (MB/s)" : "Size Latency (us)";
-    harvest().assume(formatted("the rows from line {} have no header, so it is '{}'.", line.number, header));
+        has(pending_.operation, "bw") ? "Size Bandwidth (MB/s)" : "Size Latency (us)";
+    builder().assume(formatted("the rows from line {} have no header, so it is '{}'.", line.number, header));
     open({header, line.number - 1});
   }
 
   void open(const TextLine& line) {
     std::vector<ToolColumn> columns;
-    ResultTable table = coming_;
+    ResultTable table = pending_;
     table.line = line.number;
     bool has_value = false;
     for (const std::string& name : column_names_in(uncommented(line.text))) {
@@ -109,21 +108,23 @@ class OsuReader final : public ToolReader {
     }
     if (!has_value) {
       rows_.close();
-      harvest().leave_out(line.number, line.text, "this header names no time or bandwidth");
+      builder().leave_out(line.number, line.text, "this header names no time or bandwidth");
       return;
     }
-    if (coming_.line == 0) harvest().begin_run();
+    if (pending_.line == 0) builder().begin_run();
     awaits_header_ = false;
     rows_.open(std::move(table), std::move(columns));
   }
 
-  ResultTable coming_{Tool::osu};
+  ResultTable pending_{Tool::osu};
   bool awaits_header_ = false;
-  RowTaker rows_{harvest()};
+  RowParser rows_{builder()};
 };
 
 }  // namespace
 
-std::unique_ptr<ToolReader> make_osu_reader(Harvest& harvest) { return std::make_unique<OsuReader>(harvest); }
+std::unique_ptr<ToolReader> make_osu_reader(ResultBuilder& builder) {
+  return std::make_unique<OsuReader>(builder);
+}
 
 }  // namespace carpool::tool

@@ -3,9 +3,9 @@
 
 #include "common/format.h"
 #include "common/text.h"
-#include "tool/readers/cells.h"
 #include "tool/readers/quantity.h"
-#include "tool/readers/tools.h"
+#include "tool/readers/tokenizer.h"
+#include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
 namespace {
@@ -19,7 +19,7 @@ class BenchTables {
     std::array<double, 2> seconds;
   };
 
-  BenchTables(Harvest& harvest, JobSize job) : harvest_(harvest), job_(job) { harvest.begin_run(); }
+  BenchTables(ResultBuilder& builder, JobSize job) : builder_(builder), job_(job) { builder.begin_run(); }
 
   void add(std::size_t line, const Result& result) {
     const std::string variant = result.pattern == "uniform" ? "" : result.pattern;
@@ -27,21 +27,21 @@ class BenchTables {
         pair_[0] == nullptr || pair_[0]->operation != result.operation || pair_[0]->variant != variant;
     for (std::size_t side = 0; side < pair_.size(); ++side) {
       if (is_new) {
-        pair_.at(side) = &harvest_.add_table({.tool = Tool::bench,
+        pair_.at(side) = &builder_.add_table({.tool = Tool::bench,
                                               .line = line,
                                               .label = side == 0 ? "the MPI" : "Carpool",
                                               .operation = result.operation,
                                               .variant = variant,
                                               .job = job_});
       }
-      harvest_.add_row(*pair_.at(side), {.size = result.size, .value = result.seconds.at(side)});
+      builder_.add_row(*pair_.at(side), {.size = result.size, .value = result.seconds.at(side)});
     }
   }
 
   ResultTable* last() const { return pair_[0]; }
 
  private:
-  Harvest& harvest_;
+  ResultBuilder& builder_;
   JobSize job_;
   std::array<ResultTable*, 2> pair_{};
 };
@@ -50,15 +50,15 @@ class BenchTextReader final : public ToolReader {
  public:
   using ToolReader::ToolReader;
 
-  bool knows(std::string_view text) const override {
+  bool recognizes(std::string_view text) const override {
     return is_banner(text) || (text.starts_with("row ") && has(text, "pattern") && has(text, "Carpool"));
   }
 
-  bool take(const TextLine& line) override {
+  bool parse_line(const TextLine& line) override {
     if (is_banner(line.text)) close();
-    if (knows(line.text)) {
+    if (recognizes(line.text)) {
       if (!tables_)
-        tables_.emplace(harvest(), JobSize{count_after(line.text, "bench"), count_after(line.text, " on")});
+        tables_.emplace(builder(), JobSize{count_after(line.text, "bench"), count_after(line.text, " on")});
       return true;
     }
     if (!tables_ || !starts_with_digit(line.text)) return false;
@@ -83,14 +83,15 @@ class BenchTextReader final : public ToolReader {
                                  static_cast<std::uint64_t>(*size),
                                  {*mpi, *carpool}});
     } else {
-      harvest().leave_out(line.number, line.text, "it has no times");
+      builder().leave_out(line.number, line.text, "it has no times");
     }
     return true;
   }
 
   void close() override {
     if (tables_ && tables_->last() != nullptr && done_ < wanted_)
-      Harvest::add_trouble(*tables_->last(), formatted("It ends after row {} of {}.", done_, wanted_));
+      ResultBuilder::add_diagnostic(*tables_->last(),
+                                    formatted("It ends after row {} of {}.", done_, wanted_));
     tables_.reset();
     done_ = wanted_ = 0;
   }
@@ -110,15 +111,15 @@ class BenchJsonReader final : public ToolReader {
   using ToolReader::ToolReader;
 
   // A brace alone could be any program's, so the object is known by its first key.
-  bool knows(std::string_view text) const override {
+  bool recognizes(std::string_view text) const override {
     if (text.starts_with('{')) text = trimmed(text.substr(1));
     return text_.empty() && text.starts_with('"') &&
            starts_with_any(text, {R"("shared_cores")", R"("built_for")", R"("results")"});
   }
 
-  bool take(const TextLine& line) override {
+  bool parse_line(const TextLine& line) override {
     if (text_.empty()) {
-      if (!knows(line.text)) return false;
+      if (!recognizes(line.text)) return false;
       line_ = line.number;
       if (!line.text.starts_with('{')) text_ = "{";
       depth_ = std::ssize(text_);
@@ -136,7 +137,7 @@ class BenchJsonReader final : public ToolReader {
     try {
       read(nlohmann::json::parse(text));
     } catch (const nlohmann::json::exception&) {
-      harvest().leave_out(line_, text, "the JSON that starts there is damaged or cut short");
+      builder().leave_out(line_, text, "the JSON that starts there is damaged or cut short");
     }
   }
 
@@ -155,12 +156,12 @@ class BenchJsonReader final : public ToolReader {
            {figure(row.at("mpi_seconds").get<double>()), figure(row.at("carpool_seconds").get<double>())}});
     }
     // With both streams in one file, the same rows have just come as progress.
-    const ResultTable* last = harvest().last_table();
+    const ResultTable* last = builder().last_table();
     if (last != nullptr && last->tool == Tool::bench && last->line > last_json_line_ &&
         line_ <= last->line + last->rows.size() + 2)
-      harvest().drop_last_run();
+      builder().drop_last_run();
     last_json_line_ = line_;
-    BenchTables tables(harvest(), {count("ranks"), count("nodes")});
+    BenchTables tables(builder(), {count("ranks"), count("nodes")});
     for (const BenchTables::Result& result : results) tables.add(line_, result);
   }
 
@@ -172,11 +173,11 @@ class BenchJsonReader final : public ToolReader {
 
 }  // namespace
 
-std::unique_ptr<ToolReader> make_bench_text_reader(Harvest& harvest) {
-  return std::make_unique<BenchTextReader>(harvest);
+std::unique_ptr<ToolReader> make_bench_text_reader(ResultBuilder& builder) {
+  return std::make_unique<BenchTextReader>(builder);
 }
-std::unique_ptr<ToolReader> make_bench_json_reader(Harvest& harvest) {
-  return std::make_unique<BenchJsonReader>(harvest);
+std::unique_ptr<ToolReader> make_bench_json_reader(ResultBuilder& builder) {
+  return std::make_unique<BenchJsonReader>(builder);
 }
 
 }  // namespace carpool::tool

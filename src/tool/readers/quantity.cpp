@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "common/text.h"
-#include "tool/readers/cells.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {

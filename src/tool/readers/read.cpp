@@ -5,11 +5,11 @@
 
 #include "common/format.h"
 #include "common/text.h"
-#include "tool/readers/cells.h"
 #include "tool/readers/operations.h"
-#include "tool/readers/sheet_finder.h"
 #include "tool/readers/shell_session.h"
-#include "tool/readers/tools.h"
+#include "tool/readers/table_finder.h"
+#include "tool/readers/tokenizer.h"
+#include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
 namespace {
@@ -26,34 +26,34 @@ bool tells_of_a_crash(std::string_view text) {
 
 class TextReader {
  public:
-  TextReader(const std::string& source, std::optional<MeasureUnit> unit, Reading& reading)
-      : harvest_(reading, source), shell_(reading, harvest_, source), sheets_(harvest_, unit) {}
+  TextReader(const std::string& source, std::optional<MeasureUnit> unit, ParseResult& parsed)
+      : builder_(parsed, source), shell_(parsed, builder_, source), finder_(builder_, unit) {}
 
-  void take(const TextLine& line) {
+  void parse_line(const TextLine& line) {
     lines_ += line.text.empty() ? 0 : 1;
-    const ShellSession::Kind kind = shell_.take(line);
+    const ShellSession::Kind kind = shell_.parse_line(line);
     if (kind == ShellSession::Kind::launch) switch_to(nullptr);
     if (kind != ShellSession::Kind::other || line.text.empty()) return;
-    auto* const knower =
-        std::find_if(tools_.begin(), tools_.end(), [&](const auto& tool) { return tool->knows(line.text); });
-    if (knower != tools_.end() && knower->get() != active_) switch_to(knower->get());
-    if (knower == tools_.end() && sheets_.starts_with(line, active_ != nullptr)) {
+    auto* const recognizer = std::find_if(tools_.begin(), tools_.end(),
+                                          [&](const auto& tool) { return tool->recognizes(line.text); });
+    if (recognizer != tools_.end() && recognizer->get() != active_) switch_to(recognizer->get());
+    if (recognizer == tools_.end() && finder_.starts_with(line, active_ != nullptr)) {
       if (active_ != nullptr) std::exchange(active_, nullptr)->close();
-    } else if (active_ != nullptr && active_->take(line)) {
+    } else if (active_ != nullptr && active_->parse_line(line)) {
       last_tool_line_ = line.number;
-      sheets_.forget_headings();
+      finder_.forget_headings();
     } else {
-      note_surroundings(line);
-      sheets_.note(line);
+      note_other_output(line);
+      finder_.note(line);
     }
   }
 
   void finish() {
     switch_to(nullptr);
-    harvest_.finish();
+    builder_.finish();
     shell_.match_tables();
-    if (harvest_.last_table() != nullptr) return;
-    if (!sheets_.trouble().empty()) throw AmbiguousText(sheets_.trouble());
+    if (builder_.last_table() != nullptr) return;
+    if (!finder_.diagnostic().empty()) throw AmbiguousText(finder_.diagnostic());
     throw AmbiguousText(
         lines_ == 0 ? "it is empty"
                     : "it has no output of a known benchmark, and no header that names a size or ranks "
@@ -62,20 +62,20 @@ class TextReader {
 
  private:
   void switch_to(ToolReader* tool) {
-    sheets_.close();
-    sheets_.forget_headings();
+    finder_.close();
+    finder_.forget_headings();
     if (active_ != nullptr) active_->close();
     active_ = tool;
   }
 
-  void note_surroundings(const TextLine& line) {
+  void note_other_output(const TextLine& line) {
     if (line.text.starts_with("MPI startup():")) note_pinning(words_in(line.text));
-    ResultTable* table = harvest_.last_table();
+    ResultTable* table = builder_.last_table();
     if (active_ == nullptr || table == nullptr || line.number > last_tool_line_ + kLinesUntilCrash) return;
     if (table->line != crashed_line_ && tells_of_a_crash(line.text)) {
       crashed_line_ = table->line;
-      Harvest::add_trouble(*table,
-                           formatted("The job failed in line {}: {}.", line.number, quoted_line(line.text)));
+      ResultBuilder::add_diagnostic(
+          *table, formatted("The job failed in line {}: {}.", line.number, quoted_line(line.text)));
     }
     // Flux's event log: the first node, the nodes, the ranks of each, and how often that repeats.
     if (const std::size_t at = line.text.find(R"("map":[[)"); at != std::string_view::npos) {
@@ -92,16 +92,16 @@ class TextReader {
         hosts_.size() > kMostRows)
       return;
     hosts_.emplace(words[4]);
-    harvest_.coming_job() = {count_after(words[2], "") + 1, hosts_.size()};
+    builder_.pending_job() = {count_after(words[2], "") + 1, hosts_.size()};
   }
 
-  Harvest harvest_;
+  ResultBuilder builder_;
   ShellSession shell_;
-  SheetFinder sheets_;
+  TableFinder finder_;
   std::array<std::unique_ptr<ToolReader>, 7> tools_{
-      make_osu_reader(harvest_),       make_imb_reader(harvest_),  make_npb_reader(harvest_),
-      make_ior_reader(harvest_),       make_nccl_reader(harvest_), make_bench_text_reader(harvest_),
-      make_bench_json_reader(harvest_)};
+      make_osu_reader(builder_),       make_imb_reader(builder_),  make_npb_reader(builder_),
+      make_ior_reader(builder_),       make_nccl_reader(builder_), make_bench_text_reader(builder_),
+      make_bench_json_reader(builder_)};
   ToolReader* active_ = nullptr;
   std::size_t lines_ = 0;
   std::size_t last_tool_line_ = 0;
@@ -120,33 +120,33 @@ JobSize overridden(const JobSize& job, const Overrides& overrides) {
 }  // namespace
 
 void read_results(std::istream& text, const std::string& source, std::optional<MeasureUnit> unit,
-                  Reading& reading) {
-  TextReader reader(source, unit, reading);
-  for_each_line(text, [&reader](const TextLine& line) { reader.take(line); });
+                  ParseResult& parsed) {
+  TextReader reader(source, unit, parsed);
+  for_each_line(text, [&reader](const TextLine& line) { reader.parse_line(line); });
   reader.finish();
 }
 
-void settle_tables(Reading& reading, const Overrides& overrides) {
+void apply_overrides(ParseResult& parsed, const Overrides& overrides) {
   std::set<std::string> noted;
-  for (ResultTable& table : reading.tables) {
+  for (ResultTable& table : parsed.tables) {
     if (overrides.nodes > 0 || overrides.ppn > 0) {
       const JobSize whole = overridden(table.job, overrides);
       // IMB runs its sections on ever more of the job's ranks.
       const bool is_a_part = table.tool == Tool::imb && table.job.ranks > 0 && table.job.ranks <= whole.ranks;
       if (whole.nodes < overrides.nodes && noted.insert("nodes").second)
-        reading.assumptions.push_back(
+        parsed.assumptions.push_back(
             formatted("{} ranks fill only {} of the --nodes.", whole.ranks, whole.nodes));
       table.job = is_a_part ? JobSize{table.job.ranks}.within(whole) : whole;
     }
-    if (!overrides.operation.empty() && (table.operation.empty() || table.tool == Tool::sheet))
+    if (!overrides.operation.empty() && (table.operation.empty() || table.tool == Tool::generic))
       table.operation = overrides.operation;
     if (!overrides.operation.empty() && table.operation != overrides.operation &&
         noted.insert("operation").second)
-      reading.assumptions.emplace_back("--operation does not apply to output that names its own.");
+      parsed.assumptions.emplace_back("--operation does not apply to output that names its own.");
     if (!table.operation.empty()) continue;
     table.operation = collective_named_in(table.source.substr(table.source.rfind('/') + 1));
     if (!table.operation.empty() && noted.insert(table.source).second) {
-      reading.assumptions.push_back(
+      parsed.assumptions.push_back(
           formatted("{}: the operation is {}, to judge by the file's name. --operation says otherwise.",
                     table.source, table.operation));
     }

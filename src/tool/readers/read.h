@@ -5,15 +5,15 @@
 #include <optional>
 #include <string>
 
-#include "tool/readers/harvest.h"
 #include "tool/readers/quantity.h"
+#include "tool/readers/results.h"
 
 namespace carpool::tool {
 
 // Adds the tables of one file, in their order. `unit` is for columns that name none. Throws AmbiguousText if
 // there is no table, and Error for text that cannot be read or is past a limit.
 void read_results(std::istream& text, const std::string& source, std::optional<MeasureUnit> unit,
-                  Reading& reading);
+                  ParseResult& parsed);
 
 // What the user has said of all tables.
 struct Overrides {
@@ -23,6 +23,6 @@ struct Overrides {
 };
 
 // After the last file.
-void settle_tables(Reading& reading, const Overrides& overrides);
+void apply_overrides(ParseResult& parsed, const Overrides& overrides);
 
 }  // namespace carpool::tool

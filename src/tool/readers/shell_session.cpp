@@ -6,9 +6,9 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
-#include "tool/readers/cells.h"
 #include "tool/readers/launch_line.h"
 #include "tool/readers/operations.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
@@ -33,7 +33,7 @@ bool may_be_for_the_shell(std::string_view text) {
 // A table is a command's if the command's program could have printed it.
 bool could_be_from(const ResultTable& table, const PastedCommand& command) {
   const std::string& name = command.benchmark;
-  if (name.empty() || table.tool == Tool::sheet) return true;
+  if (name.empty() || table.tool == Tool::generic) return true;
   const std::string operation = collective_named_in(name);
   if (name.starts_with("osu_"))
     return table.tool == Tool::osu &&
@@ -47,14 +47,14 @@ bool could_be_from(const ResultTable& table, const PastedCommand& command) {
 
 }  // namespace
 
-ShellSession::ShellSession(Reading& reading, Harvest& harvest, std::string source)
-    : reading_(reading),
-      harvest_(harvest),
+ShellSession::ShellSession(ParseResult& parsed, ResultBuilder& builder, std::string source)
+    : parsed_(parsed),
+      builder_(builder),
       source_(std::move(source)),
-      first_command_(reading.commands.size()),
-      first_table_(reading.tables.size()) {}
+      first_command_(parsed.commands.size()),
+      first_table_(parsed.tables.size()) {}
 
-bool ShellSession::take_other_line(const TextLine& line) {
+bool ShellSession::parse_other_line(const TextLine& line) {
   if (line.text.starts_with("#PBS") && has(line.text, "select=")) {
     allocation_ = {0, count_after(line.text, "select"), count_after(line.text, "mpiprocs")};
     return true;
@@ -67,9 +67,9 @@ bool ShellSession::take_other_line(const TextLine& line) {
   return lists;
 }
 
-ShellSession::Kind ShellSession::take(const TextLine& line) {
+ShellSession::Kind ShellSession::parse_line(const TextLine& line) {
   if (continued_.empty()) {
-    if (take_other_line(line)) return Kind::other;
+    if (parse_other_line(line)) return Kind::other;
     if (!may_be_for_the_shell(line.text)) return Kind::other;
     continued_from_ = line.number;
   }
@@ -156,8 +156,8 @@ bool ShellSession::launch(std::span<const std::string> words, const PastedComman
   unexported_.clear();
 
   // Of the launches of other programs, only one with a table after it matters.
-  std::vector<PastedCommand>& commands = reading_.commands;
-  const ResultTable* table = harvest_.last_table();
+  std::vector<PastedCommand>& commands = parsed_.commands;
+  const ResultTable* table = builder_.last_table();
   if (commands.size() > first_command_ && commands.back().benchmark.empty() &&
       (table == nullptr || table->line < commands.back().line))
     commands.pop_back();
@@ -176,32 +176,32 @@ void ShellSession::match(std::span<const std::size_t> commands, std::span<Result
   };
   const bool is_in_order = commands.size() > 1 && runs.size() == commands.size() &&
                            std::all_of(tables.begin(), tables.end(), [&](const ResultTable* table) {
-                             return could_be_from(*table, reading_.commands[in_order(table)]);
+                             return could_be_from(*table, parsed_.commands[in_order(table)]);
                            });
   if (is_in_order) {
-    harvest_.assume(formatted("the {} commands from line {} made the runs after them, in that order.",
-                              commands.size(), reading_.commands[commands[0]].line));
+    builder_.assume(formatted("the {} commands from line {} made the runs after them, in that order.",
+                              commands.size(), parsed_.commands[commands[0]].line));
   }
   for (ResultTable* table : tables) {
     const auto latest = std::find_if(commands.rbegin(), commands.rend(), [&](std::size_t command) {
-      return could_be_from(*table, reading_.commands[command]);
+      return could_be_from(*table, parsed_.commands[command]);
     });
     if (latest != commands.rend())
-      give(*table, is_in_order ? in_order(table) : *latest, table->run == *runs.begin() || is_in_order);
+      attach(*table, is_in_order ? in_order(table) : *latest, table->run == *runs.begin() || is_in_order);
   }
 }
 
-void ShellSession::give(ResultTable& table, std::size_t index, bool is_surely_its_own) {
-  PastedCommand& command = reading_.commands[index];
+void ShellSession::attach(ResultTable& table, std::size_t index, bool is_surely_its_own) {
+  PastedCommand& command = parsed_.commands[index];
   table.command = index;
   command.has_output = true;
   JobSize job = command.job;
   job.ranks = std::min(job.ranks * table.ranks_of_process, JobSize::kMost);
   job.ppn = std::min(job.ppn * table.ranks_of_process, JobSize::kMost);
   if (table.job.ranks == 0 && command.has_unreadable_count && job.ranks == 0)
-    harvest_.assume(formatted("the command in line {} does not give its ranks as a number.", command.line));
+    builder_.assume(formatted("the command in line {} does not give its ranks as a number.", command.line));
   if (table.job.ranks == 0 && job.ranks > 0 && !is_surely_its_own)
-    harvest_.assume(formatted("the command in line {} made all the runs after it.", command.line));
+    builder_.assume(formatted("the command in line {} made all the runs after it.", command.line));
   table.job = table.job.within(job);
   table.uses_device |= command.uses_device;
   if (table.operation.empty()) table.operation = collective_named_in(command.benchmark);
@@ -211,13 +211,13 @@ void ShellSession::match_tables() {
   std::vector<std::size_t> commands;
   std::vector<ResultTable*> tables;
   std::size_t next = first_command_;
-  for (std::size_t index = first_table_; index < reading_.tables.size(); ++index) {
-    ResultTable& table = reading_.tables[index];
-    for (; next < reading_.commands.size() && reading_.commands[next].line < table.line; ++next) {
+  for (std::size_t index = first_table_; index < parsed_.tables.size(); ++index) {
+    ResultTable& table = parsed_.tables[index];
+    for (; next < parsed_.commands.size() && parsed_.commands[next].line < table.line; ++next) {
       if (!tables.empty()) match(std::exchange(commands, {}), tables);
       tables.clear();
       const auto is_commented = [this](std::size_t command) {
-        return reading_.commands[command].may_be_a_comment;
+        return parsed_.commands[command].may_be_a_comment;
       };
       commands.push_back(next);
       if (!std::all_of(commands.begin(), commands.end(), is_commented)) std::erase_if(commands, is_commented);
@@ -225,8 +225,8 @@ void ShellSession::match_tables() {
     tables.push_back(&table);
   }
   match(commands, tables);
-  for (std::size_t index = first_table_; index < reading_.tables.size(); ++index) {
-    ResultTable& table = reading_.tables[index];
+  for (std::size_t index = first_table_; index < parsed_.tables.size(); ++index) {
+    ResultTable& table = parsed_.tables[index];
     if (!table.command) table.job = table.job.within(allocation_);
   }
 }

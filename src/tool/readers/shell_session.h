@@ -6,29 +6,30 @@
 #include <string>
 #include <vector>
 
-#include "tool/readers/harvest.h"
+#include "tool/readers/results.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 
 class ShellSession {
  public:
-  ShellSession(Reading& reading, Harvest& harvest, std::string source);
+  ShellSession(ParseResult& parsed, ResultBuilder& builder, std::string source);
 
   enum class Kind : std::uint8_t { other, shell, launch };
-  Kind take(const TextLine& line);
+  Kind parse_line(const TextLine& line);
 
   // At the end of the text.
   void match_tables();
 
  private:
-  bool take_other_line(const TextLine& line);
+  bool parse_other_line(const TextLine& line);
   bool run(std::span<const std::string> words, std::size_t line);
   bool launch(std::span<const std::string> words, const PastedCommand::Variables& prefix, std::size_t line);
   void match(std::span<const std::size_t> commands, std::span<ResultTable*> tables);
-  void give(ResultTable& table, std::size_t index, bool is_surely_its_own);
+  void attach(ResultTable& table, std::size_t index, bool is_surely_its_own);
 
-  Reading& reading_;
-  Harvest& harvest_;
+  ParseResult& parsed_;
+  ResultBuilder& builder_;
   std::string source_;
   std::size_t first_command_;
   std::size_t first_table_;

@@ -20,18 +20,18 @@ std::string title_of(const Curve& curve) {
 TextTable points_table(const Curve& curve, const std::optional<Machine>& machine) {
   constexpr std::size_t kMostPoints = 40;
   const std::size_t stride = round_up(curve.points.size(), kMostPoints) / kMostPoints;
-  const std::optional<Achievement> last = achievement_at(curve, curve.points.back(), machine);
+  const std::optional<PointMetrics> last = metrics_at(curve, curve.points.back(), machine);
   TextTable table{{curve.is_by_ranks ? "ranks" : "size", curve.table->is_bandwidth ? "bandwidth" : "time"}};
   if (last) table[0].insert(table[0].end(), {"bytes", "messages"});
   if (last && last->estimate) table[0].insert(table[0].end(), {"floor", "x floor", "reachable"});
   table[0].emplace_back(last && last->estimate ? "grade" : "");
   for (std::size_t at = 0; at < curve.points.size(); at += stride) {
     const CurvePoint& point = curve.points[at];
-    std::vector<std::string> row{curve.is_by_ranks   ? say_count(static_cast<double>(point.place))
-                                 : curve.has_sizes() ? format_bytes(point.place)
+    std::vector<std::string> row{curve.is_by_ranks   ? say_count(static_cast<double>(point.x))
+                                 : curve.has_sizes() ? format_bytes(point.x)
                                                      : "-",
                                  curve.say_value(point)};
-    const std::optional<Achievement> achieved = achievement_at(curve, point, machine);
+    const std::optional<PointMetrics> achieved = metrics_at(curve, point, machine);
     if (achieved)
       row.insert(row.end(),
                  {say_rate(achieved->bytes_per_second, "B"), say_rate(achieved->messages_per_second, "")});
@@ -55,7 +55,7 @@ std::string no_findings_text(const Explanation& explanation) {
 std::string key_to_tables(const Explanation& explanation) {
   const bool has_rates =
       std::any_of(explanation.curves.begin(), explanation.curves.end(),
-                  [](const Curve& curve) { return curve.exchanging_at(curve.points.back()).has_value(); });
+                  [](const Curve& curve) { return curve.call_at(curve.points.back()).has_value(); });
   if (!has_rates) return "";
   return std::string("'bytes' and 'messages' are those of one node, if nothing is bundled. ") +
          (explanation.machine ? "'floor' and 'reachable', by a good implementation, are modelled."

@@ -19,7 +19,7 @@ constexpr std::size_t kCurvesInAChart = 8;
 
 // A curve of one point and no size stands at its rank count.
 double x_of(const Curve& curve, const CurvePoint& point) {
-  const std::uint64_t x = curve.is_by_ranks || curve.has_sizes() ? point.place : curve.table->job.ranks;
+  const std::uint64_t x = curve.is_by_ranks || curve.has_sizes() ? point.x : curve.table->job.ranks;
   return static_cast<double>(std::max<std::uint64_t>(x, 1));
 }
 
@@ -29,10 +29,10 @@ void add_model_lines(const Curve& curve, const std::optional<Machine>& machine, 
   LogChart::Line floor{"floor" + layout + " (dashed)", "floor", {}, false};
   LogChart::Line good{"good implementation" + layout + " (dotted)", "good", {}, false};
   for (const CurvePoint& point : curve.points) {
-    const std::optional<Achievement> achieved = achievement_at(curve, point, machine);
+    const std::optional<PointMetrics> achieved = metrics_at(curve, point, machine);
     if (!achieved || !achieved->estimate) continue;
     floor.points.emplace(x_of(curve, point),
-                         curve.point_taking(achieved->estimate->floor_seconds, point).value);
+                         curve.point_taking(achieved->estimate->lower_bound_seconds, point).value);
     good.points.emplace(x_of(curve, point),
                         curve.point_taking(achieved->estimate->reachable_seconds, point).value);
   }
@@ -92,7 +92,7 @@ std::string group_html(const CurveGroup& group, const Explanation& explanation) 
 }  // namespace
 
 std::string as_html(const Explanation& explanation) {
-  const std::deque<ResultTable>& tables = explanation.reading.tables;
+  const std::deque<ResultTable>& tables = explanation.parsed.tables;
   std::string html = page_start(tables.front().source +
                                 (tables.front().source == tables.back().source ? "" : " and others"));
   std::size_t number = 0;
@@ -110,8 +110,8 @@ std::string as_html(const Explanation& explanation) {
   }
   for (const CurveGroup& group : groups) html += group_html(group, explanation);
   html += hint(key_to_tables(explanation));
-  if (!explanation.reading.assumptions.empty()) html += element("h2", "Assumptions");
-  for (const std::string& assumption : explanation.reading.assumptions) html += element("p", assumption);
+  if (!explanation.parsed.assumptions.empty()) html += element("h2", "Assumptions");
+  for (const std::string& assumption : explanation.parsed.assumptions) html += element("p", assumption);
   return html + kPageEnd;
 }
 

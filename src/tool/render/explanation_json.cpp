@@ -11,13 +11,13 @@ Json row_json(const ResultRow& row, const Curve& curve, const std::optional<Mach
   if (row.size) json["size"] = *row.size;
   if (row.ranks) json["ranks"] = *row.ranks;
   json[curve.table->is_bandwidth ? "bytes_per_second" : "seconds"] = row.value;
-  const std::optional<Achievement> achieved =
-      row.value > 0 ? achievement_at(curve, curve.point_of(row), machine) : std::nullopt;
+  const std::optional<PointMetrics> achieved =
+      row.value > 0 ? metrics_at(curve, curve.point_of(row), machine) : std::nullopt;
   if (!achieved) return json;
   json.update({{"node_bytes_per_second", achieved->bytes_per_second},
                {"node_messages_per_second", achieved->messages_per_second}});
   if (const std::optional<Estimate>& estimate = achieved->estimate) {
-    json.update({{"floor_seconds", estimate->floor_seconds},
+    json.update({{"floor_seconds", estimate->lower_bound_seconds},
                  {"reachable_seconds", estimate->reachable_seconds},
                  {"bound", name_of(estimate->bound)},
                  {"grade", achieved->grade}});
@@ -44,11 +44,11 @@ Json table_json(const Curve& curve, const std::optional<Machine>& machine) {
 
 std::string as_json(const Explanation& explanation) {
   Json tables = Json::array();
-  for (std::size_t table = 0; table < explanation.reading.tables.size(); ++table)
-    tables.push_back(table_json(curve_of(explanation.reading, table), explanation.machine));
+  for (std::size_t table = 0; table < explanation.parsed.tables.size(); ++table)
+    tables.push_back(table_json(curve_of(explanation.parsed, table), explanation.machine));
   return dumped({{"tables", std::move(tables)},
                  {"machine", explanation.machine ? Json(explanation.machine->name) : Json()},
-                 {"assumptions", explanation.reading.assumptions},
+                 {"assumptions", explanation.parsed.assumptions},
                  {"findings", array_of(explanation.findings, finding_json)}},
                 2);
 }

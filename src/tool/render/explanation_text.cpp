@@ -12,8 +12,8 @@ std::string as_text(const Explanation& explanation) {
     out +=
         '\n' + wrapped("", title_of(curve)) + table_text(points_table(curve, explanation.machine)).substr(1);
   if (const std::string key = key_to_tables(explanation); !key.empty()) out += '\n' + wrapped("", key);
-  if (!explanation.reading.assumptions.empty()) out += "\nAssumptions:\n";
-  for (const std::string& assumption : explanation.reading.assumptions) out += wrapped("  - ", assumption);
+  if (!explanation.parsed.assumptions.empty()) out += "\nAssumptions:\n";
+  for (const std::string& assumption : explanation.parsed.assumptions) out += wrapped("  - ", assumption);
   return out;
 }
 

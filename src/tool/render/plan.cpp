@@ -50,10 +50,10 @@ std::string as_text(const Plan& plan) {
   std::string notes = is_all_to_all(operation) ? "Direct is one message a pair. "
                                                : "Direct is recursive doubling over all ranks. ";
   notes += way_of(plan).empty() ? "" : way_of(plan) + " ";
-  notes += plan.estimate
-               ? formatted("On {} the floor is {}, and {} binds a direct exchange.", machine->name,
-                           say_exact_seconds(plan.estimate->floor_seconds), name_of(plan.estimate->bound))
-               : "With --machine there are times too.";
+  notes += plan.estimate ? formatted("On {} the floor is {}, and {} binds a direct exchange.", machine->name,
+                                     say_exact_seconds(plan.estimate->lower_bound_seconds),
+                                     name_of(plan.estimate->bound))
+                         : "With --machine there are times too.";
   return out + table_text(table) + '\n' + wrapped("", notes);
 }
 
@@ -69,7 +69,7 @@ std::string as_json(const Plan& plan) {
             {"ppn", ppn},
             {"size", block_bytes},
             {"machine", machine ? Json(machine->name) : Json()},
-            {"floor_seconds", plan.estimate ? Json(plan.estimate->floor_seconds) : Json()},
+            {"floor_seconds", plan.estimate ? Json(plan.estimate->lower_bound_seconds) : Json()},
             {"bound", plan.estimate ? Json(name_of(plan.estimate->bound)) : Json()},
             {"direct", side(plan.direct, plan.direct_seconds)},
             {"carpool", side(plan.carpool, plan.carpool_seconds)}};

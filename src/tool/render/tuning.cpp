@@ -12,10 +12,10 @@
 namespace carpool::tool {
 namespace {
 
-std::string_view fate_name(CandidateFate fate) {
+std::string_view outcome_name(CandidateOutcome outcome) {
   constexpr std::array<std::string_view, 8> kNames{"not-reached", "no-effect", "failed",      "differs",
                                                    "timed-out",   "no-gain",   "unconfirmed", "faster"};
-  return kNames.at(static_cast<std::size_t>(fate));
+  return kNames.at(static_cast<std::size_t>(outcome));
 }
 
 std::vector<TuneCandidate> candidates_with_effect(const TunedJob& job) {
@@ -67,11 +67,11 @@ std::vector<std::string> names_of_winners(const SearchResult& result, const Best
 
 std::string tried_table(const SearchResult& result) {
   TextTable table{{"gain", "runs", "verdict", "candidate"}};
-  for (const auto& [candidate, fate, gain, runs, cause] : result.tried) {
+  for (const auto& [candidate, outcome, gain, runs, cause] : result.tried) {
     if (runs == 0) continue;
-    const bool has_lost = fate == CandidateFate::no_gain && gain.value_or(0) >= kLeastGain;
+    const bool has_lost = outcome == CandidateOutcome::no_gain && gain.value_or(0) >= kLeastGain;
     table.push_back({gain ? say_factor(*gain) + "x" : "-", std::to_string(runs),
-                     has_lost ? "not chosen" : std::string(fate_name(fate)),
+                     has_lost ? "not chosen" : std::string(outcome_name(outcome)),
                      cause.empty() ? candidate.name : candidate.name + ": " + cause});
   }
   return table_text(table);
@@ -79,17 +79,17 @@ std::string tried_table(const SearchResult& result) {
 
 std::string cut_short_text(const SearchResult& result) {
   if (result.cut_short.empty()) return "";
-  std::vector<std::string> leads;
+  std::vector<std::string> unconfirmed;
   std::size_t untried = 0;
   for (const TriedCandidate& tried : result.tried) {
-    if (tried.fate == CandidateFate::unconfirmed) leads.push_back(tried.candidate.name);
-    if (tried.fate == CandidateFate::not_reached) ++untried;
+    if (tried.outcome == CandidateOutcome::unconfirmed) unconfirmed.push_back(tried.candidate.name);
+    if (tried.outcome == CandidateOutcome::not_reached) ++untried;
   }
   std::string text = formatted("The search ended early: {}.", result.cut_short);
   if (untried > 0) text += formatted(" It did not reach {}.", counted(untried, "candidate"));
-  if (!leads.empty())
+  if (!unconfirmed.empty())
     text += formatted(" Too few runs were left to confirm {}; give a larger --budget, or a shorter job.",
-                      say_list(leads));
+                      say_list(unconfirmed));
   return '\n' + wrapped("", text);
 }
 
@@ -106,9 +106,9 @@ std::string winner_text(const TunedJob& job, const SearchResult& result, const B
     text +=
         best.is_compared ? " Its results are the same." : " The job gives no results that could be compared.";
   const Invocation winner = job.invocation(best.changes);
-  if (winner.words != job.command().words()) text += " The command changes too.";
-  return wrapped("", text) + '\n' + export_lines(job, winner.environment) + "    " +
-         shell_line(winner.words) + '\n';
+  if (winner.args != job.command().args()) text += " The command changes too.";
+  return wrapped("", text) + '\n' + export_lines(job, winner.environment) + "    " + shell_line(winner.args) +
+         '\n';
 }
 
 Json job_json(const TunedJob& job) {
@@ -141,7 +141,7 @@ std::string dry_run_text(const TunedJob& job, const TuneOptions& options) {
     const Invocation invocation = invocation_of(job, candidate);
     out += '\n' + wrapped("", candidate.group + ": " + candidate.name) +
            export_lines(job, invocation.environment);
-    if (invocation.words != job.command().words()) out += "    " + shell_line(invocation.words) + '\n';
+    if (invocation.args != job.command().args()) out += "    " + shell_line(invocation.args) + '\n';
   }
   return out + "\nThis was a dry run.\n";
 }
@@ -154,7 +154,7 @@ std::string dry_run_json(const TunedJob& job, const TuneOptions& options) {
     return Json{{"group", candidate.group},
                 {"name", candidate.name},
                 {"environment", environment_json(job, invocation.environment)},
-                {"command", invocation.words},
+                {"command", invocation.args},
                 {"source", or_null(candidate.source)}};
   });
   return dumped(json, 2);
@@ -176,7 +176,7 @@ std::string as_json(const TunedJob& job, const SearchResult& result) {
     json["best"] = {
         {"seconds", median(pairs.after)},
         {"environment", environment_json(job, winner.environment)},
-        {"command", winner.words},
+        {"command", winner.args},
         {"candidates", names_of_winners(result, *result.best)},
         {"gain", pairs.gain()},
         {"gain_spread", pairs.spread()},
@@ -187,9 +187,12 @@ std::string as_json(const TunedJob& job, const SearchResult& result) {
   json["runs"] = result.runs;
   json["cut_short"] = or_null(result.cut_short);
   json["candidates"] = array_of(result.tried, [](const TriedCandidate& tried) {
-    return Json{
-        {"group", tried.candidate.group}, {"name", tried.candidate.name}, {"verdict", fate_name(tried.fate)},
-        {"gain", or_null(tried.gain)},    {"runs", tried.runs},           {"cause", or_null(tried.cause)}};
+    return Json{{"group", tried.candidate.group},
+                {"name", tried.candidate.name},
+                {"verdict", outcome_name(tried.outcome)},
+                {"gain", or_null(tried.gain)},
+                {"runs", tried.runs},
+                {"cause", or_null(tried.cause)}};
   });
   return dumped(json, 2);
 }

@@ -1,7 +1,7 @@
 // What `carpool tune` is going to try, and what it found.
 #pragma once
 
-#include "tool/tune/real_runner.h"
+#include "tool/tune/process_runner.h"
 
 namespace carpool::tool {
 

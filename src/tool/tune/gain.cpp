@@ -1,5 +1,5 @@
 // A paired t-test on the logarithms. It is asked after every pair, so each asking lets chance pass only once
-// in 1,000 times, and after k leads have come to nothing only about once in 1,000 (k + 1).
+// in 1,000 times, and after k false positives only about once in 1,000 (k + 1).
 #include "tool/tune/gain.h"
 
 #include <algorithm>
@@ -17,14 +17,14 @@ std::vector<double> gains_in(const PairedRuns& pairs) {
   return gains;
 }
 
-bool passes_t_test(const std::vector<double>& gains, std::size_t false_leads) {
+bool passes_t_test(const std::vector<double>& gains, std::size_t false_positives) {
   const auto count = static_cast<double>(gains.size());
   double mean = 0;
   for (const double gain : gains) mean += std::log(gain) / count;
   double variance = 0;
   for (const double gain : gains) variance += std::pow(std::log(gain) - mean, 2) / (count - 1);
   // The tail of t falls with the power of its degrees of freedom.
-  const double strictness = std::pow(static_cast<double>(false_leads + 1), 1 / (count - 1));
+  const double strictness = std::pow(static_cast<double>(false_positives + 1), 1 / (count - 1));
   return mean > strictness * student_t_999(gains.size() - 1) * std::sqrt(variance / count);
 }
 
@@ -44,7 +44,7 @@ GainVerdict PairedRuns::verdict() const {
   // After three lost pairs the test cannot be passed any more.
   const auto losses = std::count_if(gains.begin(), gains.end(), [](double gain) { return gain <= 1; });
   if (gain() < kLeastGain || losses >= 3) return GainVerdict::noise;
-  if (passes_t_test(gains, false_leads)) return GainVerdict::real;
+  if (passes_t_test(gains, false_positives)) return GainVerdict::real;
   if (size() < kMostPairs) return GainVerdict::open;
   // One very slow run fails the t-test, even on the loser's side.
   return spread()[0] >= kLeastGain ? GainVerdict::real : GainVerdict::noise;

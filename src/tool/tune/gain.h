@@ -17,7 +17,7 @@ constexpr double kLeastGain = 1.03;
 enum class GainVerdict : std::uint8_t { open, real, noise };
 
 struct PairedRuns {
-  std::size_t false_leads = 0;  // Before this one, in the same search.
+  std::size_t false_positives = 0;  // Before this one, in the same search.
   std::vector<double> before{};
   std::vector<double> after{};
 

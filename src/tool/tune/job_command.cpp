@@ -9,18 +9,18 @@
 #include "common/quoting.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "tool/readers/cells.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), word) != words.end();
+bool is_among(std::string_view arg, std::initializer_list<std::string_view> args) {
+  return std::find(args.begin(), args.end(), arg) != args.end();
 }
 
 // Such as -c or -lc.
-bool introduces_shell_text(std::string_view word) {
-  return word.size() <= 4 && word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
+bool introduces_shell_text(std::string_view arg) {
+  return arg.size() <= 4 && arg.starts_with('-') && !arg.starts_with("--") && arg.ends_with('c');
 }
 
 // Of a job script. Anything longer is data that a script carries along.
@@ -43,8 +43,8 @@ std::optional<std::filesystem::path> find_program(const std::string& name, const
   return std::nullopt;
 }
 
-JobCommand::JobCommand(std::vector<std::string> words) : words_(std::move(words)) {
-  for (std::size_t word = 0; word < words_.size(); ++word) split_into_terms(word);
+JobCommand::JobCommand(std::vector<std::string> args) : args_(std::move(args)) {
+  for (std::size_t arg = 0; arg < args_.size(); ++arg) split_into_terms(arg);
   for (std::size_t index = 0; index < terms_.size(); ++index) read_setting_at(index);
   const auto launches = [](const std::string& text) {
     return !has(text, "=") && launcher_in(text).starts_ranks;
@@ -57,32 +57,32 @@ JobCommand::JobCommand(std::vector<std::string> words) : words_(std::move(words)
 void JobCommand::read_export_list() {
   constexpr std::string_view kJoined = "--export=";
   for (std::size_t index = launcher_; index + 1 < terms_.size(); ++index) {
-    const auto [word, start, length, is_shell_text] = terms_[index];
-    const bool is_joined = std::string_view(words_[word]).substr(start).starts_with(kJoined);
+    const auto [arg, start, length, is_shell_text] = terms_[index];
+    const bool is_joined = std::string_view(args_[arg]).substr(start).starts_with(kJoined);
     if (!is_joined && term(index) != "--export") continue;
-    const Span list = is_joined ? Span{word, start + kJoined.size(), length - kJoined.size(), is_shell_text}
+    const Span list = is_joined ? Span{arg, start + kJoined.size(), length - kJoined.size(), is_shell_text}
                                 : terms_[index + 1];
     if (text_of(list).find_first_of("=$") == std::string::npos) settings_.push_back({kSrunExportList, list});
     return;
   }
 }
 
-void JobCommand::split_into_terms(std::size_t word) {
-  const std::string& text = words_[word];
-  if (word == 0 || !introduces_shell_text(words_[word - 1])) {
-    terms_.push_back({word, 0, text.size(), false});
+void JobCommand::split_into_terms(std::size_t arg) {
+  const std::string& text = args_[arg];
+  if (arg == 0 || !introduces_shell_text(args_[arg - 1])) {
+    terms_.push_back({arg, 0, text.size(), false});
     return;
   }
   for (const ShellCommand& command : split_shell_text(text, "\r\n;&|()")) {
     for (const std::string_view term : command) {
       if (term.front() != '\\')
-        terms_.push_back({word, static_cast<std::size_t>(term.data() - text.data()), term.size(), true});
+        terms_.push_back({arg, static_cast<std::size_t>(term.data() - text.data()), term.size(), true});
     }
   }
 }
 
 std::string JobCommand::text_of(const Span& span) const {
-  std::string text = words_[span.word].substr(span.start, span.length);
+  std::string text = args_[span.arg].substr(span.start, span.length);
   if (span.is_shell_text) std::erase_if(text, [](char letter) { return letter == '"' || letter == '\''; });
   return text;
 }
@@ -93,7 +93,7 @@ std::string JobCommand::term(std::size_t index) const {
 
 // NAME=VALUE, alone or after an option's own '='. In srun's --export, commas stand between several.
 void JobCommand::read_assignments(const Span& span) {
-  const std::string_view text = std::string_view(words_[span.word]).substr(span.start, span.length);
+  const std::string_view text = std::string_view(args_[span.arg]).substr(span.start, span.length);
   if (span.is_shell_text && starts_with_any(text, {"\"", "'"})) {
     const std::string name(split(text_of(span), '=').front());
     if (has(text, "=") && is_command_line_variable(name)) settings_.push_back({name, span, name + "="});
@@ -105,7 +105,7 @@ void JobCommand::read_assignments(const Span& span) {
     const std::size_t sign = text.find('=', at);
     if (sign < end && is_command_line_variable(text.substr(at, sign - at))) {
       settings_.push_back({std::string(text.substr(at, sign - at)),
-                           {span.word, span.start + sign + 1, end - sign - 1, span.is_shell_text}});
+                           {span.arg, span.start + sign + 1, end - sign - 1, span.is_shell_text}});
     }
     at = end + 1;
   }
@@ -115,11 +115,11 @@ void JobCommand::read_policy_from(std::size_t index) {
   constexpr std::string_view kJoined = "--policy=";
   while (index + 1 < terms_.size() && term(index).starts_with("--") && term(index) != "--") {
     const std::string option = term(index);
-    const auto [word, start, length, is_shell_text] = terms_[index];
+    const auto [arg, start, length, is_shell_text] = terms_[index];
     if (option == "--policy") settings_.push_back({"CARPOOL_POLICY", terms_[index + 1]});
     if (option.starts_with(kJoined))
       settings_.push_back(
-          {"CARPOOL_POLICY", {word, start + kJoined.size(), length - kJoined.size(), is_shell_text}});
+          {"CARPOOL_POLICY", {arg, start + kJoined.size(), length - kJoined.size(), is_shell_text}});
     index += is_among(option, {"--policy", "--profile", "--summary-json"}) ? 2 : 1;
   }
 }
@@ -183,31 +183,31 @@ std::vector<std::string> JobCommand::with(const Environment& changes,
                                           const std::vector<std::string>& forwarded) const {
   std::vector<std::string> options;
   for (const std::string& name : forwarded) options.insert(options.end(), {"-x", name});
-  std::vector<std::string> words = words_;
+  std::vector<std::string> args = args_;
   // From the end, so that the places before an edit stay right.
   for (std::size_t index = terms_.size(); index-- > 0;) {
     const Span& place = terms_[index];
     // Each program of an MPMD command has options of its own.
     const bool parts_programs = index > launcher_ && term(index) == ":" &&
-                                (!place.is_shell_text || place.word == terms_[launcher_].word);
+                                (!place.is_shell_text || place.arg == terms_[launcher_].arg);
     if (!options.empty() && (index == launcher_ || parts_programs)) {
       if (place.is_shell_text) {
-        words[place.word].insert(place.start + place.length, " " + shell_line(options));
+        args[place.arg].insert(place.start + place.length, " " + shell_line(options));
       } else {
-        words.insert(words.begin() + static_cast<std::ptrdiff_t>(place.word) + 1, options.begin(),
-                     options.end());
+        args.insert(args.begin() + static_cast<std::ptrdiff_t>(place.arg) + 1, options.begin(),
+                    options.end());
       }
     }
     for (auto setting = settings_.rbegin(); setting != settings_.rend(); ++setting) {
-      const auto [word, start, length, is_shell_text] = setting->value;
+      const auto [arg, start, length, is_shell_text] = setting->value;
       const auto change = changes.find(setting->name);
-      if (change != changes.end() && word == place.word && start >= place.start &&
+      if (change != changes.end() && arg == place.arg && start >= place.start &&
           start <= place.start + place.length)
-        words[word].replace(start, length,
-                            is_shell_text ? shell_quoted(setting->prefix + change->second) : change->second);
+        args[arg].replace(start, length,
+                          is_shell_text ? shell_quoted(setting->prefix + change->second) : change->second);
     }
   }
-  return words;
+  return args;
 }
 
 std::vector<JobScript> scripts_of(const JobCommand& command, const Environment& environment) {

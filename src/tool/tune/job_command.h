@@ -18,10 +18,10 @@ constexpr const char* kSrunExportList = "SRUN_EXPORT_ENV";
 
 class JobCommand {
  public:
-  explicit JobCommand(std::vector<std::string> words);
+  explicit JobCommand(std::vector<std::string> args);
 
-  const std::vector<std::string>& words() const { return words_; }
-  // The words, with the text of a `sh -c` taken apart.
+  const std::vector<std::string>& args() const { return args_; }
+  // The arguments, with the text of a `sh -c` taken apart.
   std::vector<std::string> terms() const;
   // The term that names mpiexec, srun or the like. Empty if there is none.
   std::string launcher() const;
@@ -39,7 +39,7 @@ class JobCommand {
 
  private:
   struct Span {
-    std::size_t word;
+    std::size_t arg;
     std::size_t start;
     std::size_t length;
     bool is_shell_text;
@@ -52,13 +52,13 @@ class JobCommand {
 
   std::string text_of(const Span& span) const;
   std::string term(std::size_t index) const;
-  void split_into_terms(std::size_t word);
+  void split_into_terms(std::size_t arg);
   void read_assignments(const Span& span);
   void read_export_list();
   void read_policy_from(std::size_t index);
   void read_setting_at(std::size_t index);
 
-  std::vector<std::string> words_;
+  std::vector<std::string> args_;
   std::vector<Span> terms_;
   std::vector<WrittenSetting> settings_;
   std::size_t launcher_ = 0;  // An index of `terms_`, or their number.

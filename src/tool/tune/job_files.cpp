@@ -4,8 +4,16 @@
 
 #include <algorithm>
 #include <deque>
+#include <fstream>
 #include <set>
 #include <thread>
+
+#include "common/error.h"
+#include "common/format.h"
+#include "common/quoting.h"
+#include "common/units.h"
+#include "tool/findings/phrases.h"
+#include "tool/tune/elf_file.h"
 
 namespace carpool::tool {
 namespace {
@@ -52,6 +60,44 @@ class JobFileLister {
   JobFiles files_;
 };
 
+// Some seconds of copying, and a small part of most quotas.
+constexpr std::uintmax_t kMostSavedBytes = 2 * kGiB;
+
+[[noreturn]] void refuse_to_run(const std::string& cause) {
+  throw Error(
+      formatted("the runs may overwrite the files here, and {}. Tune in a folder with only the job's files, "
+                "or give --overwrite",
+                cause));
+}
+
+// Beside the files if possible, since a job's temporary directory goes when the job is killed.
+std::filesystem::path make_folder_for_copies() {
+  for (const std::filesystem::path& parent :
+       {std::filesystem::path(), std::filesystem::temp_directory_path()}) {
+    std::string pattern = parent / ".carpool-tune-XXXXXX";
+    if (mkdtemp(pattern.data()) != nullptr) return pattern;
+  }
+  refuse_to_run("no folder can be made for copies: " + describe_errno());
+}
+
+void copy_with_folders(const std::filesystem::path& from, const std::filesystem::path& to) {
+  if (to.has_parent_path()) create_directories(to.parent_path());
+  copy_file(from, to, std::filesystem::copy_options::overwrite_existing);
+}
+
+bool is_start_of(const std::filesystem::path& copy, const std::filesystem::path& path) {
+  std::ifstream one(copy, std::ios::binary);
+  std::ifstream other(path, std::ios::binary);
+  std::string piece(64 * kKiB, '\0');
+  std::string other_piece = piece;
+  while (one.read(piece.data(), std::ssize(piece)).gcount() > 0) {
+    if (!other.read(other_piece.data(), one.gcount()) ||
+        !std::equal(piece.begin(), piece.begin() + one.gcount(), other_piece.begin()))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<JobFiles> list_job_files(const JobCommand& command) {
@@ -76,6 +122,91 @@ void wait_for_later_file_time(const JobFiles& files) {
     if (state.changed <= now) wait = std::max<std::chrono::nanoseconds>(wait, state.changed + tick - now);
   }
   std::this_thread::sleep_for(wait);
+}
+
+SavedFiles::SavedFiles(const JobCommand& command) {
+  std::optional<JobFiles> files = list_job_files(command);
+  if (!files) refuse_to_run(formatted("over {} are too many to save", say_count(kMostJobFiles)));
+  files_ = std::move(*files);
+  // Programs and libraries are no job's output, and are often the most of a folder.
+  std::erase_if(files_, [](const auto& file) {
+    return access(file.first.c_str(), R_OK) != 0 || ElfFile::open(file.first);
+  });
+  std::uintmax_t bytes = 0;
+  for (const auto& [path, state] : files_) bytes += state.bytes;
+  if (bytes > kMostSavedBytes)
+    refuse_to_run(formatted("{} are more than the {} that it saves", format_bytes(bytes),
+                            format_bytes(kMostSavedBytes)));
+  if (files_.empty()) return;
+  folder_ = make_folder_for_copies();
+  try {
+    std::erase_if(files_, [&](const auto& file) {
+      // Another process may have removed it meanwhile.
+      if (!exists(file.first)) return true;
+      copy_with_folders(file.first, place_in("before", file.first));
+      return false;
+    });
+  } catch (const std::filesystem::filesystem_error& error) {
+    std::error_code ignored;
+    remove_all(folder_, ignored);
+    refuse_to_run("they cannot be saved: " + error.code().message());
+  }
+  warn(formatted("until the search ends, {} holds a copy of {}", printable(folder_.native()),
+                 counted(files_.size(), "file")));
+}
+
+SavedFiles::~SavedFiles() {
+  try {
+    if (!folder_.empty()) put_all_back();
+  } catch (const std::exception& error) {
+    warn(printable(formatted("not all files could be put back from {}: {}", folder_.native(), error.what())));
+  }
+}
+
+std::filesystem::path SavedFiles::place_in(const char* part, const std::filesystem::path& path) const {
+  return path.is_absolute() ? folder_ / formatted("{}-elsewhere", part) / path.relative_path()
+                            : folder_ / part / path;
+}
+
+SavedFiles::Change SavedFiles::change_of(const std::filesystem::path& path) const {
+  const std::filesystem::path copy = place_in("before", path);
+  const std::uintmax_t bytes = file_size(copy);
+  if (!is_regular_file(path) || !is_start_of(copy, path)) return Change::replaced;
+  return file_size(path) > bytes ? Change::grown : Change::none;
+}
+
+void SavedFiles::put_back(const std::filesystem::path& path, const FileState& state) const {
+  if (is_regular_file(path)) copy_with_folders(path, place_in("after", path));
+  // A run may have made it a link, and the copy must not go to that link's target.
+  if (is_symlink(path)) remove(path);
+  copy_with_folders(place_in("before", path), path);
+  std::error_code is_not_ours;
+  last_write_time(path, state.changed, is_not_ours);
+}
+
+void SavedFiles::put_all_back() const {
+  std::map<Change, std::vector<std::string>> names;
+  std::exception_ptr failure;
+  for (const auto& [path, state] : files_) {
+    try {
+      const Change change = change_of(path);
+      if (change == Change::replaced) put_back(path, state);
+      names[change].push_back(printable(path.native()));
+    } catch (const std::filesystem::filesystem_error&) {
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+  remove_all(folder_ / "before");
+  remove_all(folder_ / "before-elsewhere");
+  std::error_code is_not_empty;
+  const bool holds_versions = !remove(folder_, is_not_empty);
+  if (names.contains(Change::replaced)) {
+    warn(formatted("put back as before the search: {}{}", say_list(names[Change::replaced]),
+                   holds_versions ? "; what the runs left is in " + printable(folder_.native()) : ""));
+  }
+  if (names.contains(Change::grown))
+    warn("longer than before the search, and left so: " + say_list(names[Change::grown]));
 }
 
 }  // namespace carpool::tool

@@ -7,7 +7,7 @@
 #include "common/hash.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "tool/readers/cells.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {

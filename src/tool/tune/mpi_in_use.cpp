@@ -8,7 +8,7 @@
 #include "common/mpi_catalog.h"
 #include "common/sys/small_file.h"
 #include "common/text.h"
-#include "tool/readers/cells.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {

@@ -1,8 +1,8 @@
 // Takes the groups of candidates one after another, each on top of the winners so far.
 //
-// One or two runs of each candidate only pick a lead, and the luckiest of many looks better than it is. So a
-// lead wins only on fresh pairs of runs, and only those are reported. Whenever the budget ends, the answer
-// stands.
+// One or two runs of each candidate only pick a challenger, and the luckiest of many looks better than it is.
+// So a challenger wins only on fresh pairs of runs, and only those are reported. Whenever the budget ends,
+// the answer stands.
 #pragma once
 
 #include <optional>
@@ -31,7 +31,7 @@ class JobRunner {
   virtual double seconds_left() const = 0;
 };
 
-enum class CandidateFate : std::uint8_t {
+enum class CandidateOutcome : std::uint8_t {
   not_reached,
   no_effect,
   failed,
@@ -44,7 +44,7 @@ enum class CandidateFate : std::uint8_t {
 
 struct TriedCandidate {
   TuneCandidate candidate;
-  CandidateFate fate{};
+  CandidateOutcome outcome{};
   std::optional<double> gain{};  // Over the winners before it.
   std::size_t runs = 0;
   std::string cause{};
@@ -65,7 +65,7 @@ struct SearchResult {
   std::string cut_short;  // Why, if it was.
 };
 
-// The most that picking the leads takes. Each lead then takes its pairs.
+// The most that picking the challengers takes. Each challenger then takes its pairs.
 std::size_t planned_runs(const std::vector<TuneCandidate>& candidates, const Environment& in_effect);
 
 // Throws Error if the first run fails, or outlasts the budget.

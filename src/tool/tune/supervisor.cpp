@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -16,7 +18,7 @@
 #include "common/format.h"
 #include "common/sys/small_file.h"
 #include "common/units.h"
-#include "tool/readers/cells.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
@@ -106,10 +108,10 @@ void end_descendants() {
   dup2(output, STDOUT_FILENO);
   dup2(errors, STDERR_FILENO);
   for (const auto& [name, value] : invocation.environment) setenv(name.c_str(), value.c_str(), 1);
-  std::vector<char*> arguments(invocation.words.size() + 1);
-  for (std::size_t at = 0; at < invocation.words.size(); ++at) arguments[at] = invocation.words[at].data();
+  std::vector<char*> arguments(invocation.args.size() + 1);
+  for (std::size_t at = 0; at < invocation.args.size(); ++at) arguments[at] = invocation.args[at].data();
   execvp(arguments.front(), arguments.data());
-  std::fputs(formatted("cannot run {}: {}\n", invocation.words.front(), describe_errno()).c_str(), stderr);
+  std::fputs(formatted("cannot run {}: {}\n", invocation.args.front(), describe_errno()).c_str(), stderr);
   _exit(127);
 }
 
@@ -162,6 +164,30 @@ bool append_output(int descriptor, std::string& output) {
 std::string failure_in(int status) {
   if (WIFSIGNALED(status)) return formatted("signal {}, {}", WTERMSIG(status), strsignal(WTERMSIG(status)));
   return WEXITSTATUS(status) == 0 ? "" : formatted("exit status {}", WEXITSTATUS(status));
+}
+
+// Under ssh and in CI, standard input is a pipe that stays open and empty.
+constexpr int kMillisecondsToFirstInput = 1'000;
+constexpr int kMillisecondsToMoreInput = 30'000;
+// It is kept in memory.
+constexpr std::size_t kMostInput = 256 * kMiB;
+
+bool has_input_within(int milliseconds) {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return poll(&input, 1, milliseconds) > 0;
+}
+
+FileDescriptor copy_of_input() {
+  FileDescriptor copy(memfd_create("input", MFD_CLOEXEC));
+  std::array<char, 64 * kKiB> piece;
+  for (std::size_t total = 0; total <= kMostInput && has_input_within(kMillisecondsToMoreInput);) {
+    const ssize_t length = read(STDIN_FILENO, piece.data(), piece.size());
+    if (length <= 0) return copy;
+    if (write(copy.get(), piece.data(), length) != length)
+      throw Error("cannot keep the standard input: " + describe_errno());
+    total += length;
+  }
+  throw Error("every run needs the same standard input, but this pipe does not end; redirect it from a file");
 }
 
 }  // namespace
@@ -222,6 +248,24 @@ Execution execute(const Invocation& invocation, double limit_seconds, int input,
                       : report.was_ended ? "ended"
                                          : failure_in(report.status);
   return execution;
+}
+
+ReplayedInput::ReplayedInput() {
+  struct stat status {};
+  if (fstat(STDIN_FILENO, &status) != 0 || S_ISCHR(status.st_mode)) return;
+  if (S_ISREG(status.st_mode)) {
+    file_ = FileDescriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
+    start_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
+  } else if (has_input_within(kMillisecondsToFirstInput)) {
+    file_ = copy_of_input();
+  } else {
+    warn("standard input is silent, so the runs get none");
+  }
+}
+
+int ReplayedInput::rewound() const {
+  if (file_) lseek(file_.get(), start_, SEEK_SET);
+  return file_.get();
 }
 
 }  // namespace carpool::tool

@@ -4,6 +4,8 @@
 // its own above it, to which the kernel hands every orphan: its descendants are exactly the run's.
 #pragma once
 
+#include <sys/types.h>
+
 #include <csignal>
 #include <string>
 #include <vector>
@@ -29,7 +31,7 @@ class HeldSignals : NonMovable {
 };
 
 struct Invocation {
-  std::vector<std::string> words;
+  std::vector<std::string> args;
   Environment environment;  // On top of this process's own.
 };
 
@@ -46,5 +48,19 @@ struct Execution {
 // `input` becomes its standard input, or /dev/null if that is -1.
 Execution execute(const Invocation& invocation, double limit_seconds, int input = -1,
                   const HeldSignals* signals = nullptr);
+
+// Gives every run the standard input that the tool was given.
+class ReplayedInput {
+ public:
+  // Reads a pipe to its end. Throws Error if it has none.
+  ReplayedInput();
+
+  // At the start of the input, or -1 if there is none.
+  int rewound() const;
+
+ private:
+  FileDescriptor file_;
+  off_t start_ = 0;
+};
 
 }  // namespace carpool::tool

@@ -7,7 +7,7 @@
 #include "common/quoting.h"
 #include "common/text.h"
 #include "tool/findings/phrases.h"
-#include "tool/readers/cells.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
@@ -32,7 +32,7 @@ TunedJob::TunedJob(JobCommand command, MpiInUse mpi, TuningHost host, std::vecto
   const std::vector<JobScript> scripts = scripts_of(command_, host_.environment);
   for (const auto& [name, text] : with_command(scripts)) {
     const std::string option = text.option_that_hides_environment();
-    const bool is_extended = option == "--export" && text.words() == command_.words() &&
+    const bool is_extended = option == "--export" && text.args() == command_.args() &&
                              command_.settings().contains(kSrunExportList);
     if (!option.empty() && !is_extended)
       notes_.push_back(option + " keeps the environment from the ranks, so candidates may have no effect.");

@@ -59,7 +59,7 @@ TEST(Explain, FindsNothingInHealthyOrMerelyNoisyRuns) {
   }
 }
 
-TEST(Explain, TellsACliffFromGrowthAndFromAWobble) {
+TEST(Explain, TellsADiscontinuityFromGrowthAndFromNoise) {
   EXPECT_THAT(cliffs_of([](double size) { return std::max(20.0, size / 100); }), IsEmpty());
   EXPECT_THAT(cliffs_of([](double size) {
                 return healthy(size) * (size == 64 ? 3 : size == 1024 ? 0.4 : 1);

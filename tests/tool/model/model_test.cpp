@@ -39,17 +39,17 @@ TEST(MachineFile, ThatIsWrongGetsTheCause) {
   }
 }
 
-TEST(Plan, HasTheCountsAndFloorsOfTheFieldCases) {
+TEST(Plan, HasTheCountsAndLowerBoundsOfTheFieldCases) {
   const auto plan = [](std::uint64_t nodes, std::uint64_t ppn, std::size_t bytes) {
     return make_plan({Operation::alltoallv, nodes, ppn, bytes, find_machine("aurora")}, default_settings());
   };
   const Plan tiny = plan(128, 96, 8);
   EXPECT_EQ(std::pair(tiny.direct.messages, tiny.carpool.messages), std::pair(1'170'432UL, 127UL));
   EXPECT_EQ(std::pair(tiny.direct.bytes, tiny.carpool.bytes), std::pair(9'363'456.0, 9'363'456.0));
-  EXPECT_NEAR(tiny.estimate->floor_seconds, 47e-6, 0.5e-6);
+  EXPECT_NEAR(tiny.estimate->lower_bound_seconds, 47e-6, 0.5e-6);
   EXPECT_LT(10 * tiny.carpool_seconds, tiny.direct_seconds);
   const Plan huge = plan(512, 96, 4096);
-  EXPECT_NEAR(huge.estimate->floor_seconds, 96e-3, 0.5e-3);
+  EXPECT_NEAR(huge.estimate->lower_bound_seconds, 96e-3, 0.5e-3);
   EXPECT_EQ(huge.carpool.staging_bytes, tiny.carpool.staging_bytes);
   EXPECT_LT(huge.carpool.staging_bytes, huge.staging_limit);
 }
@@ -70,7 +70,7 @@ TEST(Plan, ForwardsOnlyTinyBlocksAmongManyNodesAndOnlyWhereThatGains) {
   EXPECT_THAT(forwarded, ::testing::ElementsAre("8 on 2048", "128 on 2048", "8 on 9408", "8 on 10624"));
 }
 
-TEST(Cost, NeverPromisesLessThanTheFloorOrLessForMoreBytes) {
+TEST(Cost, NeverPromisesLessThanTheLowerBoundOrLessForMoreBytes) {
   const Machine machine = find_machine("infiniband");
   for (const char* operation : {"alltoall", "allgather", "allreduce", "bcast", "latency", "bw", "bibw"}) {
     for (const auto& [nodes, ppn] : {std::pair(1.0, 2.0), {2, 1}, {3, 7}, {1000, 64}}) {
@@ -78,8 +78,8 @@ TEST(Cost, NeverPromisesLessThanTheFloorOrLessForMoreBytes) {
       for (unsigned power = 0; power < 30; ++power) {
         const Estimate next =
             estimate({*flow_of(operation), nodes, ppn, static_cast<double>(1U << power)}, machine);
-        ASSERT_TRUE(next.floor_seconds > 0 && next.floor_seconds >= last.floor_seconds &&
-                    next.reachable_seconds >= std::max(next.floor_seconds, last.reachable_seconds))
+        ASSERT_TRUE(next.lower_bound_seconds > 0 && next.lower_bound_seconds >= last.lower_bound_seconds &&
+                    next.reachable_seconds >= std::max(next.lower_bound_seconds, last.reachable_seconds))
             << operation << ' ' << nodes << ' ' << power;
         last = next;
       }

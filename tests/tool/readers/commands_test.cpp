@@ -40,9 +40,9 @@ TEST(Commands, AreNotGuessed) {
 
 TEST(Commands, ThatAllComeFirstAreTakenInOrder) {
   const std::string commands = "mpirun -n 2 osu_allgather\nmpirun -n 4 osu_allgather";
-  const Reading both = read_pasted(commands + kOsuRun + kOsuRun);
+  const ParseResult both = read_pasted(commands + kOsuRun + kOsuRun);
   EXPECT_EQ(both.tables.at(0).job.ranks + 10 * both.tables.at(1).job.ranks, 42U);
-  const Reading one = read_pasted(commands + kOsuRun);
+  const ParseResult one = read_pasted(commands + kOsuRun);
   EXPECT_EQ(one.tables.at(0).job.ranks, 4U);
   EXPECT_FALSE(one.commands.at(0).has_output);
 }

@@ -91,10 +91,10 @@ TEST(Properties, PastingChangesNoRow) {
     std::mt19937 random(seed);
     const MadeUpTable sample(random);
     const std::string text = pasted(sample, random);
-    const Reading reading = read_pasted(text);
-    ASSERT_EQ(reading.tables.size(), 1U) << text;
+    const ParseResult parsed = read_pasted(text);
+    ASSERT_EQ(parsed.tables.size(), 1U) << text;
     std::vector<std::pair<std::uint64_t, double>> rows;
-    for (const ResultRow& row : reading.tables[0].rows) rows.emplace_back(*row.size, row.value);
+    for (const ResultRow& row : parsed.tables[0].rows) rows.emplace_back(*row.size, row.value);
     ASSERT_EQ(rows, sample.rows) << text;
   }
 }
@@ -107,15 +107,15 @@ TEST(Properties, NoDamagedRowGoesInSilence) {
     std::string& line = sample.lines[sample.first_row + 1 + random() % (sample.rows.size() - 1)];
     line.insert(line.rfind('.') + 1, std::array{"[host:12] oops ", "x", "..", " "}.at(random() % 4));
     const std::string text = formatted("{}\n", fmt::join(sample.lines, "\n"));
-    const Reading reading = read_pasted(text);
-    const ResultTable& table = reading.tables.at(0);
+    const ParseResult parsed = read_pasted(text);
+    const ResultTable& table = parsed.tables.at(0);
     for (const ResultRow& row : table.rows)
       ASSERT_EQ(std::count(sample.rows.begin(), sample.rows.end(), std::pair(*row.size, row.value)), 1)
           << text;
     const auto is_told = [](const std::string& words) { return words.find("left out") != std::string::npos; };
     ASSERT_TRUE(table.rows.size() == sample.rows.size() ||
-                std::any_of(reading.assumptions.begin(), reading.assumptions.end(), is_told) ||
-                !table.troubles.empty())
+                std::any_of(parsed.assumptions.begin(), parsed.assumptions.end(), is_told) ||
+                !table.diagnostics.empty())
         << text;
   }
 }

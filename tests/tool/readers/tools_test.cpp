@@ -29,7 +29,7 @@ TEST(Osu, NamesTheOperationOfEachBanner) {
 }
 
 TEST(Osu, ReadsEachLayoutOfColumns) {
-  const Reading reading = read_pasted(R"(# OSU MPI Allreduce Latency Test v7.5
+  const ParseResult parsed = read_pasted(R"(# OSU MPI Allreduce Latency Test v7.5
 # Size Avg Latency(us) Min Latency(us) Max Latency(us) Iterations P50 Tail Lat(us) P90 Tail Lat(us) P99 Tail Lat(us)
 4 20.00 10.00 30.00 1000 19.00 25.00 45.00
 # OSU MPI Non-blocking Barrier Latency Test v5.8
@@ -45,11 +45,11 @@ TEST(Osu, ReadsEachLayoutOfColumns) {
 # Size MB/s Messages/s
 2 50.00 25000000.00
 )");
-  EXPECT_THAT(digest_of(reading), ElementsAre("allreduce 0/0 4:2e-05", "ibarrier 0/0 0:4e-05",
-                                              "bibw 0/2 1:3e+06", "mbw_mr 0/16 2:5e+07"));
-  const ResultRow& row = reading.tables[0].rows.at(0);
+  EXPECT_THAT(digest_of(parsed), ElementsAre("allreduce 0/0 4:2e-05", "ibarrier 0/0 0:4e-05",
+                                             "bibw 0/2 1:3e+06", "mbw_mr 0/16 2:5e+07"));
+  const ResultRow& row = parsed.tables[0].rows.at(0);
   EXPECT_NEAR(row.slowest_rank + 10 * row.p50 + 100 * row.p99, 4720e-6, 1e-12);
-  EXPECT_TRUE(reading.tables[2].is_bandwidth);
+  EXPECT_TRUE(parsed.tables[2].is_bandwidth);
 }
 
 TEST(Osu, SaysWhatItCannotRead) {
@@ -58,8 +58,9 @@ TEST(Osu, SaysWhatItCannotRead) {
               ElementsAre(HasSubstr("line 5 is left out"), HasSubstr("no row for 4 B")));
   EXPECT_THAT(read_pasted(start + "a warning4 2.20\n8 2.30\n").assumptions,
               ElementsAre(HasSubstr("other output has run into it"), HasSubstr("no row for 4 B")));
-  EXPECT_THAT(read_pasted(start + "4 2").tables[0].troubles, ElementsAre(HasSubstr("Line 5 is cut short")));
-  EXPECT_THAT(read_pasted(start + "srun: error: task 3: Killed\n").tables[0].troubles,
+  EXPECT_THAT(read_pasted(start + "4 2").tables[0].diagnostics,
+              ElementsAre(HasSubstr("Line 5 is cut short")));
+  EXPECT_THAT(read_pasted(start + "srun: error: task 3: Killed\n").tables[0].diagnostics,
               ElementsAre(HasSubstr("failed in line 5")));
   EXPECT_THAT(digest_of(read_pasted(start + "step energy\n5000 1.25\n")),
               ElementsAre("allgather 0/0 1:2e-06 2:2.1e-06"));
@@ -78,7 +79,7 @@ TEST(Nccl, HasARankForEachGpu) {
 }
 
 TEST(Imb, HasATableForEachSectionAndNoRowForATimeOut) {
-  const Reading reading = read_pasted(R"($ mpiexec -n 8 -ppn 4 IMB-MPI1
+  const ParseResult parsed = read_pasted(R"($ mpiexec -n 8 -ppn 4 IMB-MPI1
 #    Intel (R) MPI Benchmarks 2018, MPI-1 part
 # Benchmarking PingPong
 # #processes = 2
@@ -98,14 +99,14 @@ TEST(Imb, HasATableForEachSectionAndNoRowForATimeOut) {
            32 out-of-mem.; needed X= 2.5 GB
 # All processes entering MPI_Finalize
 )");
-  EXPECT_THAT(digest_of(reading),
+  EXPECT_THAT(digest_of(parsed),
               ElementsAre("pingpong 1/2 0:1.5e-06", "alltoall 1/4 8:2e-06", "ialltoall 2/8 8:9e-06"));
-  EXPECT_THAT(reading.tables[2].troubles, ElementsAre(HasSubstr("time-out"), HasSubstr("out-of-mem")));
-  EXPECT_THAT(reading.assumptions, IsEmpty());
+  EXPECT_THAT(parsed.tables[2].diagnostics, ElementsAre(HasSubstr("time-out"), HasSubstr("out-of-mem")));
+  EXPECT_THAT(parsed.assumptions, IsEmpty());
 }
 
 TEST(Npb, HasARowForEachRunThatEnded) {
-  const Reading reading = read_pasted(R"( NAS Parallel Benchmarks 3.3 -- BT Benchmark
+  const ParseResult parsed = read_pasted(R"( NAS Parallel Benchmarks 3.3 -- BT Benchmark
  BT Benchmark Completed.
  Class           =                        D
  Time in seconds =                   100.25
@@ -120,9 +121,9 @@ TEST(Npb, HasARowForEachRunThatEnded) {
  NAS Parallel Benchmarks 3.4 -- CG Benchmark
  Number of processes :              2
 )");
-  EXPECT_THAT(digest_of(reading), ElementsAre("bt 0/256 256:100.25", "sp 0/4 4:12", "cg 0/2 "));
-  EXPECT_EQ(reading.tables[0].variant, "class D");
-  EXPECT_THAT(reading.tables[1].troubles, ElementsAre(HasSubstr("validation")));
+  EXPECT_THAT(digest_of(parsed), ElementsAre("bt 0/256 256:100.25", "sp 0/4 4:12", "cg 0/2 "));
+  EXPECT_EQ(parsed.tables[0].variant, "class D");
+  EXPECT_THAT(parsed.tables[1].diagnostics, ElementsAre(HasSubstr("validation")));
 }
 
 TEST(Ior, CountsItsSummaryOnlyWhereThereAreNoRows) {
@@ -151,7 +152,7 @@ Max Write: 4.00 MiB/sec (4.19 MB/sec)
 }
 
 TEST(Nccl, GivesTheOutOfPlaceTimeAndInfersWhatIsNotSaid) {
-  const Reading reading = read_pasted(R"(# Collective test starting: alltoall_perf
+  const ParseResult parsed = read_pasted(R"(# Collective test starting: alltoall_perf
 # nThread 1 nGpus 1 minBytes 8
 #  Rank  0 Group  0 Pid 10 on  one device  0 [0x00] a GPU
 #  Rank  1 Group  0 Pid 11 on  two device  0 [0x00] a GPU
@@ -162,8 +163,8 @@ TEST(Nccl, GivesTheOutOfPlaceTimeAndInfersWhatIsNotSaid) {
 #  size  count  type  redop  root  time  algbw  busbw #wrong  time  algbw  busbw #wrong
 4000000 1000000 float   sum    -1  100.0  40.00  70.00     0  101.0  39.60  69.31     3
 )");
-  EXPECT_THAT(digest_of(reading), ElementsAre("alltoall 2/2 64:1e-05", "allreduce 0/8 4000000:0.0001"));
-  EXPECT_THAT(reading.tables[1].troubles, ElementsAre(HasSubstr("validation")));
+  EXPECT_THAT(digest_of(parsed), ElementsAre("alltoall 2/2 64:1e-05", "allreduce 0/8 4000000:0.0001"));
+  EXPECT_THAT(parsed.tables[1].diagnostics, ElementsAre(HasSubstr("validation")));
 }
 
 TEST(OwnBench, GivesTheSameTablesAsTextAsJsonAndAsBoth) {
@@ -180,7 +181,7 @@ TEST(OwnBench, GivesTheSameTablesAsTextAsJsonAndAsBoth) {
   for (const std::string& pasted : {text, json, text + json})
     EXPECT_THAT(digest_of(read_pasted(pasted)),
                 ElementsAre("alltoall 2/8 8:5e-05 1024:0.002", "alltoall 2/8 8:1e-05 1024:0.001"));
-  EXPECT_THAT(read_pasted(text.substr(0, text.find("2/2"))).tables[0].troubles,
+  EXPECT_THAT(read_pasted(text.substr(0, text.find("2/2"))).tables[0].diagnostics,
               ElementsAre("It ends after row 1 of 2."));
 }
 

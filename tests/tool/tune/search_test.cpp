@@ -118,7 +118,7 @@ TEST(TuneSearch, SeldomMistakesNoiseForAGain) {
   EXPECT_GE(noisy_searches_that_find(idle_candidates(), {}), 297);
 }
 
-TEST(TuneSearch, FindsAGainThroughNoiseAndNothingRidesAlong) {
+TEST(TuneSearch, FindsAGainThroughNoiseAndAddsNoUselessSetting) {
   std::vector<TuneCandidate> candidates = idle_candidates();
   candidates[1] = factor_in("a", "real", 0.65);
   EXPECT_GE(noisy_searches_that_find(candidates, {"real"}), 270);
@@ -162,8 +162,8 @@ TEST(TuneSearch, DropsWhatFailsOrHangsAfterOneRun) {
   const SearchResult result = runner.search(
       {factor_in("road", "crash", 0.1), factor_in("road", "hang", 1e4), factor_in("road", "good", 0.5)});
   EXPECT_THAT(variables_of_best(result), testing::ElementsAre("good"));
-  EXPECT_EQ(result.tried[0].fate, CandidateFate::failed);
-  EXPECT_EQ(result.tried[1].fate, CandidateFate::timed_out);
+  EXPECT_EQ(result.tried[0].outcome, CandidateOutcome::failed);
+  EXPECT_EQ(result.tried[1].outcome, CandidateOutcome::timed_out);
   EXPECT_EQ(result.tried[0].runs + result.tried[1].runs, 2);
   EXPECT_GT(runner.budget, 1e6 - 200);
 }
@@ -178,7 +178,7 @@ TEST(TuneSearch, WithdrawsAWinnerThatFailsLater) {
   const SearchResult result = runner.search(
       {factor_in("road", "flaky", 0.5), factor_in("wait", "idle", 1), factor_in("eager", "sound", 0.8)});
   EXPECT_THAT(variables_of_best(result), testing::ElementsAre("sound"));
-  EXPECT_EQ(result.tried[0].fate, CandidateFate::failed);
+  EXPECT_EQ(result.tried[0].outcome, CandidateOutcome::failed);
 }
 
 TEST(TuneSearch, NeverOverspendsAndFindsAnEarlyWinnerInTenRuns) {
@@ -191,7 +191,7 @@ TEST(TuneSearch, NeverOverspendsAndFindsAnEarlyWinnerInTenRuns) {
     EXPECT_GE(runner.budget, 0) << budget;
     EXPECT_TRUE(budget < 100 || result.best) << budget;
     EXPECT_TRUE(budget > 80 || (!result.best && !result.cut_short.empty())) << budget;
-    EXPECT_TRUE(budget != 50 || result.tried[0].fate == CandidateFate::unconfirmed);
+    EXPECT_TRUE(budget != 50 || result.tried[0].outcome == CandidateOutcome::unconfirmed);
   }
 }
 

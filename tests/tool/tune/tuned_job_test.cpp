@@ -14,16 +14,16 @@ namespace carpool {
 using namespace tool;
 namespace {
 
-TunedJob tuned(const std::vector<std::string>& words, MpiFamily family, const Environment& environment = {}) {
-  return {JobCommand(words),
+TunedJob tuned(const std::vector<std::string>& args, MpiFamily family, const Environment& environment = {}) {
+  return {JobCommand(args),
           {.family = family, .parts = {"ucx", "ofi"}},
           {environment, "Open MPI 4.1.4", "/p/libcarpool.so"},
           built_in_candidates()};
 }
 
 TunedJob tuned_line(std::string_view line, MpiFamily family, const Environment& environment = {}) {
-  const std::vector<std::string_view> words = split(line, ' ');
-  return tuned({words.begin(), words.end()}, family, environment);
+  const std::vector<std::string_view> args = split(line, ' ');
+  return tuned({args.begin(), args.end()}, family, environment);
 }
 
 // As it would be typed. Empty if the candidate is not tried.
@@ -35,7 +35,7 @@ std::string line_for(const TunedJob& job, const std::string& name) {
     std::string line;
     for (const auto& [variable, value] : invocation.environment)
       line += variable + "=" + shell_quoted(value) + " ";
-    return line + shell_line(invocation.words);
+    return line + shell_line(invocation.args);
   }
   return "";
 }
@@ -51,20 +51,20 @@ TEST(TunedJobs, ChangeASettingWhereItOutranksTheEnvironment) {
       {"srun carpool run --policy=auto a", "CARPOOL_POLICY", "never", "srun carpool run --policy=never a"},
       {"srun carpool run ./a --policy x", "CARPOOL_POLICY", "never", "srun carpool run ./a --policy x"}};
   for (const auto& [line, name, value, changed] : cases)
-    EXPECT_EQ(shell_line(tuned_line(line, MpiFamily::mpich).invocation({{name, value}}).words), changed);
+    EXPECT_EQ(shell_line(tuned_line(line, MpiFamily::mpich).invocation({{name, value}}).args), changed);
   EXPECT_THAT(tuned_line(cases[0][0], MpiFamily::openmpi4).notes(),
               testing::Contains(testing::HasSubstr("sets OMPI_MCA_btl=tcp,self")));
 }
 
 TEST(TunedJobs, EditTheTextOfAShell) {
   const TunedJob job = tuned({"sh", "-c", "cd x; mpirun --mca btl 'tcp' -x A a >log"}, MpiFamily::openmpi4);
-  EXPECT_EQ(job.invocation({{"OMPI_MCA_btl", "^tcp"}, {"UCX_TLS", "all"}}).words.back(),
+  EXPECT_EQ(job.invocation({{"OMPI_MCA_btl", "^tcp"}, {"UCX_TLS", "all"}}).args.back(),
             "cd x; mpirun -x UCX_TLS --mca btl '^tcp' -x A a >log");
 }
 
 TEST(TunedJobs, TellTheLaunchersWordsFromOthers) {
-  const auto changed = [](const std::vector<std::string>& words) {
-    return tuned(words, MpiFamily::openmpi4).invocation({{"UCX_TLS", "^tcp"}}).words.back();
+  const auto changed = [](const std::vector<std::string>& args) {
+    return tuned(args, MpiFamily::openmpi4).invocation({{"UCX_TLS", "^tcp"}}).args.back();
   };
   EXPECT_EQ(changed({"mpiexec", "-x", "A", "python3", "-c", "{1 : 2}"}), "{1 : 2}");
   EXPECT_EQ(changed({"sh", "-c", R"(mpiexec -x "UCX_TLS=tcp" a)"}), "mpiexec -x 'UCX_TLS=^tcp' a");

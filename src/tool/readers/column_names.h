@@ -6,11 +6,11 @@
 #include <string_view>
 
 #include "tool/readers/quantity.h"
-#include "tool/readers/result_table.h"
+#include "tool/readers/results.h"
 
 namespace carpool::tool {
 
-struct SheetColumn {
+struct GenericColumn {
   enum Role : std::uint8_t {
     size,
     ranks,
@@ -26,7 +26,7 @@ struct SheetColumn {
     ignored,
   };
 
-  explicit SheetColumn(std::string_view heading);
+  explicit GenericColumn(std::string_view heading);
 
   bool is_axis() const { return role <= nodes || role == layout; }
 

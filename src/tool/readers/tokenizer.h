@@ -1,13 +1,31 @@
-// Words and numbers in a line.
+// Splits pasted text into lines, and lines into words, cells and numbers.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <istream>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "common/units.h"
+
 namespace carpool::tool {
+
+// Throws Error if a text so long is past the limit.
+void refuse_text_of(std::uintmax_t bytes);
+
+struct TextLine {
+  std::string_view text;  // No blanks at its ends, but for tabs, which may stand for empty cells.
+  std::size_t number = 0;
+  bool is_unfinished = false;  // The last, with no line end.
+};
+
+// Drops what terminals, launchers and Markdown have added to a line. Memory does not grow with the text.
+// Throws Error if it is too large, or starts as UTF-16 or an archive does.
+void for_each_line(std::istream& text, const std::function<void(const TextLine&)>& visit);
 
 using Cells = std::vector<std::string_view>;
 

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "tool/readers/harvest.h"
-#include "tool/readers/sheet_columns.h"
+#include "tool/readers/column_names.h"
+#include "tool/readers/results.h"
 
 namespace carpool::tool {
 
-struct Sheet {
+struct GenericTable {
   struct Line {
     std::size_t number;
     std::vector<std::string> cells;
@@ -20,12 +20,12 @@ struct Sheet {
   std::size_t line = 0;
   char separator = ' ';
   std::string title{};
-  std::vector<SheetColumn> columns{};
+  std::vector<GenericColumn> columns{};
   std::vector<Line> lines{};
 };
 
 // Each compared column, group of rows and repeat becomes a table. `unit` is for columns that name none.
 // Throws AmbiguousText.
-void harvest_sheet(Sheet sheet, std::optional<MeasureUnit> unit, Harvest& harvest);
+void add_generic_table(GenericTable table, std::optional<MeasureUnit> unit, ResultBuilder& builder);
 
 }  // namespace carpool::tool

@@ -3,11 +3,11 @@
 
 #include <chrono>
 
+#include "tool/tune/job_files.h"
 #include "tool/tune/job_results.h"
 #include "tool/tune/metric.h"
-#include "tool/tune/replayed_input.h"
-#include "tool/tune/saved_files.h"
 #include "tool/tune/search.h"
+#include "tool/tune/supervisor.h"
 #include "tool/tune/tuned_job.h"
 
 namespace carpool::tool {
@@ -20,9 +20,9 @@ struct TuneOptions {
   bool may_overwrite = false;
 };
 
-class RealRunner final : public JobRunner {
+class ProcessRunner final : public JobRunner {
  public:
-  RealRunner(const TunedJob& job, const TuneOptions& options);
+  ProcessRunner(const TunedJob& job, const TuneOptions& options);
 
   RunResult run(const std::string& name, const Environment& changes, double limit_seconds) override;
   double seconds_left() const override;

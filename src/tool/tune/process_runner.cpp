@@ -1,4 +1,4 @@
-#include "tool/tune/real_runner.h"
+#include "tool/tune/process_runner.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "common/quoting.h"
 #include "common/text.h"
 #include "tool/findings/phrases.h"
-#include "tool/readers/cells.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
@@ -68,18 +68,18 @@ std::string say_duration(double seconds) {
   return seconds < 7200 ? formatted("{:.3g} min", seconds / 60) : formatted("{:.3g} h", seconds / 3600);
 }
 
-RealRunner::RealRunner(const TunedJob& job, const TuneOptions& options) : job_(job), options_(options) {
+ProcessRunner::ProcessRunner(const TunedJob& job, const TuneOptions& options) : job_(job), options_(options) {
   if (!options.may_overwrite) saved_.emplace(job.command());
   start_ = std::chrono::steady_clock::now();
 }
 
-double RealRunner::seconds_left() const {
+double ProcessRunner::seconds_left() const {
   return options_.budget_seconds -
          std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
 // Nothing if the run can go ahead.
-std::optional<RunResult> RealRunner::reset() const {
+std::optional<RunResult> ProcessRunner::reset() const {
   if (signals_.has_arrived()) return interrupted_run();
   if (options_.before.empty()) return std::nullopt;
   const Execution execution =
@@ -91,7 +91,7 @@ std::optional<RunResult> RealRunner::reset() const {
                                                 : "the --before command failed: " + cause_of(execution)};
 }
 
-RunResult RealRunner::result_of(const Execution& execution) {
+RunResult ProcessRunner::result_of(const Execution& execution) {
   const double wall = execution.seconds;
   if (signals_.has_arrived()) return interrupted_run();
   if (execution.was_ended) return {RunEnd::timed_out, 0, wall, "ended after " + say_seconds(wall)};
@@ -112,13 +112,13 @@ RunResult RealRunner::result_of(const Execution& execution) {
   }
 }
 
-std::string RealRunner::result_in(std::string_view line) const {
+std::string ProcessRunner::result_in(std::string_view line) const {
   if (options_.ignored && options_.ignored->matches(line)) return "";
   return options_.metric ? options_.metric->without_figure(line) : std::string(line);
 }
 
-void RealRunner::compare(const Execution& execution, const std::optional<JobFiles>& files_before,
-                         const Environment& changes, RunResult& result) {
+void ProcessRunner::compare(const Execution& execution, const std::optional<JobFiles>& files_before,
+                            const Environment& changes, RunResult& result) {
   const auto filter = [this](std::string_view line) { return result_in(line); };
   JobResults results;
   results.add_text("its output", execution.output, filter);
@@ -147,7 +147,7 @@ void RealRunner::compare(const Execution& execution, const std::optional<JobFile
   result.is_compared = !difference && !usual_results_->is_empty();
 }
 
-void RealRunner::comment_on_first(const RunResult& result, double cost_seconds) const {
+void ProcessRunner::comment_on_first(const RunResult& result, double cost_seconds) const {
   const double runs = std::max(0.0, seconds_left()) / cost_seconds;
   const auto planned =
       static_cast<double>(planned_runs(job_.candidates(), job_.in_effect()) + 2 * kLeastPairs);
@@ -166,7 +166,7 @@ void RealRunner::comment_on_first(const RunResult& result, double cost_seconds) 
   }
 }
 
-RunResult RealRunner::run(const std::string& name, const Environment& changes, double limit_seconds) {
+RunResult ProcessRunner::run(const std::string& name, const Environment& changes, double limit_seconds) {
   const double left = seconds_left();
   if (const std::optional<RunResult> halt = reset()) return *halt;
   const std::string title = formatted("run {}, {} left: {}", ++runs_, say_duration(left), printable(name));

@@ -1,10 +1,10 @@
-#include "tool/readers/sheet_finder.h"
+#include "tool/readers/table_finder.h"
 
 #include <algorithm>
 
 #include "common/format.h"
 #include "common/text.h"
-#include "tool/readers/cells.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
@@ -91,11 +91,11 @@ bool add_second_row(CellTexts& names, std::string_view row, char separator) {
   return true;
 }
 
-bool has_place(const Sheet& sheet, const CellTexts& cells) {
-  for (std::size_t column = 0; column < std::min(cells.size(), sheet.columns.size()); ++column) {
-    const SheetColumn& kind = sheet.columns[column];
-    if (kind.is_axis() && (kind.role == SheetColumn::layout ? starts_with_digit(cells[column])
-                                                            : Quantity::in(cells[column]).has_value()))
+bool has_axis_value(const GenericTable& table, const CellTexts& cells) {
+  for (std::size_t column = 0; column < std::min(cells.size(), table.columns.size()); ++column) {
+    const GenericColumn& kind = table.columns[column];
+    if (kind.is_axis() && (kind.role == GenericColumn::layout ? starts_with_digit(cells[column])
+                                                              : Quantity::in(cells[column]).has_value()))
       return true;
   }
   return false;
@@ -136,78 +136,78 @@ bool may_name_an_axis(std::string_view header, char separator) {
 
 }  // namespace
 
-std::optional<Sheet> SheetFinder::sheet_under(const Heading& heading, const Heading* units,
-                                              std::string_view row) {
+std::optional<GenericTable> TableFinder::table_under(const Heading& heading, const Heading* units,
+                                                     std::string_view row) {
   if (heading.text.empty()) return std::nullopt;
-  Sheet sheet{heading.line, heading.separator};
-  if (!may_be_a_row(row, sheet.separator) || !may_name_an_axis(heading.text, sheet.separator))
+  GenericTable table{heading.line, heading.separator};
+  if (!may_be_a_row(row, table.separator) || !may_name_an_axis(heading.text, table.separator))
     return std::nullopt;
-  CellTexts cells = cells_of(sheet.separator, row);
+  CellTexts cells = cells_of(table.separator, row);
   const std::string_view header =
-      heading.text.starts_with('#') && sheet.separator != '\t' ? uncommented(heading.text) : heading.text;
-  CellTexts names = sheet.separator == ' ' ? names_between_spaces(header, cells.size())
-                                           : cells_between(sheet.separator, header);
+      heading.text.starts_with('#') && table.separator != '\t' ? uncommented(heading.text) : heading.text;
+  CellTexts names = table.separator == ' ' ? names_between_spaces(header, cells.size())
+                                           : cells_between(table.separator, header);
   while (!names.empty() && names.back().empty() && units == nullptr) names.pop_back();
-  if (units != nullptr && !add_second_row(names, units->text, sheet.separator)) return std::nullopt;
-  sheet.columns = std::vector<SheetColumn>(names.begin(), names.end());
-  if (names.size() < 2 || !has_place(sheet, cells)) return std::nullopt;
-  if (make_fit(cells, names.size(), sheet.separator)) return sheet;
-  if (sheet.separator != ' ' && units == nullptr) {
-    trouble_ =
+  if (units != nullptr && !add_second_row(names, units->text, table.separator)) return std::nullopt;
+  table.columns = std::vector<GenericColumn>(names.begin(), names.end());
+  if (names.size() < 2 || !has_axis_value(table, cells)) return std::nullopt;
+  if (make_fit(cells, names.size(), table.separator)) return table;
+  if (table.separator != ' ' && units == nullptr) {
+    diagnostic_ =
         formatted("the row under line {} has {} cells, and that header {}{}", heading.line, cells.size(),
-                  names.size(), sheet.separator == ',' ? "; a number with a comma in it needs quotes" : "");
-    return sheet;
+                  names.size(), table.separator == ',' ? "; a number with a comma in it needs quotes" : "");
+    return table;
   }
   return std::nullopt;
 }
 
-bool SheetFinder::starts_with(const TextLine& line, bool is_beside_tool) {
+bool TableFinder::starts_with(const TextLine& line, bool is_beside_tool) {
   if (headings_[0].text.empty() || !may_be_a_row(line.text, headings_[0].separator)) return false;
-  std::optional<Sheet> sheet = sheet_under(headings_[0], nullptr, line.text);
+  std::optional<GenericTable> table = table_under(headings_[0], nullptr, line.text);
   std::size_t title = 1;
-  const auto is_a_unit = [](const SheetColumn& column) {
+  const auto is_a_unit = [](const GenericColumn& column) {
     return column.unit && terms_in(column.name).size() <= 2;
   };
-  const auto is_named = [](const SheetColumn& column) {
-    return column.role != SheetColumn::ignored && !unit_named(column.name);
+  const auto is_named = [](const GenericColumn& column) {
+    return column.role != GenericColumn::ignored && !unit_named(column.name);
   };
-  const bool may_be_units = !sheet || (std::any_of(sheet->columns.begin(), sheet->columns.end(), is_a_unit) &&
-                                       std::none_of(sheet->columns.begin(), sheet->columns.end(), is_named));
+  const bool may_be_units = !table || (std::any_of(table->columns.begin(), table->columns.end(), is_a_unit) &&
+                                       std::none_of(table->columns.begin(), table->columns.end(), is_named));
   if (may_be_units) {
-    if (std::optional<Sheet> under_two = sheet_under(headings_[1], headings_.data(), line.text)) {
-      sheet = std::move(under_two);
+    if (std::optional<GenericTable> under_two = table_under(headings_[1], headings_.data(), line.text)) {
+      table = std::move(under_two);
       title = 2;
     }
   }
-  if (!sheet) return false;
-  const auto is_a_measure = [](const SheetColumn& column) {
-    return column.role == SheetColumn::time || column.role == SheetColumn::bandwidth;
+  if (!table) return false;
+  const auto is_a_measure = [](const GenericColumn& column) {
+    return column.role == GenericColumn::time || column.role == GenericColumn::bandwidth;
   };
-  if (sheet->separator == ' ' && (is_beside_tool || sheet_) &&
-      std::none_of(sheet->columns.begin(), sheet->columns.end(), is_a_measure))
+  if (table->separator == ' ' && (is_beside_tool || table_) &&
+      std::none_of(table->columns.begin(), table->columns.end(), is_a_measure))
     return false;
-  sheet->title = headings_.at(title).text;
+  table->title = headings_.at(title).text;
   close();
-  sheet_ = std::move(sheet);
-  take_row(line);
+  table_ = std::move(table);
+  parse_row(line);
   return true;
 }
 
-bool SheetFinder::take_row(const TextLine& line) {
+bool TableFinder::parse_row(const TextLine& line) {
   const bool follows = line.number == last_row_ + 1;
-  if (!may_be_a_row(line.text, sheet_->separator)) return false;
-  CellTexts cells = cells_of(sheet_->separator, line.text);
-  const bool has_its_place = has_place(*sheet_, cells);
-  const bool is_separated = sheet_->separator == ' ' ? cells.size() > 1 && starts_with_digit(cells[1])
-                                                     : has(line.text, {&sheet_->separator, 1});
-  const bool fits = make_fit(cells, sheet_->columns.size(), sheet_->separator);
-  if (fits && has_its_place && (is_separated || follows)) {
-    sheet_->lines.push_back({line.number, std::move(cells)});
-    if (sheet_->lines.size() > kMostRows || sheet_->lines.size() * sheet_->columns.size() > kMostCells)
-      throw Error(formatted("the table of line {} has over {} rows or {} cells", sheet_->line, kMostRows,
+  if (!may_be_a_row(line.text, table_->separator)) return false;
+  CellTexts cells = cells_of(table_->separator, line.text);
+  const bool is_on_axis = has_axis_value(*table_, cells);
+  const bool is_separated = table_->separator == ' ' ? cells.size() > 1 && starts_with_digit(cells[1])
+                                                     : has(line.text, {&table_->separator, 1});
+  const bool fits = make_fit(cells, table_->columns.size(), table_->separator);
+  if (fits && is_on_axis && (is_separated || follows)) {
+    table_->lines.push_back({line.number, std::move(cells)});
+    if (table_->lines.size() > kMostRows || table_->lines.size() * table_->columns.size() > kMostCells)
+      throw Error(formatted("the table of line {} has over {} rows or {} cells", table_->line, kMostRows,
                             kMostCells));
-  } else if ((has_its_place && (is_separated || follows)) || (fits && follows)) {
-    harvest_.leave_out(line.number, line.text, "it does not fit the header");
+  } else if ((is_on_axis && (is_separated || follows)) || (fits && follows)) {
+    builder_.leave_out(line.number, line.text, "it does not fit the header");
   } else {
     return false;
   }
@@ -216,9 +216,9 @@ bool SheetFinder::take_row(const TextLine& line) {
   return true;
 }
 
-void SheetFinder::note(const TextLine& line) {
+void TableFinder::note(const TextLine& line) {
   if (line.text.starts_with("```") || line.text.starts_with("~~~")) return close();
-  if (is_only_a_rule(line.text) || (sheet_ && take_row(line))) return;
+  if (is_only_a_rule(line.text) || (table_ && parse_row(line))) return;
   if (starts_with_digit(line.text))
     return forget_headings();  // It is no header, and parts any from its rows.
   std::swap(headings_[2], headings_[1]);
@@ -228,20 +228,20 @@ void SheetFinder::note(const TextLine& line) {
   headings_[0].separator = separator_of(headings_[0].text);
 }
 
-void SheetFinder::forget_headings() {
+void TableFinder::forget_headings() {
   for (Heading& heading : headings_) heading.text.clear();
 }
 
 // A log may have odd tables beside the ones that matter.
-void SheetFinder::close() {
-  std::optional<Sheet> sheet = std::exchange(sheet_, std::nullopt);
-  if (!sheet || sheet->lines.empty()) return;
-  const std::size_t line = sheet->line;
+void TableFinder::close() {
+  std::optional<GenericTable> table = std::exchange(table_, std::nullopt);
+  if (!table || table->lines.empty()) return;
+  const std::size_t line = table->line;
   try {
-    harvest_sheet(std::move(*sheet), unit_, harvest_);
+    add_generic_table(std::move(*table), unit_, builder_);
   } catch (const AmbiguousText& doubt) {
-    trouble_ = doubt.what();
-    harvest_.leave_out(formatted("the table of line {} is left out: {}.", line, trouble_));
+    diagnostic_ = doubt.what();
+    builder_.leave_out(formatted("the table of line {} is left out: {}.", line, diagnostic_));
   }
 }
 

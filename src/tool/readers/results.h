@@ -11,11 +11,12 @@
 #include <string_view>
 #include <vector>
 
+#include "common/error.h"
 #include "common/mpi_catalog.h"
 
 namespace carpool::tool {
 
-enum class Tool : std::uint8_t { osu, imb, npb, ior, nccl, bench, sheet };
+enum class Tool : std::uint8_t { osu, imb, npb, ior, nccl, bench, generic };
 
 constexpr std::string_view name_of(Tool tool) {
   return std::array{"osu", "imb", "npb", "ior", "nccl-tests", "carpool-bench", "table"}.at(
@@ -84,14 +85,61 @@ struct ResultTable {
   bool uses_device = false;
   double rounding = 0;  // Of a value, where the tool prints so few digits that it matters.
   std::vector<ResultRow> rows{};
-  std::vector<std::string> troubles{};  // Why the run is incomplete.
+  std::vector<std::string> diagnostics{};  // Why the run is incomplete.
   std::optional<std::size_t> command{};
 };
 
-struct Reading {
+struct ParseResult {
   std::deque<ResultTable> tables;
   std::vector<PastedCommand> commands;
   std::vector<std::string> assumptions;
+};
+
+// Over all files. A sweep of every IMB benchmark over twelve rank counts has 200 tables and 5,000 rows.
+constexpr std::size_t kMostTables = 5'000;
+constexpr std::size_t kMostRows = 200'000;
+
+// The text has no table, or one that could be read in two ways.
+class AmbiguousText : public Error {
+ public:
+  using Error::Error;
+};
+
+// Where the readers of one file put what they find, within the limits.
+class ResultBuilder {
+ public:
+  ResultBuilder(ParseResult& parsed, std::string source);
+
+  // The tables that follow are from another launch.
+  void begin_run();
+  // What the MPI has printed about the job before the next run's banner.
+  JobSize& pending_job() { return pending_job_; }
+
+  // These throw Error at a limit. The table stays where it is.
+  ResultTable& add_table(ResultTable table);
+  void add_row(ResultTable& table, const ResultRow& row);
+  void drop_last_run();
+
+  ResultTable* last_table() {
+    return parsed_.tables.size() > first_table_ ? &parsed_.tables.back() : nullptr;
+  }
+
+  void assume(const std::string& assumption);
+  void leave_out(std::size_t line, std::string_view text, std::string_view why);
+  void leave_out(const std::string& explanation);
+  // The run is incomplete.
+  static void add_diagnostic(ResultTable& table, std::string diagnostic);
+  void finish();
+
+ private:
+  ParseResult& parsed_;
+  std::string source_;
+  std::size_t first_table_;
+  std::size_t rows_ = 0;
+  std::size_t run_ = 0;
+  std::size_t left_out_ = 0;
+  JobSize pending_job_;
+  JobSize job_;
 };
 
 }  // namespace carpool::tool

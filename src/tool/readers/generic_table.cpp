@@ -1,4 +1,4 @@
-#include "tool/readers/sheet.h"
+#include "tool/readers/generic_table.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,25 +6,25 @@
 
 #include "common/format.h"
 #include "common/text.h"
-#include "tool/readers/cells.h"
 #include "tool/readers/operations.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
 
-using Role = SheetColumn::Role;
+using Role = GenericColumn::Role;
 
 // Rows that belong to one run, or to its repeats.
 struct RowGroup {
   std::string label;
   JobSize job;
-  std::vector<std::pair<std::uint64_t, const Sheet::Line*>> lines{};  // With their places on the axis.
+  std::vector<std::pair<std::uint64_t, const GenericTable::Line*>> lines{};  // With their values on the axis.
 };
 
-class SheetReading {
+class TableConverter {
  public:
-  SheetReading(Sheet sheet, std::optional<MeasureUnit> unit, Harvest& harvest)
-      : sheet_(std::move(sheet)), given_unit_(unit), harvest_(harvest) {}
+  TableConverter(GenericTable table, std::optional<MeasureUnit> unit, ResultBuilder& builder)
+      : table_(std::move(table)), given_unit_(unit), builder_(builder) {}
 
   void run() {
     sort_columns();
@@ -32,7 +32,7 @@ class SheetReading {
     choose_axis();
     for (const RowGroup& group : groups()) {
       for (const RowGroup& repeat : repeats_of(group)) {
-        harvest_.begin_run();
+        builder_.begin_run();
         for (const std::size_t column : values_) add_table(repeat, column);
       }
     }
@@ -40,24 +40,24 @@ class SheetReading {
 
  private:
   std::optional<std::size_t> column_of(Role role) const {
-    for (std::size_t column = 0; column < sheet_.columns.size(); ++column) {
-      if (sheet_.columns[column].role == role) return column;
+    for (std::size_t column = 0; column < table_.columns.size(); ++column) {
+      if (table_.columns[column].role == role) return column;
     }
     return std::nullopt;
   }
 
   std::size_t distinct_in(std::size_t column) const {
     std::set<std::string_view> cells;
-    for (const Sheet::Line& line : sheet_.lines) cells.insert(line.cells[column]);
+    for (const GenericTable::Line& line : table_.lines) cells.insert(line.cells[column]);
     return cells.size();
   }
 
   // The unit in a cell may be the only thing that says what the column holds.
   bool has_figures(std::size_t index) {
-    SheetColumn& column = sheet_.columns[index];
+    GenericColumn& column = table_.columns[index];
     std::size_t figures = 0;
     std::size_t words = 0;
-    for (const Sheet::Line& line : sheet_.lines) {
+    for (const GenericTable::Line& line : table_.lines) {
       const std::optional<Quantity> quantity = Quantity::in(line.cells[index]);
       (quantity ? figures : words) += line.cells[index].empty() ? 0 : 1;
       if (!quantity || !quantity->unit || column.role != Role::unnamed) continue;
@@ -68,35 +68,35 @@ class SheetReading {
   }
 
   void sort_columns() {
-    for (std::size_t column = 0; column < sheet_.columns.size(); ++column) {
-      const Role& role = sheet_.columns[column].role;
+    for (std::size_t column = 0; column < table_.columns.size(); ++column) {
+      const Role& role = table_.columns[column].role;
       if (role <= Role::layout || role == Role::ignored) continue;
       const bool is_numeric = has_figures(column);
       if (is_numeric && role != Role::ignored) values_.push_back(column);
       if (!is_numeric && role == Role::unnamed) labels_.push_back(column);
       if (!is_numeric && role != Role::unnamed)
-        assume(formatted("its column '{}' has no figures.", sheet_.columns[column].name));
+        assume(formatted("its column '{}' has no figures.", table_.columns[column].name));
     }
     const auto count = [this](const auto& is_one) {
       return std::count_if(values_.begin(), values_.end(),
-                           [&](std::size_t column) { return is_one(sheet_.columns[column]); });
+                           [&](std::size_t column) { return is_one(table_.columns[column]); });
     };
-    has_spread_ = count([](const SheetColumn& column) {
+    has_spread_ = count([](const GenericColumn& column) {
                     return column.is_mean && column.role != Role::bandwidth;
                   }) == 1;
-    if (count([](const SheetColumn& column) { return column.is_mean; }) > 0)
-      std::erase_if(values_, [this](std::size_t column) { return sheet_.columns[column].is_extreme; });
-    if (count([](const SheetColumn& column) {
+    if (count([](const GenericColumn& column) { return column.is_mean; }) > 0)
+      std::erase_if(values_, [this](std::size_t column) { return table_.columns[column].is_extreme; });
+    if (count([](const GenericColumn& column) {
           return column.role == Role::time || column.role == Role::bandwidth;
         }) > 0)
       std::erase_if(values_,
-                    [this](std::size_t column) { return is_left_out_as_unnamed(sheet_.columns[column]); });
+                    [this](std::size_t column) { return is_left_out_as_unnamed(table_.columns[column]); });
     if (values_.empty())
       throw AmbiguousText(
-          formatted("the table of line {} has no column of times or bandwidths", sheet_.line));
+          formatted("the table of line {} has no column of times or bandwidths", table_.line));
   }
 
-  bool is_left_out_as_unnamed(const SheetColumn& column) {
+  bool is_left_out_as_unnamed(const GenericColumn& column) {
     if (column.role == Role::unnamed)
       assume(formatted("its column '{}' names no time or bandwidth, and is left out.", column.name));
     return column.role == Role::unnamed;
@@ -105,7 +105,7 @@ class SheetReading {
   void find_decimal_mark() {
     std::map<char, std::string> shown;
     std::string doubtful;
-    for (const Sheet::Line& line : sheet_.lines) {
+    for (const GenericTable::Line& line : table_.lines) {
       for (const std::size_t column : values_) {
         const std::optional<Quantity> quantity = Quantity::in(line.cells[column]);
         if (!quantity) continue;
@@ -116,7 +116,7 @@ class SheetReading {
         if (mark && !shown.contains(*mark)) shown.emplace(*mark, where());
         // Semicolons are a sign of decimal commas.
         const bool is_doubtful =
-            has(quantity->digits, ",") || (sheet_.separator == ';' && has(quantity->digits, "."));
+            has(quantity->digits, ",") || (table_.separator == ';' && has(quantity->digits, "."));
         if (!mark && doubtful.empty() && is_doubtful && quantity->number('.') && quantity->number(','))
           doubtful = where();
       }
@@ -137,12 +137,12 @@ class SheetReading {
     const auto varying =
         std::find_if(axes.begin(), axes.end(), [this](auto column) { return distinct_in(column) > 1; });
     axis_ = varying != axes.end() ? *varying : axes.at(0);
-    if (sheet_.columns[axis_].role == Role::nodes && !column_of(Role::ppn))
+    if (table_.columns[axis_].role == Role::nodes && !column_of(Role::ppn))
       assume("its rows are counted in nodes, as if each had one rank.");
   }
 
   // Sizes and counts are whole, so a separator in them parts thousands unless a unit follows.
-  std::optional<std::uint64_t> whole(std::string_view cell, const SheetColumn& column) {
+  std::optional<std::uint64_t> whole(std::string_view cell, const GenericColumn& column) {
     const std::optional<Quantity> quantity = Quantity::in(cell);
     if (!quantity) return std::nullopt;
     const std::optional<MeasureUnit> unit = quantity->unit ? quantity->unit : column.unit;
@@ -159,13 +159,13 @@ class SheetReading {
     return std::nullopt;
   }
 
-  JobSize job_in(const Sheet::Line& line) {
+  JobSize job_in(const GenericTable::Line& line) {
     const auto count = [](std::optional<std::uint64_t> number) {
       return number <= JobSize::kMost ? number.value_or(0) : 0;
     };
     const auto count_in = [&](Role role) {
       const std::optional<std::size_t> column = column_of(role);
-      return column ? count(whole(line.cells[*column], sheet_.columns[*column])) : 0;
+      return column ? count(whole(line.cells[*column], table_.columns[*column])) : 0;
     };
     JobSize job{count_in(Role::ranks), count_in(Role::nodes), count_in(Role::ppn)};
     if (const std::optional<std::size_t> column = column_of(Role::layout)) {
@@ -176,14 +176,14 @@ class SheetReading {
     return job.completed();
   }
 
-  std::optional<std::uint64_t> size_in(const Sheet::Line& line) {
+  std::optional<std::uint64_t> size_in(const GenericTable::Line& line) {
     const std::optional<std::size_t> column = column_of(Role::size);
-    return column ? whole(line.cells[*column], sheet_.columns[*column]) : std::nullopt;
+    return column ? whole(line.cells[*column], table_.columns[*column]) : std::nullopt;
   }
 
-  bool is_by_size() const { return sheet_.columns[axis_].role == Role::size; }
+  bool is_by_size() const { return table_.columns[axis_].role == Role::size; }
 
-  std::optional<std::uint64_t> place_of(const Sheet::Line& line) {
+  std::optional<std::uint64_t> axis_value_of(const GenericTable::Line& line) {
     if (is_by_size()) return size_in(line);
     const JobSize job = job_in(line);
     const std::uint64_t ranks = job.ranks > 0 ? job.ranks : job.nodes;
@@ -192,16 +192,16 @@ class SheetReading {
 
   // Words set rows apart only where the axis repeats, and a remark in each row does so only as a last resort.
   std::vector<std::size_t> grouping_columns() const {
-    if (distinct_in(axis_) == sheet_.lines.size()) {
+    if (distinct_in(axis_) == table_.lines.size()) {
       std::vector<std::size_t> constant = labels_;
       std::erase_if(constant, [this](std::size_t column) {
-        return distinct_in(column) > 1 || collective_named_in(sheet_.lines[0].cells[column]).empty();
+        return distinct_in(column) > 1 || collective_named_in(table_.lines[0].cells[column]).empty();
       });
       return constant;
     }
     std::vector<std::size_t> columns = labels_;
     std::erase_if(columns,
-                  [this](std::size_t column) { return 2 * distinct_in(column) > sheet_.lines.size(); });
+                  [this](std::size_t column) { return 2 * distinct_in(column) > table_.lines.size(); });
     return columns.empty() ? labels_ : columns;
   }
 
@@ -209,10 +209,10 @@ class SheetReading {
     const std::vector<std::size_t> columns = grouping_columns();
     std::vector<RowGroup> groups;
     std::map<std::tuple<std::string, std::uint64_t, std::uint64_t>, std::size_t> numbers;
-    for (const Sheet::Line& line : sheet_.lines) {
-      const std::optional<std::uint64_t> place = place_of(line);
-      if (!place) {
-        harvest_.leave_out(line.number, line.cells[axis_],
+    for (const GenericTable::Line& line : table_.lines) {
+      const std::optional<std::uint64_t> x = axis_value_of(line);
+      if (!x) {
+        builder_.leave_out(line.number, line.cells[axis_],
                            is_by_size() ? "this is no size" : "this is no count");
         continue;
       }
@@ -223,7 +223,7 @@ class SheetReading {
       const JobSize job = is_by_size() ? job_in(line) : JobSize{};
       const auto [entry, is_new] = numbers.try_emplace({label, job.ranks, job.nodes}, groups.size());
       if (is_new) groups.push_back({label, job});
-      groups[entry->second].lines.emplace_back(*place, &line);
+      groups[entry->second].lines.emplace_back(*x, &line);
     }
     return groups;
   }
@@ -249,17 +249,17 @@ class SheetReading {
     return repeats;
   }
 
-  MeasureUnit unit_of(const SheetColumn& column) {
+  MeasureUnit unit_of(const GenericColumn& column) {
     const auto suits = [&](const std::optional<MeasureUnit>& unit) {
       if (!unit || unit->dimension == Dimension::bytes) return false;
       return column.role == Role::unnamed ||
              (column.role == Role::bandwidth) == (unit->dimension == Dimension::bandwidth);
     };
-    for (const auto& unit : {column.unit, given_unit_, unit_mentioned_in(sheet_.title)}) {
+    for (const auto& unit : {column.unit, given_unit_, unit_mentioned_in(table_.title)}) {
       if (suits(unit)) return *unit;
     }
     const bool is_bandwidth = column.role == Role::bandwidth ||
-                              (column.role == Role::unnamed && has(lower_case(sheet_.title), "bandwidth"));
+                              (column.role == Role::unnamed && has(lower_case(table_.title), "bandwidth"));
     assume(formatted("it gives no unit, so {} are assumed. --unit says otherwise.", is_bandwidth ? "MB/s"
                                                                                     : is_by_size()
                                                                                         ? "microseconds"
@@ -268,29 +268,29 @@ class SheetReading {
                         : MeasureUnit{Dimension::time, is_by_size() ? 1e-6 : 1};
   }
 
-  std::optional<std::pair<double, Dimension>> measure_in(const Sheet::Line& line, std::size_t column) {
+  std::optional<std::pair<double, Dimension>> measure_in(const GenericTable::Line& line, std::size_t column) {
     const std::optional<Quantity> quantity = Quantity::in(line.cells[column]);
     const std::optional<double> number = quantity ? quantity->number(mark_) : std::nullopt;
     if (!number) return std::nullopt;
-    const MeasureUnit unit = quantity->unit ? *quantity->unit : unit_of(sheet_.columns[column]);
+    const MeasureUnit unit = quantity->unit ? *quantity->unit : unit_of(table_.columns[column]);
     return std::pair(*number * unit.factor, unit.dimension);
   }
 
-  double spread_in(const Sheet::Line& line, Role role) {
+  double spread_in(const GenericTable::Line& line, Role role) {
     const std::optional<std::size_t> column = has_spread_ ? column_of(role) : std::nullopt;
     const auto measure = column ? measure_in(line, *column) : std::nullopt;
     return measure && measure->second == Dimension::time ? measure->first : 0;
   }
 
-  ResultTable table_for(const RowGroup& group, const SheetColumn& column) const {
-    ResultTable table{.tool = Tool::sheet,
+  ResultTable table_for(const RowGroup& group, const GenericColumn& column) const {
+    ResultTable table{.tool = Tool::generic,
                       .line = group.lines.front().second->number,
                       .label = group.label,
                       .job = group.job};
     table.job = column.job.within(group.job);
     if (values_.size() > 1 && column.job == JobSize{})
       table.label += (table.label.empty() ? "" : ", ") + column.name;
-    for (const std::string& text : {column.name, group.label, sheet_.title}) {
+    for (const std::string& text : {column.name, group.label, table_.title}) {
       if (table.operation.empty()) table.operation = collective_named_in(text);
     }
     table.uses_device = names_a_device(column.name);
@@ -299,36 +299,36 @@ class SheetReading {
 
   void add_table(const RowGroup& group, std::size_t column) {
     ResultTable* table = nullptr;
-    for (const auto& [place, line] : group.lines) {
+    for (const auto& [x, line] : group.lines) {
       const auto measure = measure_in(*line, column);
       if (measure && measure->second != Dimension::bytes && table == nullptr) {
-        table = &harvest_.add_table(table_for(group, sheet_.columns[column]));
+        table = &builder_.add_table(table_for(group, table_.columns[column]));
         table->is_bandwidth = measure->second == Dimension::bandwidth;
       }
       if (table == nullptr || !measure ||
           measure->second != (table->is_bandwidth ? Dimension::bandwidth : Dimension::time)) {
-        harvest_.leave_out(line->number, line->cells[column],
-                           formatted("'{}' has no figure there", sheet_.columns[column].name));
+        builder_.leave_out(line->number, line->cells[column],
+                           formatted("'{}' has no figure there", table_.columns[column].name));
         continue;
       }
-      ResultRow row{size_in(*line), is_by_size() ? std::nullopt : std::optional(place), measure->first};
+      ResultRow row{size_in(*line), is_by_size() ? std::nullopt : std::optional(x), measure->first};
       if (!table->is_bandwidth) {
         row.slowest_rank = spread_in(*line, Role::slowest_rank);
         row.p50 = spread_in(*line, Role::p50);
         row.p99 = spread_in(*line, Role::p99);
       }
-      harvest_.add_row(*table, row);
+      builder_.add_row(*table, row);
     }
   }
 
   void assume(const std::string& assumption) {
     if (assumed_.insert(assumption).second)
-      harvest_.assume(formatted("the table of line {}: {}", sheet_.line, assumption));
+      builder_.assume(formatted("the table of line {}: {}", table_.line, assumption));
   }
 
-  Sheet sheet_;
+  GenericTable table_;
   std::optional<MeasureUnit> given_unit_;
-  Harvest& harvest_;
+  ResultBuilder& builder_;
   std::vector<std::size_t> values_;
   std::vector<std::size_t> labels_;
   std::size_t axis_ = 0;
@@ -339,8 +339,8 @@ class SheetReading {
 
 }  // namespace
 
-void harvest_sheet(Sheet sheet, std::optional<MeasureUnit> unit, Harvest& harvest) {
-  SheetReading(std::move(sheet), unit, harvest).run();
+void add_generic_table(GenericTable table, std::optional<MeasureUnit> unit, ResultBuilder& builder) {
+  TableConverter(std::move(table), unit, builder).run();
 }
 
 }  // namespace carpool::tool

@@ -1,4 +1,4 @@
-#include "tool/readers/row_taker.h"
+#include "tool/readers/tool_reader.h"
 
 #include <algorithm>
 #include <bit>
@@ -10,7 +10,7 @@ namespace carpool::tool {
 namespace {
 
 // What follows is then some other program's.
-constexpr std::size_t kMisfitsThatEndATable = 100;
+constexpr std::size_t kMostBadRowsInARow = 100;
 
 std::size_t decimals_of(std::string_view number) {
   const std::size_t point = number.find('.');
@@ -19,33 +19,33 @@ std::size_t decimals_of(std::string_view number) {
 
 }  // namespace
 
-void RowTaker::open(ResultTable table, std::vector<ToolColumn> columns) {
+void RowParser::open(ResultTable table, std::vector<ToolColumn> columns) {
   close();
   last_line_ = table.line;
-  last_decimals_ = misfits_ = 0;
-  table_ = &harvest_.add_table(std::move(table));
+  last_decimals_ = bad_rows_ = 0;
+  table_ = &builder_.add_table(std::move(table));
   columns_ = std::move(columns);
 }
 
 // A row that another rank's output has swallowed shows only as a gap.
-void RowTaker::close() {
+void RowParser::close() {
   const ResultTable* table = std::exchange(table_, nullptr);
   for (std::size_t row = 2; table != nullptr && row < table->rows.size(); ++row) {
     const auto size = [&](std::size_t back) { return table->rows[row - back].size.value_or(0); };
-    if (size(2) > 0 && size(1) == 2 * size(2) && size(0) == 4 * size(1) && table->troubles.empty()) {
-      harvest_.assume(
+    if (size(2) > 0 && size(1) == 2 * size(2) && size(0) == 4 * size(1) && table->diagnostics.empty()) {
+      builder_.assume(
           formatted("the table of line {} has no row for {}.", table->line, format_bytes(2 * size(1))));
       return;
     }
   }
 }
 
-Cells RowTaker::words_of_row(std::string_view text) {
+Cells RowParser::words_of_row(std::string_view text) {
   text = trimmed(text);
   return starts_with_digit(text) ? words_in(text) : Cells();
 }
 
-std::optional<ResultRow> RowTaker::parse(const Cells& cells) const {
+std::optional<ResultRow> RowParser::parse_cells(const Cells& cells) const {
   if (cells.size() != columns_.size()) return std::nullopt;
   ResultRow row;
   for (std::size_t index = 0; index < cells.size(); ++index) {
@@ -64,12 +64,12 @@ std::optional<ResultRow> RowTaker::parse(const Cells& cells) const {
   return row;
 }
 
-bool RowTaker::is_cut_off(const TextLine& line, const Cells& cells) const {
+bool RowParser::is_cut_off(const TextLine& line, const Cells& cells) const {
   return line.is_unfinished && columns_.back().role != ToolColumn::other && last_decimals_ == 2 &&
          decimals_of(cells.back()) < last_decimals_;
 }
 
-bool RowTaker::continues_sizes(std::uint64_t size) const {
+bool RowParser::continues_sizes(std::uint64_t size) const {
   const std::vector<ResultRow>& rows = table_->rows;
   const std::uint64_t last = rows.back().size.value_or(0);
   if (size == last) return false;
@@ -81,23 +81,23 @@ bool RowTaker::continues_sizes(std::uint64_t size) const {
 }
 
 // A row may have been printed into the end of another rank's line.
-bool RowTaker::take_end_of(const TextLine& line) {
+bool RowParser::parse_end_of(const TextLine& line) {
   constexpr std::size_t kLinesAfterARow = 20;
   if (line.number > last_line_ + kLinesAfterARow || columns_.front().role != ToolColumn::size) return false;
   Cells cells = words_in(line.text);
   if (cells.size() < columns_.size()) return false;
   cells.erase(cells.begin(), cells.end() - std::ssize(columns_));
   cells[0].remove_prefix(cells[0].find_last_not_of("0123456789") + 1);
-  if (!parse(cells) ||
+  if (!parse_cells(cells) ||
       std::none_of(cells.begin(), cells.end(), [](auto cell) { return decimals_of(cell) == 2; }))
     return false;
-  harvest_.leave_out(line.number, line.text, "other output has run into it");
+  builder_.leave_out(line.number, line.text, "other output has run into it");
   return true;
 }
 
 // Sizes rise. If they start again, so has the program. After other output only a size of the same series is
 // believed.
-bool RowTaker::find_place_for(const ResultRow& row, const TextLine& line) {
+bool RowParser::accepts(const ResultRow& row, const TextLine& line) {
   if (table_->rows.empty()) return true;
   const bool follows = line.number == last_line_ + 1;
   if (!row.size) return follows;
@@ -107,32 +107,32 @@ bool RowTaker::find_place_for(const ResultRow& row, const TextLine& line) {
   ResultTable next = *table_;
   next.line = line.number;
   next.rows.clear();
-  next.troubles.clear();
+  next.diagnostics.clear();
   open(std::move(next), columns_);
   return true;
 }
 
-void RowTaker::note_failed_checks(const TextLine& line, const Cells& cells) {
+void RowParser::note_failed_checks(const TextLine& line, const Cells& cells) {
   for (std::size_t index = 0; index < cells.size(); ++index) {
     const ToolColumn::Role role = columns_[index].role;
     if ((role == ToolColumn::validation && lower_case(cells[index]).starts_with("fail")) ||
         (role == ToolColumn::wrong_count && figure_in(cells[index]) > 0.0)) {
-      Harvest::add_trouble(
+      ResultBuilder::add_diagnostic(
           *table_, formatted("Its validation failed in line {}: {}.", line.number, quoted_line(line.text)));
       return;
     }
   }
 }
 
-bool RowTaker::take(const TextLine& line, const Cells& cells) {
+bool RowParser::parse_line(const TextLine& line, const Cells& cells) {
   if (table_ == nullptr) return false;
-  if (cells.empty()) return take_end_of(line);
-  const std::optional<ResultRow> row = parse(cells);
-  if (row && !is_cut_off(line, cells) && find_place_for(*row, line)) {
-    harvest_.add_row(*table_, *row);
+  if (cells.empty()) return parse_end_of(line);
+  const std::optional<ResultRow> row = parse_cells(cells);
+  if (row && !is_cut_off(line, cells) && accepts(*row, line)) {
+    builder_.add_row(*table_, *row);
     note_failed_checks(line, cells);
     last_line_ = line.number;
-    misfits_ = 0;
+    bad_rows_ = 0;
     last_decimals_ = decimals_of(cells.back());
     return true;
   }
@@ -140,14 +140,14 @@ bool RowTaker::take(const TextLine& line, const Cells& cells) {
   const bool is_like_a_row = figure_in(cells[0]) && (cells.size() <= 2 || starts_with_digit(cells[1]));
   if (!is_like_a_row) return false;
   if (follows && (line.is_unfinished || cells.size() < columns_.size())) {
-    Harvest::add_trouble(
+    ResultBuilder::add_diagnostic(
         *table_, formatted("Line {} is cut short, and left out: {}.", line.number, quoted_line(line.text)));
   } else {
-    harvest_.leave_out(line.number, line.text,
+    builder_.leave_out(line.number, line.text,
                        row ? "it does not continue the table" : "it does not fit the header");
   }
-  if (++misfits_ == kMisfitsThatEndATable) {
-    harvest_.assume(formatted("the table of line {} has ended by line {}.", table_->line, line.number));
+  if (++bad_rows_ == kMostBadRowsInARow) {
+    builder_.assume(formatted("the table of line {} has ended by line {}.", table_->line, line.number));
     close();
   }
   return true;

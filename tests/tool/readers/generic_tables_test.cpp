@@ -10,7 +10,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
-TEST(Sheets, ReadTheSameHoweverTheyWereSaved) {
+TEST(GenericTables, ReadTheSameHoweverTheyWereSaved) {
   for (const char* text : {
            "size,time (us)\n8,1.5\n4096,1250.75\n",
            "\ufeffSIZE ,TIME_US\r\n8.0,1.5e0\r\n\r\n4096.0,1.25075E+03\r\n,\r\n",
@@ -27,7 +27,7 @@ TEST(Sheets, ReadTheSameHoweverTheyWereSaved) {
   }
 }
 
-TEST(Sheets, KnowUnitsOfBandwidth) {
+TEST(GenericTables, KnowUnitsOfBandwidth) {
   for (const auto& [unit, value] : std::vector<std::pair<std::string, double>>{{"(MB/s)", 8e6},
                                                                                {"MiB/s", 8 << 20},
                                                                                {"_gb_s", 8e9},
@@ -41,8 +41,8 @@ TEST(Sheets, KnowUnitsOfBandwidth) {
   }
 }
 
-TEST(Sheets, GiveATableForEachColumnGroupAndRepeat) {
-  const Reading columns = read_pasted("Alltoall in ms\n\nsize,one,other\n1,2,3\n");
+TEST(GenericTables, GiveATableForEachColumnGroupAndRepeat) {
+  const ParseResult columns = read_pasted("Alltoall in ms\n\nsize,one,other\n1,2,3\n");
   EXPECT_THAT(digest_of(columns), ElementsAre("alltoall 0/0 1:0.002", "alltoall 0/0 1:0.003"));
   EXPECT_EQ(columns.tables[1].label, "other");
   EXPECT_THAT(
@@ -61,17 +61,17 @@ TEST(Sheets, GiveATableForEachColumnGroupAndRepeat) {
               ElementsAre(" 128/12288 8:2.5", " 32/384 4096:0.002425"));
 }
 
-TEST(Sheets, SayWhatTheyAssumeAndLeaveOut) {
+TEST(GenericTables, SayWhatTheyAssumeAndLeaveOut) {
   EXPECT_THAT(read_pasted("size,mine\n1,2\n").assumptions,
               ElementsAre(HasSubstr("microseconds are assumed")));
   for (const char* row : {"2,n/a", "2,", "2,NaN", "2,about 3", "two,3", "2,3,4", "2,-3"}) {
-    const Reading reading = read_pasted(std::string("size,seconds\n1,2\n") + row + "\n4,5\n");
-    EXPECT_THAT(digest_of(reading), ElementsAre(" 0/0 1:2 4:5")) << row;
-    EXPECT_THAT(reading.assumptions, ElementsAre(HasSubstr("line 3 is left out"))) << row;
+    const ParseResult parsed = read_pasted(std::string("size,seconds\n1,2\n") + row + "\n4,5\n");
+    EXPECT_THAT(digest_of(parsed), ElementsAre(" 0/0 1:2 4:5")) << row;
+    EXPECT_THAT(parsed.assumptions, ElementsAre(HasSubstr("line 3 is left out"))) << row;
   }
 }
 
-TEST(Sheets, AreRefusedWithTheCauseIfAmbiguous) {
+TEST(GenericTables, AreRefusedWithTheCauseIfAmbiguous) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "it is empty"},
            {"1,2\n3,4\n", "no header"},
@@ -85,7 +85,7 @@ TEST(Sheets, AreRefusedWithTheCauseIfAmbiguous) {
   }
 }
 
-TEST(Sheets, AreRefusedPastTheLimit) {
+TEST(GenericTables, AreRefusedPastTheLimit) {
   std::string text = "size,seconds\n";
   for (std::size_t row = 0; row <= kMostRows; ++row) text += "1,2\n";
   EXPECT_THAT([&] { read_pasted(text); }, ThrowsMessage<Error>(HasSubstr("over 200000 rows")));

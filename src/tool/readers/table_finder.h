@@ -5,13 +5,13 @@
 #include <optional>
 #include <string>
 
-#include "tool/readers/sheet.h"
+#include "tool/readers/generic_table.h"
 
 namespace carpool::tool {
 
-class SheetFinder {
+class TableFinder {
  public:
-  SheetFinder(Harvest& harvest, std::optional<MeasureUnit> unit) : harvest_(harvest), unit_(unit) {}
+  TableFinder(ResultBuilder& builder, std::optional<MeasureUnit> unit) : builder_(builder), unit_(unit) {}
 
   // True if the line is the first row under the last line that `note` was given. Beside a tool's table, a
   // header of bare words is not believed.
@@ -22,7 +22,7 @@ class SheetFinder {
   void forget_headings();
 
   // Why something that looked like a table was not read, if so.
-  const std::string& trouble() const { return trouble_; }
+  const std::string& diagnostic() const { return diagnostic_; }
 
  private:
   struct Heading {
@@ -31,15 +31,15 @@ class SheetFinder {
     char separator = ' ';
   };
 
-  std::optional<Sheet> sheet_under(const Heading& heading, const Heading* units, std::string_view row);
-  bool take_row(const TextLine& line);
+  std::optional<GenericTable> table_under(const Heading& heading, const Heading* units, std::string_view row);
+  bool parse_row(const TextLine& line);
 
-  Harvest& harvest_;
+  ResultBuilder& builder_;
   std::optional<MeasureUnit> unit_;
   std::array<Heading, 3> headings_;  // The latest first.
-  std::optional<Sheet> sheet_;
+  std::optional<GenericTable> table_;
   std::size_t last_row_ = 0;
-  std::string trouble_;
+  std::string diagnostic_;
 };
 
 }  // namespace carpool::tool

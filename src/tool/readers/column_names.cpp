@@ -1,9 +1,9 @@
-#include "tool/readers/sheet_columns.h"
+#include "tool/readers/column_names.h"
 
 #include <algorithm>
 
 #include "common/text.h"
-#include "tool/readers/cells.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
@@ -28,45 +28,45 @@ class Terms {
   std::vector<std::string> all_;
 };
 
-std::optional<SheetColumn::Role> role_of_count(const Terms& terms) {
+std::optional<GenericColumn::Role> role_of_count(const Terms& terms) {
   if (terms.include_a_number()) return std::nullopt;
   const bool has_nodes = terms.include({"nodes", "node", "nnodes", "hosts"});
   const bool has_ranks = terms.include({"ranks", "nranks", "procs", "nprocs", "processes", "processors", "np",
                                         "tasks", "ntasks", "cores", "gpus", "pes", "comm", "world"}) ||
                          terms.are_only({"p"});
-  if (terms.include({"nodes", "hosts"}) && terms.include({"x", "\u00d7"})) return SheetColumn::layout;
-  if (terms.include({"ppn"}) || (has_nodes && has_ranks)) return SheetColumn::ppn;
-  if (has_ranks) return SheetColumn::ranks;
-  return terms.include({"nodes", "nnodes", "hosts"}) ? std::optional(SheetColumn::nodes) : std::nullopt;
+  if (terms.include({"nodes", "hosts"}) && terms.include({"x", "\u00d7"})) return GenericColumn::layout;
+  if (terms.include({"ppn"}) || (has_nodes && has_ranks)) return GenericColumn::ppn;
+  if (has_ranks) return GenericColumn::ranks;
+  return terms.include({"nodes", "nnodes", "hosts"}) ? std::optional(GenericColumn::nodes) : std::nullopt;
 }
 
-SheetColumn::Role role_of(const Terms& terms, std::optional<Dimension> dimension) {
+GenericColumn::Role role_of(const Terms& terms, std::optional<Dimension> dimension) {
   if (terms.include({"std", "stddev", "stdev", "sd", "variance", "ratio", "speedup", "efficiency", "overlap",
                      "floor", "iterations", "iters", "repetitions", "reps", "samples", "validation",
                      "timestamp", "date"}))
-    return SheetColumn::ignored;
-  if (dimension == Dimension::bandwidth) return SheetColumn::bandwidth;
+    return GenericColumn::ignored;
+  if (dimension == Dimension::bandwidth) return GenericColumn::bandwidth;
   if ((terms.include({"messages", "msgs", "ops"}) && terms.include({"s", "sec"})) ||
       terms.include({"cycles", "ticks", "iops"}))
-    return SheetColumn::ignored;
-  if (terms.include({"bandwidth", "bw", "throughput", "busbw", "algbw"})) return SheetColumn::bandwidth;
+    return GenericColumn::ignored;
+  if (terms.include({"bandwidth", "bw", "throughput", "busbw", "algbw"})) return GenericColumn::bandwidth;
   if (dimension == Dimension::time ||
       terms.include({"time", "latency", "lat", "runtime", "elapsed", "duration", "walltime"}))
-    return SheetColumn::time;
+    return GenericColumn::time;
   if (const auto count = role_of_count(terms)) return *count;
   if (terms.include(
           {"size", "sizes", "bytes", "nbytes", "length", "msgsize", "messagesize", "msglen", "blocksize"}) ||
       terms.are_only({"block", "blocks", "message"}))
-    return SheetColumn::size;
-  if (dimension == Dimension::bytes && terms.include({"block", "message", "msg"})) return SheetColumn::size;
+    return GenericColumn::size;
+  if (dimension == Dimension::bytes && terms.include({"block", "message", "msg"})) return GenericColumn::size;
   const bool is_a_serial_number = terms.are_only(
       {"id", "index", "no", "row", "iteration", "iter", "rep", "repeat", "trial", "count", "n"});
-  return is_a_serial_number || terms.include({"unnamed"}) ? SheetColumn::ignored : SheetColumn::unnamed;
+  return is_a_serial_number || terms.include({"unnamed"}) ? GenericColumn::ignored : GenericColumn::unnamed;
 }
 
 }  // namespace
 
-SheetColumn::SheetColumn(std::string_view heading)
+GenericColumn::GenericColumn(std::string_view heading)
     : name(trimmed(heading)), unit(unit_mentioned_in(heading)) {
   const Terms terms(heading);
   const bool is_in_minutes = !unit && contains_any(lower_case(heading), {"time (min)", "time [min]"});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bench/baseline.h"
 #include "runtime/mpi/standard.h"
 
 // clang-format off
@@ -11,7 +12,7 @@
 
 namespace carpool::bench {
 
-struct Contender {
+struct Implementation {
   const char* name;
 #define CARPOOL_MEMBER(name) \
   decltype(&MPI_##name) name;  // NOLINT(bugprone-macro-parentheses): a member's name
@@ -20,7 +21,19 @@ struct Contender {
 };
 
 // The functions of the MPI library itself. Their PMPI_ names would lead to Carpool.
-const Contender& the_mpi();
-const Contender& carpool_itself();
+inline const Implementation& the_mpi() {
+#define CARPOOL_FIND(name) \
+  reinterpret_cast<decltype(&MPI_##name)>(function_of_the_mpi(CARPOOL_SYMBOL(PMPI_##name))),
+  static const Implementation impl{"the MPI", CARPOOL_TIMED_FUNCTIONS(CARPOOL_FIND)};
+#undef CARPOOL_FIND
+  return impl;
+}
+
+inline const Implementation& carpool_itself() {
+#define CARPOOL_NAME(name) MPI_##name,
+  static const Implementation impl{"Carpool", CARPOOL_TIMED_FUNCTIONS(CARPOOL_NAME)};
+#undef CARPOOL_NAME
+  return impl;
+}
 
 }  // namespace carpool::bench

@@ -1,0 +1,88 @@
+#include "tool/readers/results.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/error.h"
+#include "common/format.h"
+#include "tool/readers/tokenizer.h"
+
+namespace carpool::tool {
+namespace {
+
+constexpr std::size_t kMostLinesNamed = 10;
+
+}  // namespace
+
+JobSize JobSize::completed() const {
+  const auto shared_among = [this](std::uint64_t parts) { return (ranks + parts - 1) / parts; };
+  if (ranks == 0) return {nodes * ppn <= kMost ? nodes * ppn : 0, nodes, ppn};
+  if (ranks == 1) return {1, 1, 1};
+  // A launcher fills each node before it takes the next.
+  if (ppn > 0 && (nodes == 0 || nodes * ppn >= ranks))
+    return {ranks, shared_among(ppn), std::min(ppn, ranks)};
+  return nodes > 0 ? JobSize{ranks, std::min(nodes, ranks), shared_among(nodes)} : *this;
+}
+
+JobSize JobSize::within(const JobSize& whole) const {
+  const JobSize own = completed();
+  if (own.ranks > 0 && own.nodes > 0) return own;
+  const JobSize outer = whole.completed();
+  if (ranks > 0) return JobSize{ranks, outer.nodes, outer.ppn}.completed();
+  if (nodes > 0 && outer.ppn > 0) return JobSize{0, nodes, outer.ppn}.completed();
+  return JobSize{outer.ranks, nodes > 0 ? nodes : outer.nodes, ppn > 0 ? ppn : outer.ppn}.completed();
+}
+
+ResultBuilder::ResultBuilder(ParseResult& parsed, std::string source)
+    : parsed_(parsed), source_(std::move(source)), first_table_(parsed.tables.size()) {
+  for (const ResultTable& table : parsed.tables) rows_ += table.rows.size();
+  if (!parsed.tables.empty()) run_ = parsed.tables.back().run + 1;
+}
+
+void ResultBuilder::begin_run() {
+  ++run_;
+  job_ = std::exchange(pending_job_, {});
+}
+
+ResultTable& ResultBuilder::add_table(ResultTable table) {
+  if (parsed_.tables.size() == kMostTables) throw Error(formatted("there are over {} tables", kMostTables));
+  table.source = source_;
+  table.run = run_;
+  table.job = table.job.within(job_);
+  return parsed_.tables.emplace_back(std::move(table));
+}
+
+void ResultBuilder::add_row(ResultTable& table, const ResultRow& row) {
+  if (++rows_ > kMostRows) throw Error(formatted("there are over {} rows", kMostRows));
+  table.rows.push_back(row);
+}
+
+void ResultBuilder::drop_last_run() {
+  while (last_table() != nullptr && last_table()->run == run_) parsed_.tables.pop_back();
+}
+
+void ResultBuilder::assume(const std::string& assumption) {
+  const std::string placed = formatted("{}: {}", source_, assumption);
+  if (std::find(parsed_.assumptions.begin(), parsed_.assumptions.end(), placed) == parsed_.assumptions.end())
+    parsed_.assumptions.push_back(placed);
+}
+
+void ResultBuilder::leave_out(std::size_t line, std::string_view text, std::string_view why) {
+  const bool is_named = left_out_ < kMostLinesNamed;
+  leave_out(is_named ? formatted("line {} is left out, since {}: {}.", line, why, quoted_line(text)) : "");
+}
+
+void ResultBuilder::leave_out(const std::string& explanation) {
+  if (++left_out_ <= kMostLinesNamed) assume(explanation);
+}
+
+void ResultBuilder::add_diagnostic(ResultTable& table, std::string diagnostic) {
+  if (table.diagnostics.size() < kMostLinesNamed) table.diagnostics.push_back(std::move(diagnostic));
+}
+
+void ResultBuilder::finish() {
+  if (left_out_ > kMostLinesNamed)
+    assume(formatted("{} more lines that look like rows are left out.", left_out_ - kMostLinesNamed));
+}
+
+}  // namespace carpool::tool

@@ -1,0 +1,84 @@
+// What the readers of each benchmark's output have in common.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "tool/readers/results.h"
+#include "tool/readers/tokenizer.h"
+
+namespace carpool::tool {
+
+class ToolReader {
+ public:
+  explicit ToolReader(ResultBuilder& builder) : builder_(builder) {}
+  ToolReader(const ToolReader&) = delete;
+  ToolReader& operator=(const ToolReader&) = delete;
+  virtual ~ToolReader() = default;
+
+  // Asked of every line. From one that it knows on, the reader gets the lines until another does.
+  virtual bool recognizes(std::string_view text) const = 0;
+  // False for a line that is not the tool's.
+  virtual bool parse_line(const TextLine& line) = 0;
+  virtual void close() = 0;
+
+ protected:
+  ResultBuilder& builder() const { return builder_; }
+
+ private:
+  ResultBuilder& builder_;
+};
+
+// Each is in a file of its name.
+std::unique_ptr<ToolReader> make_osu_reader(ResultBuilder& builder);
+std::unique_ptr<ToolReader> make_imb_reader(ResultBuilder& builder);
+std::unique_ptr<ToolReader> make_npb_reader(ResultBuilder& builder);
+std::unique_ptr<ToolReader> make_ior_reader(ResultBuilder& builder);
+std::unique_ptr<ToolReader> make_nccl_reader(ResultBuilder& builder);
+std::unique_ptr<ToolReader> make_bench_text_reader(ResultBuilder& builder);
+std::unique_ptr<ToolReader> make_bench_json_reader(ResultBuilder& builder);
+
+struct ToolColumn {
+  enum Role : std::uint8_t { other, size, value, slowest_rank, p50, p99, validation, wrong_count };
+
+  Role role = other;
+  double unit = 1;
+};
+
+// Parses the rows under a tool's header, among whatever else the job has printed.
+class RowParser {
+ public:
+  explicit RowParser(ResultBuilder& builder) : builder_(builder) {}
+
+  void open(ResultTable table, std::vector<ToolColumn> columns);
+  // False for a line that is nothing like a row.
+  bool parse_line(const TextLine& line) {
+    return table_ != nullptr && parse_line(line, words_of_row(line.text));
+  }
+  bool parse_line(const TextLine& line, const Cells& cells);
+  void close();
+
+  ResultTable* table() const { return table_; }
+
+  // Empty unless it starts with a number.
+  static Cells words_of_row(std::string_view text);
+
+ private:
+  std::optional<ResultRow> parse_cells(const Cells& cells) const;
+  bool is_cut_off(const TextLine& line, const Cells& cells) const;
+  bool continues_sizes(std::uint64_t size) const;
+  bool parse_end_of(const TextLine& line);
+  bool accepts(const ResultRow& row, const TextLine& line);
+  void note_failed_checks(const TextLine& line, const Cells& cells);
+
+  ResultBuilder& builder_;
+  ResultTable* table_ = nullptr;
+  std::vector<ToolColumn> columns_;
+  std::size_t last_line_ = 0;
+  std::size_t last_decimals_ = 0;
+  std::size_t bad_rows_ = 0;
+};
+
+}  // namespace carpool::tool
