@@ -92,7 +92,7 @@ set(with_sanitizers ranks gpu hostile_host start profiler undisturbed unchanged 
 set(for_one_mpi endings names programs page explain field_inputs simulation delivery layers)
 set(in_parallel page field_inputs simulation delivery layers selection)
 # scripts/test leaves these to scripts/test-long. They take long, or need large packages.
-set(slow faults undisturbed causes names programs page simulation)
+set(slow faults undisturbed causes endings names programs page simulation)
 foreach(suite IN LISTS with_sanitizers for_one_mpi in_parallel slow)
   if(NOT suite IN_LIST suites)
     message(FATAL_ERROR "There is no tests/jobs/test_${suite}.py.")

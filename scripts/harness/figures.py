@@ -15,7 +15,7 @@ TABLES: dict[str, Callable[[Builds], Rows]] = {
     "limit": speeds.against_the_baseline,
     "turns": speeds.synchronisation_on_shared_cores,
     "family": speeds.family,
-    "meetings": speeds.small_collectives,
+    "collectives": speeds.small_collectives,
     "packing": worst_cases.packing,
     "worst": worst_cases.single_calls,
     "communicators": worst_cases.communicators,

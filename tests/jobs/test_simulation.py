@@ -23,9 +23,11 @@ class Simulation(unittest.TestCase):
                 self.assertEqual(simulated["messages_per_node"], planned["messages_per_node"])
                 self.assertTrue(0.7 < planned["seconds"] / simulated["seconds"] < 3, (planned, simulated))
 
-    def test_aggregation_beats_bruck_and_the_direct_exchange_on_small_blocks(self) -> None:
-        # The simulator's own Bruck is a fair baseline only if it sends one message for each doubling.
+    def test_bruck_sends_one_message_a_rank_for_each_doubling(self) -> None:
+        """This checks only the simulator's own Bruck, which is the baseline of the next test."""
         self.assertEqual(Case(12, 1, 8).simulated(BUILD, "bruck")["messages_per_node"], 4)
+
+    def test_aggregation_beats_bruck_and_the_direct_exchange_on_small_blocks(self) -> None:
         case = Case(8, 12, 8)
         carpool = case.simulated(BUILD, "carpool")
         self.assertEqual(carpool["messages_per_node"], case.nodes - 1)
