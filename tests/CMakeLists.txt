@@ -16,11 +16,12 @@ function(add_unit_tests name library level)
 endfunction()
 
 if(NOT CARPOOL_TEST_MPI_ONLY)
-  add_library(cluster STATIC support/cluster.cpp support/phantom.cpp)
+  add_library(cluster STATIC support/cluster.cpp support/synthetic_call.cpp)
   set_target_properties(cluster PROPERTIES UNITY_BUILD ${CARPOOL_ONE_UNIT})
   target_include_directories(cluster PUBLIC .)
   target_link_libraries(cluster PUBLIC carpool_engine)
   add_unit_tests(unit "cluster;carpool_profiler" -O1 common common/sys common/plan runtime/shm runtime/engine
+                 runtime/engine/alltoall runtime/engine/hierarchical
                  runtime/engine/select runtime/profiler/stores runtime/profiler/unwind)
 
   add_library(model_job STATIC support/model_job.cpp)
@@ -64,7 +65,7 @@ endif()
 
 add_subdirectory(jobs)
 
-add_library(rank_support OBJECT support/job.cpp support/trial.cpp)
+add_library(rank_support OBJECT support/job.cpp support/alltoall_call.cpp)
 set_target_properties(rank_support PROPERTIES UNITY_BUILD ${CARPOOL_ONE_UNIT})
 target_include_directories(rank_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(rank_support PUBLIC carpool_common mpi_library GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})

@@ -79,7 +79,7 @@ class Soak(JobCase):
                 self.assertTrue(self.bytes_by("direct") > 0 or policy == "auto")
 
     def test_the_gauges_see_planted_leaks(self) -> None:
-        for name in ("Gauges.SeePlantedLeaks", "Gauges.SeeASteadyLeakInASoak"):
+        for name in ("ResourceUsage.ShowsPlantedLeaks", "ResourceUsage.ShowsASteadyLeakInASoak"):
             self.launch(2, self.with_carpool(fault_tests(name)))
 
 
@@ -238,7 +238,7 @@ class UnequalSettings(JobCase):
         """The middle rank of three has other settings."""
         usual = {"LD_PRELOAD": str(BUILD.library), "CARPOOL_POLICY": "always", **UNEVEN_NODES}
         usual["CARPOOL_SUMMARY_JSON"] = str(self.summary_file)
-        command = fault_tests("Mixture.*")
+        command = fault_tests("RandomWorkload.*")
         parts = [
             (1, with_variables(variables, command)) for variables in (usual, {**usual, **settings}, usual)
         ]

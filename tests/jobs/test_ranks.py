@@ -4,7 +4,7 @@ from harness.jobs import Args, Variables, succeeded
 from job_case import BUILD, JobCase, rank_tests
 
 GENERAL = (
-    "Sweep.*:Datatypes.*:Rules.*:*Errors.*:Intercommunicators.*:Meetings.*:Reductions.*:Forms.*:Pending.*"
+    "Sweep.*:Datatypes.*:Rules.*:*Errors.*:Intercommunicators.*:Hierarchical.*:Reductions.*:Forms.*:Pending.*"
 )
 LITTLE_MEMORY = {"CARPOOL_STAGING": "256K", "CARPOOL_IN_FLIGHT": "1"}
 
@@ -57,7 +57,7 @@ class Ranks(JobCase):
         variables = {"CARPOOL_PRETEND_NODES": "0,1,2,3,4,0", "CARPOOL_FORWARDING": "always"}
         self.launch(6, self.rank_tests("Sweep.*:Datatypes.*:*Errors.*:Forms.*:Pending.*", variables))
         self.assertLessEqual({"alltoall", "alltoallv", "alltoallw"}, self.forwarded())
-        self.launch(6, self.rank_tests("Racing.*", variables, "auto"))
+        self.launch(6, self.rank_tests("Autotuning.*", variables, "auto"))
         self.assertTrue(self.forwarded())
 
     def test_test_hosts(self) -> None:
@@ -75,7 +75,7 @@ class Ranks(JobCase):
     def test_every_call_and_type_passes_verify(self) -> None:
         variables = {"CARPOOL_PRETEND_NODES": "0,0,1", "CARPOOL_VERIFY": "on"}
         # Open MPI by itself hangs in a long gather whose ranks use different types.
-        self.launch(3, self.rank_tests("Sweep.*:Meetings.*:Forms.*:Pending.Mix*-*.*OneRankAlone*", variables))
+        self.launch(3, self.rank_tests("Sweep.*:Hierarchical.*:Forms.*:Pending.Mix*-*.*OneRankAlone*", variables))
         self.assertGreater(self.summary()["verification"]["verified"], 500)
         self.assertEqual(self.summary()["verification"]["differed"], 0)
 
@@ -92,11 +92,11 @@ class Ranks(JobCase):
         self.launch(3, self.rank_tests("Staging.*", {"CARPOOL_PRETEND_NODES": "0,0,1"}))
 
     def test_autotuning(self) -> None:
-        self.launch(5, self.rank_tests("Racing.*", {"CARPOOL_PRETEND_NODES": "0,0,1,1,2"}, "auto"))
+        self.launch(5, self.rank_tests("Autotuning.*", {"CARPOOL_PRETEND_NODES": "0,0,1,1,2"}, "auto"))
         self.assertIn("alltoallv", [entry["operation"] for entry in self.summary()["races"]])
 
     def test_autotuning_beside_threads(self) -> None:
-        self.launch(2, self.rank_tests("ThreadsRacing.*", policy="auto"))
+        self.launch(2, self.rank_tests("ThreadsAutotuning.*", policy="auto"))
 
     def test_reordered_sums(self) -> None:
         for nodes in ("0", "0,1,2,0,1"):

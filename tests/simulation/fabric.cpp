@@ -14,7 +14,7 @@ namespace {
 
 // Slingshot's FI_CXI_RDZV_THRESHOLD.
 constexpr std::int64_t kEagerBytes = 16 * kKiB;
-// SimGrid solves its flows once for all that happens at one time, so ranks act on a grid.
+// SimGrid solves its flows once for all events at the same time, so times are rounded to this tick.
 constexpr double kTick = 0.25e-6;
 constexpr double kLongestUnseenWork = 2e-6;
 
@@ -24,28 +24,28 @@ Network::Request Fabric::Port::send(int rank, MessageClass message_class, const 
   work(0.5 / fabric_.machine_.rank_messages_per_second);
   catch_up();
   ++unfinished_;
-  const Shared transfer = fabric_.match(rank_, rank, message_class, &Transfer::send_ticket);
-  transfer->send_ticket = ++tickets_;
+  const Shared transfer = fabric_.match(rank_, rank, message_class, &Transfer::send_request);
+  transfer->send_request = ++last_request_;
   transfer->sent = message;
   if (transfer->is_eager()) {
     const auto* start = static_cast<const std::byte*>(message.start);
     if (start != nullptr) transfer->eager_copy.assign(start, start + message.count);
-    fabric_.end(rank_, tickets_);
+    fabric_.end(rank_, last_request_);
   }
-  if (transfer->is_eager() || transfer->receive_ticket != 0) fabric_.dispatch(transfer);
-  return tickets_;
+  if (transfer->is_eager() || transfer->receive_request != 0) fabric_.dispatch(transfer);
+  return last_request_;
 }
 
 Network::Request Fabric::Port::receive(int rank, MessageClass message_class, const Message& message) {
   work(0.5 / fabric_.machine_.rank_messages_per_second);
   catch_up();
   ++unfinished_;
-  const Shared transfer = fabric_.match(rank, rank_, message_class, &Transfer::receive_ticket);
-  transfer->receive_ticket = ++tickets_;
+  const Shared transfer = fabric_.match(rank, rank_, message_class, &Transfer::receive_request);
+  transfer->receive_request = ++last_request_;
   transfer->space = message;
   if (transfer->has_arrived) fabric_.finish(*transfer);
-  if (transfer->send_ticket != 0 && !transfer->is_eager()) fabric_.dispatch(transfer);
-  return tickets_;
+  if (transfer->send_request != 0 && !transfer->is_eager()) fabric_.dispatch(transfer);
+  return last_request_;
 }
 
 bool Fabric::Port::poll() {
@@ -58,7 +58,7 @@ void Fabric::Port::work(double seconds) {
   owed_seconds_ += seconds;
   if (owed_seconds_ < kLongestUnseenWork) return;
   catch_up();
-  tell_neighbours();
+  notify_neighbours();
 }
 
 void Fabric::Port::catch_up() {
@@ -70,21 +70,21 @@ void Fabric::Port::catch_up() {
 }
 
 void Fabric::Port::wait() {
-  if (!has_news_) {
+  if (!has_event_) {
     is_waiting_ = true;
-    alarm_->acquire();
+    wake_up_->acquire();
   }
-  has_news_ = false;
+  has_event_ = false;
 }
 
-void Fabric::Port::tell_neighbours() {
+void Fabric::Port::notify_neighbours() {
   const int first = rank_ - rank_ % fabric_.node_size_;
   for (int rank = first; rank < first + fabric_.node_size_; ++rank) fabric_.port(rank).wake();
 }
 
 void Fabric::Port::wake() {
-  has_news_ = true;
-  if (std::exchange(is_waiting_, false)) alarm_->release();
+  has_event_ = true;
+  if (std::exchange(is_waiting_, false)) wake_up_->release();
 }
 
 bool Fabric::Transfer::is_eager() const { return sent.count <= kEagerBytes; }
@@ -124,11 +124,11 @@ std::uint64_t Fabric::messages_of_busiest_node() const {
   return *std::max_element(messages_.begin(), messages_.end());
 }
 
-double Fabric::run(const std::function<void(int)>& part) {
+double Fabric::run(const std::function<void(int)>& work_of_rank) {
   double last_end = 0;
   for (int rank = 0; rank < std::ssize(ports_); ++rank) {
     s4u::Actor::create("rank", card_of(rank).host, [&, rank] {
-      part(rank);
+      work_of_rank(rank);
       port(rank).catch_up();
       last_end = s4u::Engine::get_clock();
     });
@@ -155,47 +155,47 @@ Fabric::Shared Fabric::match(int sender, int receiver, MessageClass message_clas
 
 void Fabric::dispatch(Shared transfer) {
   Card& card = card_of(transfer->sender);
-  if (!card.idle_couriers.empty()) {
-    Courier& courier = *card.idle_couriers.back();
-    card.idle_couriers.pop_back();
-    courier.load = std::move(transfer);
-    return courier.call->release();
+  if (!card.idle_workers.empty()) {
+    Worker& worker = *card.idle_workers.back();
+    card.idle_workers.pop_back();
+    worker.transfer = std::move(transfer);
+    return worker.has_work->release();
   }
-  Courier& courier = couriers_.emplace_back(Courier{std::move(transfer)});
-  s4u::Actor::create("courier", card.host, [this, &card, &courier] {
+  Worker& worker = workers_.emplace_back(Worker{std::move(transfer)});
+  s4u::Actor::create("worker", card.host, [this, &card, &worker] {
     s4u::Actor::self()->daemonize();
     while (true) {
-      carry(*std::exchange(courier.load, nullptr));
-      card.idle_couriers.push_back(&courier);
-      courier.call->acquire();
+      transmit(*std::exchange(worker.transfer, nullptr));
+      card.idle_workers.push_back(&worker);
+      worker.has_work->acquire();
     }
   });
 }
 
-void Fabric::carry(Transfer& transfer) {
+void Fabric::transmit(Transfer& transfer) {
   const auto bytes = static_cast<std::uint64_t>(transfer.sent.count);
   if (transfer.sender / node_size_ == transfer.receiver / node_size_) {
     s4u::this_actor::sleep_for(kSharedMemoryLatency + copying_seconds(static_cast<double>(bytes)));
   } else {
     ++messages_[transfer.sender / node_size_];
-    // The announcement goes there, and the request for the data comes back.
+    // The rendezvous handshake takes a round trip.
     if (!transfer.is_eager()) s4u::this_actor::sleep_for(2 * machine_.latency_seconds);
     card_of(transfer.receiver).mailbox->put(&transfer, bytes);
   }
   transfer.has_arrived = true;
-  if (transfer.receive_ticket != 0) finish(transfer);
+  if (transfer.receive_request != 0) finish(transfer);
 }
 
 void Fabric::finish(const Transfer& transfer) {
   const void* bytes = transfer.is_eager() ? transfer.eager_copy.data() : transfer.sent.start;
   if (bytes != nullptr)
     std::memcpy(transfer.space.start, bytes, std::min(transfer.sent.count, transfer.space.count));
-  if (!transfer.is_eager()) end(transfer.sender, transfer.send_ticket);
-  end(transfer.receiver, transfer.receive_ticket);
+  if (!transfer.is_eager()) end(transfer.sender, transfer.send_request);
+  end(transfer.receiver, transfer.receive_request);
 }
 
-void Fabric::end(int rank, Network::Request ticket) {
-  port(rank).ended_.push_back(ticket);
+void Fabric::end(int rank, Network::Request request) {
+  port(rank).ended_.push_back(request);
   port(rank).wake();
 }
 

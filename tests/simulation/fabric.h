@@ -1,5 +1,5 @@
-// The network seam on SimGrid. Each card has a full-duplex link into a core that never blocks, and flows
-// share links fairly. Every rank is an actor with a core of its own, whose work is charged by the clock.
+// Network on SimGrid. Each card has a full-duplex link to a non-blocking switch, and flows share links
+// fairly. Every rank is an actor with a core of its own, whose work advances the simulated clock.
 #pragma once
 
 #include <deque>
@@ -28,16 +28,16 @@ class Fabric : NonMovable {
     // A message with no address takes its time and carries nothing.
     Request send(int rank, MessageClass message_class, const Message& message) override;
     Request receive(int rank, MessageClass message_class, const Message& message) override;
-    bool test(Request ticket) override { return std::erase(seen_, ticket) > 0; }
+    bool test(Request request) override { return std::erase(seen_, request) > 0; }
     bool has_transfers() const override { return unfinished_ > 0; }
     bool poll() override;
 
-    // Short work adds up, and passes on the clock before anything leaves the rank.
+    // Short work accumulates, and advances the clock before anything leaves the rank.
     void work(double seconds);
     void catch_up();
-    // Until a transfer has ended, or a neighbour has worked, since the last wait.
+    // Blocks unless a transfer has completed, or a neighbour has worked, since the last wait.
     void wait();
-    void tell_neighbours();
+    void notify_neighbours();
 
    private:
     friend class Fabric;
@@ -46,14 +46,14 @@ class Fabric : NonMovable {
 
     Fabric& fabric_;
     int rank_;
-    Request tickets_ = 0;
+    Request last_request_ = 0;
     std::size_t unfinished_ = 0;
     std::vector<Request> ended_;
     std::vector<Request> seen_;
     double owed_seconds_ = 0;
-    bool has_news_ = false;
+    bool has_event_ = false;
     bool is_waiting_ = false;
-    simgrid::s4u::SemaphorePtr alarm_ = simgrid::s4u::Semaphore::create(0);
+    simgrid::s4u::SemaphorePtr wake_up_ = simgrid::s4u::Semaphore::create(0);
   };
 
   Fabric(const Machine& machine, int nodes, int node_size);
@@ -62,15 +62,15 @@ class Fabric : NonMovable {
   double copying_seconds(double bytes) const;
   std::uint64_t messages_of_busiest_node() const;
 
-  // Each rank is an actor that does this. Gives the time at which the last has ended.
-  double run(const std::function<void(int rank)>& part);
+  // Runs this on an actor for each rank. Returns the time at which the last one ended.
+  double run(const std::function<void(int rank)>& work_of_rank);
 
  private:
   struct Transfer {
     int sender;
     int receiver;
-    Network::Request send_ticket = 0;  // Zero until it is posted.
-    Network::Request receive_ticket = 0;
+    Network::Request send_request = 0;  // Zero until it is posted.
+    Network::Request receive_request = 0;
     Message sent{};
     Message space{};
     Bytes eager_copy{};
@@ -80,23 +80,23 @@ class Fabric : NonMovable {
   };
   using Shared = std::shared_ptr<Transfer>;
 
-  struct Courier {
-    Shared load;
-    simgrid::s4u::SemaphorePtr call = simgrid::s4u::Semaphore::create(0);
+  struct Worker {
+    Shared transfer;
+    simgrid::s4u::SemaphorePtr has_work = simgrid::s4u::Semaphore::create(0);
   };
 
-  // SimGrid's own transfers between two hosts each take a search through all that are under way.
+  // Transfers go through mailboxes, since SimGrid's host-to-host ones each search all that are under way.
   struct Card {
     simgrid::s4u::Host* host;
     simgrid::s4u::Mailbox* mailbox;
-    std::vector<Courier*> idle_couriers{};
+    std::vector<Worker*> idle_workers{};
   };
 
   Shared match(int sender, int receiver, MessageClass message_class, Network::Request Transfer::*side);
   void dispatch(Shared transfer);
-  void carry(Transfer& transfer);
+  void transmit(Transfer& transfer);
   void finish(const Transfer& transfer);
-  void end(int rank, Network::Request ticket);
+  void end(int rank, Network::Request request);
   Card& card_of(int rank);
 
   Machine machine_;
@@ -105,7 +105,7 @@ class Fabric : NonMovable {
   std::vector<Card> cards_;
   std::deque<Port> ports_;
   std::map<std::tuple<int, int, MessageClass>, std::list<Shared>> unmatched_;
-  std::deque<Courier> couriers_;
+  std::deque<Worker> workers_;
   std::vector<std::uint64_t> messages_;  // By node.
 };
 

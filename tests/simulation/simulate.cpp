@@ -13,7 +13,7 @@
 #include "runtime/engine/team.h"
 #include "simulation/fabric.h"
 #include "support/cluster.h"
-#include "support/phantom.h"
+#include "support/synthetic_call.h"
 #include "tool/model/machine_file.h"
 #include "tool/model/traffic_model.h"
 
@@ -31,27 +31,27 @@ struct Job {
   int ranks() const { return nodes * node_size; }
 };
 
-// The seam to the user's blocks shows when a rank works. What it does besides is spread over its reads.
-class TimedPhantom final : public Phantom {
+// Charges a rank's work whenever it accesses the user's blocks. Its other work is spread over its reads.
+class TimedCall final : public SyntheticCall {
  public:
-  TimedPhantom(int rank, std::span<const Block> blocks, Fabric& fabric, const NodeCounts& counts)
-      : Phantom(rank, blocks, blocks, true),
+  TimedCall(int rank, std::span<const Block> blocks, Fabric& fabric, const NodeCounts& counts)
+      : SyntheticCall(rank, blocks, blocks, true),
         fabric_(fabric),
         port_(fabric.port(rank)),
         copies_of_read_(counts.is_forwarded ? 2 : 1),
-        roll_seconds_(kRollSeconds * static_cast<double>(counts.steps) / static_cast<double>(blocks.size())) {
-  }
+        control_seconds_(kStepControlSeconds * static_cast<double>(counts.steps) /
+                         static_cast<double>(blocks.size())) {}
 
  private:
   void have_copied(std::size_t bytes, bool is_read) const override {
     const double copy = kBlockSeconds + fabric_.copying_seconds(static_cast<double>(bytes));
-    port_.work(is_read ? copies_of_read_ * copy + roll_seconds_ : copy);
+    port_.work(is_read ? copies_of_read_ * copy + control_seconds_ : copy);
   }
 
   const Fabric& fabric_;
   Fabric::Port& port_;
   double copies_of_read_;
-  double roll_seconds_;
+  double control_seconds_;
 };
 
 void run_task(Task& task, Fabric::Port& port) {
@@ -61,7 +61,7 @@ void run_task(Task& task, Fabric::Port& port) {
       port.wait();
     } else {
       port.catch_up();
-      port.tell_neighbours();
+      port.notify_neighbours();
     }
   }
 }
@@ -79,9 +79,9 @@ double time_library(const Job& job, Settings settings, Fabric& fabric) {
   int right = 0;
   const double seconds = fabric.run([&](int rank) {
     Team team(std::get<TeamConfig>(outcomes[rank]), settings, fabric.port(rank));
-    TimedPhantom part(rank, blocks, fabric, counts);
-    run_task(team.start_exchange(part.call()), fabric.port(rank));
-    right += part.is_right() ? 1 : 0;
+    TimedCall rank_call(rank, blocks, fabric, counts);
+    run_task(team.start_exchange(rank_call.call()), fabric.port(rank));
+    right += rank_call.is_right() ? 1 : 0;
   });
   if (right != job.ranks()) throw Error("a rank has wrong bytes");
   return seconds;
@@ -99,10 +99,10 @@ double time_bruck(const Job& job, Fabric& fabric) {
       const int blocks = ranks / (2 * distance) * distance + std::max(0, ranks % (2 * distance) - distance);
       const Message message{nullptr, static_cast<std::int64_t>(blocks * job.block_bytes)};
       port.work(blocks * copy);
-      for (const Network::Request ticket :
+      for (const Network::Request request :
            {port.receive((rank + ranks - distance) % ranks, MessageClass::direct, message),
             port.send((rank + distance) % ranks, MessageClass::direct, message)}) {
-        for (port.poll(); !port.test(ticket); port.poll()) port.wait();
+        for (port.poll(); !port.test(request); port.poll()) port.wait();
       }
       port.work(blocks * copy);
     }
@@ -120,7 +120,7 @@ void simulate(std::span<char*> words) {
   Settings settings = checked_settings_from_environment();
   if (way == pairs) settings.bundle_limit = 0;
 
-  const simgrid::s4u::Engine team("simulate");
+  const simgrid::s4u::Engine engine("simulate");
   xbt_log_control_set("root.threshold:warning");
   // The default model is one of TCP.
   for (const char* choice : {"network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:0",

@@ -9,12 +9,12 @@ namespace carpool::testing {
 
 constexpr std::byte kUntouched{0xa5};
 
-// Blocks of elements in one buffer. Listed ones lie in reverse order, with gaps.
-// The MPI's own MPI_Unpack lays out their bytes.
+// A buffer with a block for each peer. With displacements, the blocks lie in reverse order, with gaps. The
+// MPI's own MPI_Unpack lays out their bytes.
 class Array {
  public:
   Array(MPI_Datatype type, const std::vector<std::size_t>& block_bytes, bool listed)
-      : counts(block_bytes.size()), places(block_bytes.size()), type_(type) {
+      : counts(block_bytes.size()), displacements(block_bytes.size()), type_(type) {
     MPI_Type_size(type, &size_);
     MPI_Aint lower = 0;
     MPI_Aint span = 0;
@@ -24,7 +24,7 @@ class Array {
     for (std::size_t turn = 0; turn < block_bytes.size(); ++turn) {
       const std::size_t peer = listed ? block_bytes.size() - 1 - turn : turn;
       counts[peer] = static_cast<int>(block_bytes[peer] / size_);
-      places[peer] = elements;
+      displacements[peer] = elements;
       elements += counts[peer] + (listed ? 1 : 0);
     }
     const MPI_Aint margin = std::abs(lower) + span + 16;
@@ -40,12 +40,12 @@ class Array {
     int position = 0;
     if (packed.empty()) return;
     MPI_Unpack(packed.data(), static_cast<int>(packed.size()), &position,
-               &bytes[origin_ + places[peer] * extent_], counts[peer], type_, MPI_COMM_SELF);
+               &bytes[origin_ + displacements[peer] * extent_], counts[peer], type_, MPI_COMM_SELF);
   }
 
   Bytes bytes;
   std::vector<int> counts;
-  std::vector<int> places;
+  std::vector<int> displacements;
 
  private:
   MPI_Datatype type_;

@@ -10,9 +10,10 @@ namespace carpool::testing {
 
 using namespace runtime;
 
-NodeKeys nodes_of(const std::vector<int>& node_size) {
+NodeKeys nodes_of(const std::vector<int>& node_sizes) {
   NodeKeys keys;
-  for (std::size_t node = 0; node < node_size.size(); ++node) keys.insert(keys.end(), node_size[node], node);
+  for (std::size_t node = 0; node < node_sizes.size(); ++node)
+    keys.insert(keys.end(), node_sizes[node], node);
   return keys;
 }
 
@@ -32,23 +33,23 @@ std::size_t heap_bytes() { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 Cluster::Cluster(NodeKeys nodes, Settings settings, int present)
     : nodes_(std::move(nodes)), settings_(std::move(settings)) {
   while (ranks() < (present > 0 ? present : std::ssize(nodes_)))
-    node_context_.emplace_back(settings_, segments_);
+    node_contexts_.emplace_back(settings_, segments_);
 }
 
 std::vector<std::variant<TeamConfig, Reason>> Cluster::set_up() {
   std::deque<SetUp> set_ups;
-  std::vector<Offer> offers(nodes_.size());
-  std::vector<Answer> answers(nodes_.size());
+  std::vector<Offer> addresses(nodes_.size());
+  std::vector<Answer> statuses(nodes_.size());
   for (int rank = 0; rank < std::ssize(nodes_); ++rank) {
-    offers[rank] =
-        rank < ranks() ? set_ups.emplace_back(node_context(rank), rank).offer(0, 0) : offers[rank % ranks()];
-    offers[rank].node_key = nodes_[rank];
+    addresses[rank] = rank < ranks() ? set_ups.emplace_back(node_context(rank), rank).offer(0, 0)
+                                     : addresses[rank % ranks()];
+    addresses[rank].node_key = nodes_[rank];
   }
   for (int rank = 0; rank < std::ssize(nodes_); ++rank)
-    answers[rank] = rank < ranks() ? set_ups[rank].answer(offers) : answers[rank % ranks()];
+    statuses[rank] = rank < ranks() ? set_ups[rank].answer(addresses) : statuses[rank % ranks()];
   std::vector<std::variant<TeamConfig, Reason>> outcomes;
   outcomes.reserve(set_ups.size());
-  for (SetUp& set_up : set_ups) outcomes.push_back(set_up.conclude(answers));
+  for (SetUp& set_up : set_ups) outcomes.push_back(set_up.conclude(statuses));
   return outcomes;
 }
 

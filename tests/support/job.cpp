@@ -28,6 +28,12 @@ int size_of(MPI_Comm comm) {
   return size;
 }
 
+MPI_Comm dup_of_world() {
+  MPI_Comm comm{};
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  return comm;
+}
+
 bool has_progress_hook() {
   return function_of_the_mpi("opal_progress_register") != nullptr ||
          function_of_the_mpi("PMPIX_Async_start") != nullptr;

@@ -12,11 +12,12 @@ using namespace bench;
 
 int rank_in(MPI_Comm comm = MPI_COMM_WORLD);
 int size_of(MPI_Comm comm = MPI_COMM_WORLD);
+MPI_Comm dup_of_world();
 
 // Without one, the nonblocking and persistent calls pass through.
 bool has_progress_hook();
 
-// Commits a type and frees it in the end.
+// A committed datatype, which is freed at the end of the scope.
 class Type {
  public:
   template <typename Constructor, typename... Arguments>

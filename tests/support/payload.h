@@ -44,7 +44,7 @@ struct Sizes {
     const std::uint64_t draw = in_place
                                    ? pair_seed(~seed, std::min(sender, receiver), std::max(sender, receiver))
                                    : pair_seed(~seed, sender, receiver);
-    // Every magnitude is about as likely, so that one call takes all the roads.
+    // Every magnitude is about equally likely, so that one call uses all protocols.
     const std::size_t any = (draw >> 16U) % ((largest >> draw % 12) + 1);
     switch (spread) {
       case Spread::equal: return largest;

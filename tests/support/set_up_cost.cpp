@@ -5,7 +5,7 @@
 
 #include "runtime/engine/team.h"
 #include "support/cluster.h"
-#include "support/wire.h"
+#include "support/in_process_network.h"
 
 int main(int argc, char** argv) try {
   using namespace carpool;
@@ -13,14 +13,14 @@ int main(int argc, char** argv) try {
   if (argc != 3) throw std::runtime_error("usage: set_up_cost NODES PPN");
   const int node_size = std::stoi(argv[2]);
   Cluster cluster(nodes_of(std::vector(std::stoi(argv[1]), node_size)), default_settings(), node_size);
-  Wire wire;
-  Wire::End network(wire, 0);
+  InProcessNetwork in_process;
+  InProcessNetwork::Endpoint network(in_process, 0);
   const std::size_t before = heap_bytes();
   const auto start = std::chrono::steady_clock::now();
   const auto outcomes = cluster.set_up();
-  std::deque<Team> fleets;
+  std::deque<Team> teams;
   for (const auto& outcome : outcomes)
-    fleets.emplace_back(std::get<TeamConfig>(outcome), cluster.settings(), network);
+    teams.emplace_back(std::get<TeamConfig>(outcome), cluster.settings(), network);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   std::cout << time.count() / node_size << ' ' << (heap_bytes() - before) / node_size << '\n';
 } catch (const std::exception& error) {

@@ -6,15 +6,16 @@
 namespace carpool {
 namespace {
 
-// The smallest region still bundles blocks of this size.
+// Blocks of this size are bundled even in the smallest region.
 constexpr std::size_t kAlwaysBundledBytes = 256;
 
 // On shared cores every further leader is one more rank that polls.
-constexpr int kLocalRanksForEachSharedLeader = 16;
+constexpr int kRanksPerLeaderOnSharedCores = 16;
 
-std::size_t fragment_holding(int rows, int node_size, std::size_t block_bytes) {
-  const std::size_t row = row_bytes(node_size, static_cast<std::size_t>(node_size) * block_bytes, false);
-  return round_up(sizeof(FragmentHeader) + static_cast<std::size_t>(rows) * row, kCacheLine);
+std::size_t fragment_holding(int records, int node_size, std::size_t block_bytes) {
+  const std::size_t record =
+      record_bytes(node_size, static_cast<std::size_t>(node_size) * block_bytes, false);
+  return round_up(sizeof(FragmentHeader) + static_cast<std::size_t>(records) * record, kCacheLine);
 }
 
 std::size_t affordable_fragment(const Layout& layout, int node, std::span<const std::size_t> region_room,
@@ -44,7 +45,7 @@ BundlePlan plan_bundles(const Layout& layout, std::span<const std::size_t> regio
   const std::size_t least_limit = std::min(wanted_block_limit, kAlwaysBundledBytes);
   fragment = std::max(fragment, fragment_holding(1, node_size, std::max(least_limit, kAnnouncementBytes)));
 
-  const std::size_t payload = fragment - sizeof(FragmentHeader) - row_bytes(node_size, 0, false);
+  const std::size_t payload = fragment - sizeof(FragmentHeader) - record_bytes(node_size, 0, false);
   const std::size_t fitting_limit = std::max(payload / static_cast<std::size_t>(node_size), least_limit);
   return {fragment, std::min(wanted_block_limit, fitting_limit)};
 }
@@ -54,17 +55,16 @@ int channels_of(const Layout& layout, int node) {
 }
 
 int leaders_of(const Layout& layout, int node, bool shares_cores) {
-  const int node_size = layout.node_size(node);
-  return shares_cores ? std::max(1, node_size / kLocalRanksForEachSharedLeader) : node_size;
+  const int ranks = layout.node_size(node);
+  return shares_cores ? std::max(1, ranks / kRanksPerLeaderOnSharedCores) : ranks;
 }
 
 std::vector<int> fragment_hosts(const Layout& layout, int node, std::span<const std::size_t> region_room) {
   const std::span<const int> members = layout.members(node);
   std::vector<int> roomiest_first(members.size());
   std::iota(roomiest_first.begin(), roomiest_first.end(), 0);
-  std::stable_sort(roomiest_first.begin(), roomiest_first.end(), [&](int one, int other) {
-    return region_room[members[one]] > region_room[members[other]];
-  });
+  std::ranges::stable_sort(roomiest_first, std::greater{},
+                           [&](int one) { return region_room[members[one]]; });
 
   std::vector<int> hosts(2 * static_cast<std::size_t>(channels_of(layout, node)));
   for (std::size_t index = 0; index < hosts.size(); ++index)
@@ -72,12 +72,12 @@ std::vector<int> fragment_hosts(const Layout& layout, int node, std::span<const 
   return hosts;
 }
 
-int destination_of_trip(int trip, int node, int nodes) {
-  const int idle_step = step_of_pair(node, node, nodes);
-  return partner_in_step(trip < idle_step ? trip : trip + 1, node, nodes);
+int peer_of_step(int step, int node, int nodes) {
+  const int self_step = step_of_pair(node, node, nodes);
+  return partner_in_step(step < self_step ? step : step + 1, node, nodes);
 }
 
-int trip_between(int from, int to, int nodes) {
+int step_between(int from, int to, int nodes) {
   const int step = step_of_pair(from, to, nodes);
   return step < step_of_pair(from, from, nodes) ? step : step - 1;
 }

@@ -1,6 +1,6 @@
-// With very many nodes, a trip to each costs more than its tiny bundle. The nodes then form about sqrt(nodes)
-// districts. A block rides in a bundle to an agent in its own district, which forwards all that the district
-// has for that receiver in one message.
+// The 2D grid all-to-all (Kale, Kumar and Varadarajan, 2003). With very many nodes, the latency of a step for
+// each outweighs the tiny bundles. So the nodes form about sqrt(nodes) rows. A block first goes to a proxy in
+// the sender's row, which forwards all of that row's blocks for the receiver as one message.
 #pragma once
 
 #include <cstddef>
@@ -16,49 +16,49 @@
 
 namespace carpool {
 
-// Runs of nodes, whose lengths differ by one at most. A member is a rank's index in its district.
-class Districts {
+// Rows are ranges of nodes, whose lengths differ by one at most. A rank's column is its index in its row.
+class Grid {
  public:
-  explicit Districts(const Layout& layout);
+  explicit Grid(const Layout& layout);
 
-  int count() const { return count_; }
-  int first_node(int district) const;
-  int of_node(int node) const;
-  NodeRange around(int node) const { return {first_node(of_node(node)), first_node(of_node(node) + 1)}; }
-  std::span<const int> ranks(int district) const {
-    return layout_.members(first_node(district), first_node(district + 1));
+  int rows() const { return rows_; }
+  int first_node(int row) const;
+  int row_of_node(int node) const;
+  NodeRange row_around(int node) const {
+    return {first_node(row_of_node(node)), first_node(row_of_node(node) + 1)};
   }
-  int of_rank(int rank) const { return of_node(layout_.node_of(rank)); }
-  int member_of(int rank) const {
-    return layout_.place_of(rank) - layout_.place_of(ranks(of_rank(rank)).front());
+  std::span<const int> ranks(int row) const { return layout_.members(first_node(row), first_node(row + 1)); }
+  int row_of_rank(int rank) const { return row_of_node(layout_.node_of(rank)); }
+  int column_of(int rank) const {
+    return layout_.place_of(rank) - layout_.place_of(ranks(row_of_rank(rank)).front());
   }
-  int size(int district) const { return static_cast<int>(ranks(district).size()); }
+  int size(int row) const { return static_cast<int>(ranks(row).size()); }
   int largest_size() const;
 
-  // Each member is the agent for its counterpart in every district. Those with none in `district` are dealt
-  // out among its members in turn, and follow in further rounds.
-  int rounds_of(int district) const;
-  // Whom each member serves in each round: by member and then by round, and kNobody in the gaps.
-  std::vector<int> receivers_of(int district) const;
-  int receivers_abroad(int agent) const;
-  int agent_for(int rank, int district) const;
+  // The most receivers that a proxy in this row serves. It serves the rank in its own column of every row.
+  // Ranks in columns that this row lacks are assigned to its proxies round-robin.
+  int fan_out(int row) const;
+  // fan_out(row) receivers for each column in turn, padded with kNobody.
+  std::vector<int> receivers_of(int row) const;
+  int remote_receivers(int proxy) const;
+  int proxy_for(int rank, int row) const;
 
   static constexpr int kNobody = -1;
 
  private:
-  int without_counterpart(int district, int end_district) const;
+  int ranks_in_missing_columns(int row, int end_row) const;
 
   const Layout& layout_;
-  int count_;
+  int rows_;
 };
 
-// Forwarded blocks lie in slots of one size. Where they differ, a slot starts with a byte for the length.
+// Forwarded blocks are padded to slots of one size. If block sizes differ, a slot starts with a length byte.
 constexpr std::size_t kLargestSlot = UINT8_MAX;
 constexpr std::size_t slot_for(std::size_t largest_block, bool are_equal) {
   return largest_block + (are_equal ? 0 : 1);
 }
 
-// The largest slot that fits the staging memory and, unless forwarding is forced, gains. Zero if none does.
+// The largest slot that fits the staging memory and, unless forwarding is forced, saves time. Else zero.
 std::size_t largest_forwarded_slot(const Layout& layout, const BundlePlan& bundles, Staging staging,
                                    Policy forwarding);
 

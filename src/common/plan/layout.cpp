@@ -7,19 +7,19 @@
 namespace carpool {
 
 Layout::Layout(std::span<const std::uint64_t> node_keys)
-    : node_of_(node_keys.size()), place_of_(node_keys.size()), rank_at_(node_keys.size()) {
+    : node_of_(node_keys.size()), index_of_(node_keys.size()), rank_at_(node_keys.size()) {
   std::unordered_map<std::uint64_t, int> node_of_key;
   for (int rank = 0, node = 0; rank < ranks(); ++rank) {
     if (rank == 0 || node_keys[rank] != node_keys[rank - 1])
       node = node_of_key.try_emplace(node_keys[rank], nodes()).first->second;
-    if (node == nodes()) first_places_.push_back(0);
+    if (node == nodes()) first_indices_.push_back(0);
     node_of_[rank] = node;
-    place_of_[rank] = first_places_[node + 1]++;
+    index_of_[rank] = first_indices_[node + 1]++;
   }
-  largest_node_size_ = *std::max_element(first_places_.begin(), first_places_.end());
-  std::partial_sum(first_places_.begin(), first_places_.end(), first_places_.begin());
+  largest_node_size_ = *std::ranges::max_element(first_indices_);
+  std::partial_sum(first_indices_.begin(), first_indices_.end(), first_indices_.begin());
   for (int rank = 0; rank < ranks(); ++rank)
-    rank_at_[place_of_[rank] += first_places_[node_of_[rank]]] = rank;
+    rank_at_[index_of_[rank] += first_indices_[node_of_[rank]]] = rank;
 }
 
 }  // namespace carpool

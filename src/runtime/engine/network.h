@@ -9,17 +9,17 @@ namespace carpool::runtime {
 struct Message {
   void* start = nullptr;
   std::int64_t count = 0;
-  const void* element_type = nullptr;  // Known to the buffer and the network alone. Null: bytes.
+  const void* element_type = nullptr;  // Opaque to the algorithms. Null means bytes.
 
   static Message of(std::span<std::byte> bytes) {
     return {bytes.data(), static_cast<std::int64_t>(bytes.size())};
   }
 };
 
-// Between two ranks, the messages of one message class match in order.
+// Between two ranks, messages of the same class match in order.
 enum class MessageClass : std::uint8_t { bundle, direct, meeting };
 
-// The seam to whatever moves bytes between nodes, for one communicator.
+// Point-to-point messages within one team.
 class Network {
  public:
   using Request = int;
@@ -27,12 +27,12 @@ class Network {
   virtual Request send(int rank, MessageClass message_class, const Message& message) = 0;
   virtual Request receive(int rank, MessageClass message_class, const Message& message) = 0;
 
-  // True once, when a poll has seen the transfer end. The ticket is then void.
-  virtual bool test(Request ticket) = 0;
+  // True once a poll has seen the transfer complete. The request is then freed.
+  virtual bool test(Request request) = 0;
 
   virtual bool has_transfers() const = 0;
 
-  // Moves our transfers on, and the program's own. True if one of ours ended.
+  // Progresses Carpool's transfers and the program's own. True if one of Carpool's completed.
   virtual bool poll() = 0;
 
  protected:

@@ -13,7 +13,7 @@
 
 namespace carpool::runtime {
 
-// The ranks of one communicator on one node, and the memory that they have leased together.
+// A team's ranks on one node, and their regions.
 class NodeGroup : NonMovable {
  public:
   struct Member {
@@ -31,10 +31,10 @@ class NodeGroup : NonMovable {
     region_->share_among(node_size());
   }
 
-  // Freeing a communicator waits for nobody: each region returns when the last of us has left it.
+  // Freeing a communicator does not synchronise. A region is reclaimed once all local ranks have detached.
   ~NodeGroup() {
     for (int local_rank = 0; local_rank < node_size(); ++local_rank)
-      control(local_rank).header.departures.fetch_add(1, std::memory_order_release);
+      control(local_rank).header.detached.fetch_add(1, std::memory_order_release);
   }
 
   int node_size() const { return map_.node_size; }
@@ -48,9 +48,9 @@ class NodeGroup : NonMovable {
     return *reinterpret_cast<RegionControl*>(members_[local_rank].region);
   }
 
-  Cell& cell(int sender, int receiver, std::uint64_t call) const {
-    auto* cells = reinterpret_cast<Cell*>(members_[sender].region + RegionMap::cells());
-    return cells[call % 2 * static_cast<std::size_t>(node_size()) + static_cast<std::size_t>(receiver)];
+  Mailbox& mailbox(int sender, int receiver, std::uint64_t call) const {
+    auto* mailboxes = reinterpret_cast<Mailbox*>(members_[sender].region + RegionMap::mailboxes());
+    return mailboxes[call % 2 * static_cast<std::size_t>(node_size()) + static_cast<std::size_t>(receiver)];
   }
 
   std::byte* fragment(int host_local_rank, std::size_t index) const {
@@ -58,7 +58,7 @@ class NodeGroup : NonMovable {
   }
 
   std::byte* slot_ring(int local_rank) const { return members_[local_rank].region + map_.slot_ring(); }
-  std::byte* board() const { return members_.front().region + map_.board(); }
+  std::byte* board() const { return members_.front().region + map_.result_buffer(); }
 
  private:
   std::vector<Member> members_;

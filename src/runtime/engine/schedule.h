@@ -8,20 +8,20 @@
 
 namespace carpool::runtime {
 
-// A node's trips, the same in every call.
+// The order of a node's steps, which is the same in every call.
 struct Schedule {
-  struct Trip {
-    std::span<const int> ranks;  // Of the node at the other end.
-    ByLeaderCount far_leaders;   // The rank that carries there.
+  struct Step {
+    std::span<const int> ranks;  // Those of the peer node.
+    ByLeaderCount peer_leaders;
   };
 
-  using Trips = std::span<const Trip>;  // Trip t takes channel t % channels.
+  using Steps = std::span<const Step>;  // Step s uses channel s % channels.
 
   BundlePlan plan;
   std::size_t slot_limit = 0;  // Zero: nothing is forwarded.
   std::vector<Channel> channels{};
-  std::vector<Trip> trips{};
-  std::vector<Trip> district_trips{};  // Those of a forwarded call.
+  std::vector<Step> steps{};
+  std::vector<Step> row_steps{};  // Within the grid row, for a forwarded call.
 };
 
 }  // namespace carpool::runtime

@@ -10,42 +10,41 @@
 namespace carpool::runtime {
 namespace {
 
-template <typename Record>
-Reason first_failure(std::span<const Record> records) {
-  for (const Record& record : records) {
-    if (record.failure != Reason::none) return record.failure;
+template <typename Gathered>
+Reason first_failure(std::span<const Gathered> gathered) {
+  for (const Gathered& one : gathered) {
+    if (one.failure != Reason::none) return one.failure;
   }
   return Reason::none;
 }
 
-ByLeaderCount leaders_agreed(const Layout& layout, int node, std::span<const Answer> answers) {
+ByLeaderCount leader_counts(const Layout& layout, int node, std::span<const Answer> statuses) {
   const std::span<const int> ranks = layout.members(node);
-  const auto sharing =
-      std::count_if(ranks.begin(), ranks.end(), [&](int rank) { return answers[rank].shares_core; });
+  const auto sharing = std::ranges::count_if(ranks, [&](int rank) { return statuses[rank].shares_core; });
   const bool shares_cores = 2 * sharing >= layout.node_size(node);
   return {{leaders_of(layout, node, shares_cores), leaders_of(layout, node, !shares_cores)}};
 }
 
-ByLeaderCount local_ranks_carrying(int channel, ByLeaderCount leaders) {
+ByLeaderCount leaders_of_channel(int channel, ByLeaderCount leaders) {
   for (int& local_rank : leaders.values) local_rank = channel % local_rank;
   return leaders;
 }
 
-std::vector<Schedule::Trip> trips_among(NodeRange range, int node, const Layout& layout,
-                                        std::span<const Answer> answers) {
+std::vector<Schedule::Step> steps_among(NodeRange range, int node, const Layout& layout,
+                                        std::span<const Answer> statuses) {
   const int nodes = range.end - range.first;
-  std::vector<Schedule::Trip> trips;
-  trips.reserve(nodes - 1);
-  for (int trip = 0; trip < nodes - 1; ++trip) {
-    const int far_node = range.first + destination_of_trip(trip, node - range.first, nodes);
-    const int far_channel =
-        trip_between(far_node - range.first, node - range.first, nodes) % channels_of(layout, far_node);
-    const std::span<const int> ranks = layout.members(far_node);
-    ByLeaderCount far_leaders = local_ranks_carrying(far_channel, leaders_agreed(layout, far_node, answers));
-    for (int& leader : far_leaders.values) leader = ranks[leader];
-    trips.push_back({ranks, far_leaders});
+  std::vector<Schedule::Step> steps;
+  steps.reserve(nodes - 1);
+  for (int step = 0; step < nodes - 1; ++step) {
+    const int peer_node = range.first + peer_of_step(step, node - range.first, nodes);
+    const int peer_channel =
+        step_between(peer_node - range.first, node - range.first, nodes) % channels_of(layout, peer_node);
+    const std::span<const int> ranks = layout.members(peer_node);
+    ByLeaderCount peer_leaders = leaders_of_channel(peer_channel, leader_counts(layout, peer_node, statuses));
+    for (int& leader : peer_leaders.values) leader = ranks[leader];
+    steps.push_back({ranks, peer_leaders});
   }
-  return trips;
+  return steps;
 }
 
 }  // namespace
@@ -68,26 +67,26 @@ Offer SetUp::offer(std::uint64_t node_key, std::size_t earlier_teams) {
   return {node_key, arena_->segment().name(), arena_->region_room(), earlier_teams};
 }
 
-Answer SetUp::answer(std::span<const Offer> offers) {
-  if (const Reason failure = first_failure(offers); failure != Reason::none) return {0, failure};
+Answer SetUp::answer(std::span<const Offer> addresses) {
+  if (const Reason failure = first_failure(addresses); failure != Reason::none) return {0, failure};
 
   std::vector<std::uint64_t> node_keys;
   std::vector<std::size_t> region_room;
   std::size_t earlier_teams = 0;
-  for (const Offer& offer : offers) {
-    earlier_teams = std::max(earlier_teams, offer.earlier_teams);
-    node_keys.push_back(offer.node_key);
-    region_room.push_back(offer.region_room);
+  for (const Offer& address : addresses) {
+    earlier_teams = std::max(earlier_teams, address.earlier_teams);
+    node_keys.push_back(address.node_key);
+    region_room.push_back(address.region_room);
   }
   const Settings& settings = node_context_.settings();
   layout_ = std::make_unique<Layout>(node_keys);
   plan_ = plan_bundles(*layout_, region_room, {settings.staging_bytes}, settings.bundle_limit);
-  hierarchy_ = plan_hierarchy(*layout_, {settings.staging_bytes},
-                              *std::min_element(region_room.begin(), region_room.end()), earlier_teams);
+  hierarchy_ = plan_hierarchy(*layout_, {settings.staging_bytes}, *std::ranges::min_element(region_room),
+                              earlier_teams);
   if (plan_.fragment_bytes > 0)
     fragment_hosts_ = fragment_hosts(*layout_, layout_->node_of(rank_), region_room);
 
-  Reason failure = attach_neighbours(offers);
+  Reason failure = attach_neighbours(addresses);
   if (failure == Reason::none) failure = take_region();
   if (failure != Reason::none) return {0, failure};
 
@@ -99,10 +98,10 @@ Answer SetUp::answer(std::span<const Offer> offers) {
           settings.single_copy && can_read_neighbours(), node_context_.cores().shared()};
 }
 
-Reason SetUp::attach_neighbours(std::span<const Offer> offers) {
+Reason SetUp::attach_neighbours(std::span<const Offer> addresses) {
   try {
     for (const int rank : neighbours())
-      segments_.push_back(&node_context_.segments().attach(offers[rank].segment));
+      segments_.push_back(&node_context_.segments().attach(addresses[rank].segment));
     return Reason::none;
   } catch (const Error&) {
     return Reason::no_access;
@@ -112,73 +111,72 @@ Reason SetUp::attach_neighbours(std::span<const Offer> offers) {
 Reason SetUp::take_region() {
   const RegionMap map = region_map();
   const int local_rank = layout_->local_rank_of(rank_);
-  const auto hosted =
-      static_cast<std::size_t>(std::count(fragment_hosts_.begin(), fragment_hosts_.end(), local_rank));
+  const auto hosted = static_cast<std::size_t>(std::ranges::count(fragment_hosts_, local_rank));
   Arena::Grant grant = arena_->try_region(map.fragment(local_rank, hosted));
   if (!grant.region) return grant.refusal;
   region_ = std::move(grant.region);
 
   std::byte* start = arena_->segment().at(region_->offset());
   std::memset(start + sizeof(RegionHeader), 0, map.slot_ring() + SlotRing::kFlagBytes - sizeof(RegionHeader));
-  if (map.has_result_buffer(local_rank)) std::memset(start + map.board(), 0, SlotRing::kFlagBytes);
+  if (map.has_result_buffer(local_rank)) std::memset(start + map.result_buffer(), 0, SlotRing::kFlagBytes);
   for (std::size_t index = 0; index < hosted; ++index)
-    std::memset(start + map.fragment(local_rank, index), 0, sizeof(Gate));
+    std::memset(start + map.fragment(local_rank, index), 0, sizeof(SendControl));
   return Reason::none;
 }
 
 bool SetUp::can_read_neighbours() const {
-  return std::all_of(segments_.begin(), segments_.end(), [this](const Segment* segment) {
+  return std::ranges::all_of(segments_, [this](const Segment* segment) {
     const SegmentHeader& header = segment->header();
     return segment == &arena_->segment() ||
            can_read_process(segment->name().process, header.key_address, header.key);
   });
 }
 
-std::variant<TeamConfig, Reason> SetUp::conclude(std::span<const Answer> answers) {
-  if (const Reason failure = first_failure(answers); failure != Reason::none) return failure;
+std::variant<TeamConfig, Reason> SetUp::conclude(std::span<const Answer> statuses) {
+  if (const Reason failure = first_failure(statuses); failure != Reason::none) return failure;
 
   TeamConfig team_config;
   team_config.single_copy = true;
   std::vector<NodeGroup::Member> members;
   for (const int rank : neighbours()) {
     const Segment* segment = segments_[members.size()];
-    members.push_back({rank, segment, segment->at(answers[rank].region_offset)});
-    team_config.single_copy &= answers[rank].can_single_copy;
+    members.push_back({rank, segment, segment->at(statuses[rank].region_offset)});
+    team_config.single_copy &= statuses[rank].can_single_copy;
   }
-  for (const Answer& answer : answers) {
-    if (answer.can_single_copy) continue;
-    team_config.standing_fallbacks.note(answer.wants_single_copy ? Fallback::single_copy_denied
+  for (const Answer& status : statuses) {
+    if (status.can_single_copy) continue;
+    team_config.standing_fallbacks.note(status.wants_single_copy ? Fallback::single_copy_denied
                                                                  : Fallback::single_copy_off);
   }
   team_config.group = std::make_unique<NodeGroup>(std::move(members), layout_->local_rank_of(rank_),
                                                   std::move(region_), region_map());
-  team_config.schedule = make_schedule(*team_config.group, answers);
+  team_config.schedule = make_schedule(*team_config.group, statuses);
   team_config.hierarchy = hierarchy_;
   team_config.layout = std::move(layout_);
   return team_config;
 }
 
-Schedule SetUp::make_schedule(const NodeGroup& group, std::span<const Answer> answers) const {
+Schedule SetUp::make_schedule(const NodeGroup& group, std::span<const Answer> statuses) const {
   Schedule schedule{plan_};
   if (plan_.fragment_bytes == 0) return schedule;
 
   const Layout& layout = *layout_;
   const int node = layout.node_of(rank_);
-  const ByLeaderCount leaders = leaders_agreed(layout, node, answers);
+  const ByLeaderCount leaders = leader_counts(layout, node, statuses);
   std::vector<std::size_t> hosted(group.node_size());
   const auto next_fragment = [&](int host) { return group.fragment(host, hosted[host]++); };
   for (int channel = 0; channel < channels_of(layout, node); ++channel) {
     const std::size_t first = 2 * static_cast<std::size_t>(channel);
-    std::byte* outgoing = next_fragment(fragment_hosts_[first]);
-    std::byte* incoming = next_fragment(fragment_hosts_[first + 1]);
-    schedule.channels.emplace_back(outgoing, incoming, plan_.fragment_bytes, group.node_size(),
-                                   local_ranks_carrying(channel, leaders));
+    std::byte* send_buffer = next_fragment(fragment_hosts_[first]);
+    std::byte* receive_buffer = next_fragment(fragment_hosts_[first + 1]);
+    schedule.channels.emplace_back(send_buffer, receive_buffer, plan_.fragment_bytes, group.node_size(),
+                                   leaders_of_channel(channel, leaders));
   }
-  schedule.trips = trips_among({0, layout.nodes()}, node, layout, answers);
+  schedule.steps = steps_among({0, layout.nodes()}, node, layout, statuses);
   const Settings& settings = node_context_.settings();
   schedule.slot_limit = largest_forwarded_slot(layout, plan_, {settings.staging_bytes}, settings.forwarding);
   if (schedule.slot_limit > 0)
-    schedule.district_trips = trips_among(Districts(layout).around(node), node, layout, answers);
+    schedule.row_steps = steps_among(Grid(layout).row_around(node), node, layout, statuses);
   return schedule;
 }
 

@@ -1,6 +1,7 @@
-// The set-up of one communicator, in two rounds that the caller gathers: every rank makes an offer, and then
-// answers all the offers. Whatever fails on one rank is in its offer or answer, so that all fall back
-// together.
+// Sets up a team in two Allgathers, which the caller makes. The first exchanges the addresses of the
+// segments. Each rank then maps its neighbours' segments and allocates its region, and the second exchanges
+// the outcomes.
+// Ranks agree because any rank's failure is part of what is gathered, so all pass through together.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +21,7 @@
 
 namespace carpool::runtime {
 
-// What a rank has on its node, for all its communicators.
+// A rank's resources on its node, shared by all its teams.
 class NodeContext : NonMovable {
  public:
   NodeContext(const Settings& settings, Segments& segments)
@@ -30,7 +31,7 @@ class NodeContext : NonMovable {
   Segments& segments() { return segments_; }
   OversubscriptionDetector& cores() { return cores_; }
 
-  // Made on first use. Null while it cannot be.
+  // Created on first use. Null if that fails.
   Arena* arena();
 
  private:
@@ -61,11 +62,10 @@ class SetUp {
  public:
   SetUp(NodeContext& node_context, int rank) : node_context_(node_context), rank_(rank) {}
 
-  // The more communicators already hold hierarchical collectives on this rank, the less space the next one
-  // gets for its own.
+  // The more teams this rank already has, the less space the next one gets for hierarchical collectives.
   Offer offer(std::uint64_t node_key, std::size_t earlier_teams);
-  Answer answer(std::span<const Offer> offers);
-  std::variant<TeamConfig, Reason> conclude(std::span<const Answer> answers);
+  Answer answer(std::span<const Offer> addresses);
+  std::variant<TeamConfig, Reason> conclude(std::span<const Answer> statuses);
 
  private:
   std::span<const int> neighbours() const { return layout_->members(layout_->node_of(rank_)); }
@@ -73,10 +73,10 @@ class SetUp {
     return {static_cast<int>(neighbours().size()), plan_.fragment_bytes, hierarchy_};
   }
 
-  Reason attach_neighbours(std::span<const Offer> offers);
+  Reason attach_neighbours(std::span<const Offer> addresses);
   Reason take_region();
   bool can_read_neighbours() const;
-  Schedule make_schedule(const NodeGroup& group, std::span<const Answer> answers) const;
+  Schedule make_schedule(const NodeGroup& group, std::span<const Answer> statuses) const;
 
   NodeContext& node_context_;
   int rank_;

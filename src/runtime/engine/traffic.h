@@ -7,15 +7,15 @@
 
 namespace carpool::runtime {
 
-// The protocols of a block. One that cannot be copied once is piped through the arena in chunks.
+// How a block is moved. A large one that allows no single copy is piped through the arena in chunks.
 enum class Protocol : std::uint8_t { arena, single_copy, piped, bundle, direct };
 
 constexpr std::array<std::string_view, 5> kProtocolNames{"arena", "single_copy", "piped", "bundle", "direct"};
 
-// Why blocks of an accelerated call took a slower protocol than their size asks for.
+// Why blocks of a served call took a slower protocol than their size calls for.
 enum class Fallback : std::uint8_t { single_copy_off, single_copy_denied, no_bulk_space };
 
-// What one rank sent. A rank's block for itself takes no protocol.
+// What one rank sent, not counting its block for itself.
 struct Traffic {
   std::array<std::uint64_t, kProtocolNames.size()> bytes{};
   std::uint64_t messages = 0;  // To other nodes.
@@ -32,6 +32,10 @@ struct Traffic {
   }
 
   std::uint64_t& operator[](Protocol protocol) { return bytes[static_cast<std::size_t>(protocol)]; }
+  void count_direct(std::size_t message_bytes) {
+    (*this)[Protocol::direct] += message_bytes;
+    ++messages;
+  }
   void note(Fallback fallback) { fallbacks |= 1U << static_cast<unsigned>(fallback); }
 };
 

@@ -22,27 +22,27 @@ Dataloop Dataloop::repeated(std::size_t times, std::ptrdiff_t distance) const {
     return run(times * unit_bytes).shifted(offset);
 
   const bool continues = count > 1 && distance == static_cast<std::ptrdiff_t>(count) * stride;
-  Dataloop loop = continues ? *this : as_unit();
-  loop.count *= times;
-  if (!continues) loop.stride = distance;
-  return loop;
+  Dataloop outer = continues ? *this : as_unit();
+  outer.count *= times;
+  if (!continues) outer.stride = distance;
+  return outer;
 }
 
-void DataloopList::add(const Dataloop& shape, std::ptrdiff_t shift) {
-  if (shape.bytes() == 0) return;
-  bytes_ += shape.bytes();
+void DataloopList::add(const Dataloop& loop, std::ptrdiff_t shift) {
+  if (loop.bytes() == 0) return;
+  bytes_ += loop.bytes();
   std::vector<Parts::Part>& parts = parts_->in_order;
-  if (!shape.is_run()) {
-    parts.push_back({shift, bytes_, &parts_->loops.emplace_front(shape)});
+  if (!loop.is_run()) {
+    parts.push_back({shift, bytes_, &parts_->loops.emplace_front(loop)});
     return;
   }
-  const std::ptrdiff_t start = shape.offset + shift;
+  const std::ptrdiff_t start = loop.offset + shift;
   if (!parts.empty() && parts.back().loop == nullptr && end_of_last_run_ == start) {
     parts.back().packed_end = bytes_;
   } else {
     parts.push_back({start, bytes_, nullptr});
   }
-  end_of_last_run_ = start + static_cast<std::ptrdiff_t>(shape.unit_bytes);
+  end_of_last_run_ = start + static_cast<std::ptrdiff_t>(loop.unit_bytes);
 }
 
 Dataloop DataloopList::finish() && {

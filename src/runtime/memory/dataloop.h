@@ -1,5 +1,5 @@
-// A type map as nested loops, which can be entered at any byte. MPI_Pack moves whole elements only, and one
-// element may be far larger than the staging memory.
+// A type map as nested loops (MPICH's dataloop), which can be entered at any byte. MPI_Pack moves whole
+// elements only, and one element may be far larger than the staging memory.
 #pragma once
 
 #include <algorithm>
@@ -33,7 +33,7 @@ struct Dataloop {
 };
 
 struct Parts {
-  // An indexed type may have millions, so a plain run takes no shape of its own.
+  // An indexed type may have millions of parts, so a contiguous run has no loop of its own.
   struct Part {
     std::ptrdiff_t offset;
     std::size_t packed_end;
@@ -44,12 +44,12 @@ struct Parts {
   std::forward_list<Dataloop> loops;
 };
 
-// Shapes one after another.
+// Concatenates dataloops.
 class DataloopList {
  public:
-  explicit DataloopList(std::size_t most_shapes) { parts_->in_order.reserve(most_shapes); }
+  explicit DataloopList(std::size_t most_loops) { parts_->in_order.reserve(most_loops); }
 
-  void add(const Dataloop& shape, std::ptrdiff_t shift = 0);
+  void add(const Dataloop& loop, std::ptrdiff_t shift = 0);
   Dataloop finish() &&;
   // A single unit, even of a single loop.
   Dataloop finish_as_unit() && { return {0, 1, 0, bytes_, std::move(parts_)}; }
@@ -69,7 +69,7 @@ struct Runs {
 };
 
 template <typename Visit>
-void for_each_run(const Dataloop& shape, std::uintptr_t origin, std::size_t skip, std::size_t bytes,
+void for_each_run(const Dataloop& loop, std::uintptr_t origin, std::size_t skip, std::size_t bytes,
                   Visit& visit);
 
 // NOLINTBEGIN(misc-no-recursion): as deep as the user's type is nested
@@ -77,8 +77,7 @@ void for_each_run(const Dataloop& shape, std::uintptr_t origin, std::size_t skip
 template <typename Visit>
 void for_each_run_of_parts(const std::vector<Parts::Part>& parts, std::uintptr_t origin, std::size_t from,
                            std::size_t to, Visit& visit) {
-  const auto ends_after = [](std::size_t place, const Parts::Part& part) { return place < part.packed_end; };
-  auto part = std::upper_bound(parts.begin(), parts.end(), from, ends_after);
+  auto part = std::ranges::upper_bound(parts, from, {}, &Parts::Part::packed_end);
   for (std::size_t skip = part == parts.begin() ? from : from - (part - 1)->packed_end; from < to;
        ++part, skip = 0) {
     const std::size_t bytes = std::min(to, part->packed_end) - from;
@@ -92,21 +91,21 @@ void for_each_run_of_parts(const std::vector<Parts::Part>& parts, std::uintptr_t
   }
 }
 
-// Visits the runs that hold `bytes` packed bytes from `skip` on. It goes past the shape's count if asked to,
-// so that one shape serves any number of elements.
+// Visits the runs that hold `bytes` packed bytes from `skip` on. It continues past the loop's count if asked
+// to, so that one dataloop serves any number of elements.
 template <typename Visit>
-void for_each_run(const Dataloop& shape, std::uintptr_t origin, std::size_t skip, std::size_t bytes,
+void for_each_run(const Dataloop& loop, std::uintptr_t origin, std::size_t skip, std::size_t bytes,
                   Visit& visit) {
-  const auto stride = static_cast<std::uintptr_t>(shape.stride);
-  std::uintptr_t unit = origin + static_cast<std::uintptr_t>(shape.offset) + skip / shape.unit_bytes * stride;
-  for (skip %= shape.unit_bytes; bytes > 0; skip = 0) {
+  const auto stride = static_cast<std::uintptr_t>(loop.stride);
+  std::uintptr_t unit = origin + static_cast<std::uintptr_t>(loop.offset) + skip / loop.unit_bytes * stride;
+  for (skip %= loop.unit_bytes; bytes > 0; skip = 0) {
     std::size_t units = 1;
-    std::size_t taken = std::min(bytes, shape.unit_bytes - skip);
-    if (shape.parts) {
-      for_each_run_of_parts(shape.parts->in_order, unit, skip, skip + taken, visit);
+    std::size_t taken = std::min(bytes, loop.unit_bytes - skip);
+    if (loop.parts) {
+      for_each_run_of_parts(loop.parts->in_order, unit, skip, skip + taken, visit);
     } else {
       if (skip == 0) units = bytes / taken;
-      visit(Runs{unit + skip, taken, shape.stride, units});
+      visit(Runs{unit + skip, taken, loop.stride, units});
       taken *= units;
     }
     bytes -= taken;

@@ -7,14 +7,14 @@
 
 namespace carpool::runtime {
 
-// Blocks at addresses of their own may each be in another kind of memory. A driver copies from any.
-std::optional<DevicePlace> DeviceBlocks::place_of(const BlockList& list, const GpuRuntimes& runtimes) {
+// Blocks with absolute addresses may each be in another kind of memory. A driver copies from any kind.
+std::optional<DeviceLocation> DeviceBlocks::place_of(const BlockList& list, const GpuRuntimes& runtimes) {
   for (int peer = 0; peer < std::ssize(list.blocks()); ++peer) {
     if (list.blocks()[peer].bytes == 0) continue;
     const auto first_byte =
         list.origin_of(peer) + static_cast<std::uintptr_t>(list.type(peer).description->first_byte);
-    const DevicePlace place = runtimes.locate(reinterpret_cast<const void*>(first_byte));
-    if (place.kind != MemoryKind::host || !place.is_known) return place;
+    const DeviceLocation location = runtimes.locate(reinterpret_cast<const void*>(first_byte));
+    if (location.kind != MemoryKind::host || !location.is_known) return location;
     if (!list.has_absolute_addresses()) break;
   }
   return std::nullopt;
@@ -22,46 +22,43 @@ std::optional<DevicePlace> DeviceBlocks::place_of(const BlockList& list, const G
 
 std::unique_ptr<DeviceBlocks> DeviceBlocks::unless_on_host(const BlockList& list,
                                                            const DeviceAccess& access) {
-  std::optional<DevicePlace> place = place_of(list, access.runtimes);
-  if (!place) return nullptr;
-  if (!access.may_use_driver) place->driver = nullptr;
-  return std::make_unique<DeviceBlocks>(list, access, *place);
+  std::optional<DeviceLocation> location = place_of(list, access.runtimes);
+  if (!location) return nullptr;
+  if (!access.may_use_driver) location->driver = nullptr;
+  return std::make_unique<DeviceBlocks>(list, access, *location);
 }
 
-DeviceBlocks::DeviceBlocks(const BlockList& list, const DeviceAccess& access, const DevicePlace& place)
+DeviceBlocks::DeviceBlocks(const BlockList& list, const DeviceAccess& access, const DeviceLocation& location)
     : list_(list),
-      windows_(access.windows),
+      pool_(access.windows),
       network_(access.network),
       transfers_(access.transfers),
-      place_(place),
+      location_(location),
       staged_(list.blocks().size()),
       runs_([this](const void* address) {
-        return place_.driver != nullptr ? place_.driver->prepare(place_, address) : Allocation{};
+        return location_.driver != nullptr ? location_.driver->prepare(location_, address) : Allocation{};
       }) {
-  // An MPI takes all of a message for one kind of memory.
-  if (place.driver != nullptr || !list.has_absolute_addresses()) lay_out(access);
+  // An MPI assumes that all of a message is in one kind of memory.
+  if (location.driver != nullptr || !list.has_absolute_addresses()) assign_pages(access);
 }
 
-void DeviceBlocks::lay_out(const DeviceAccess& access) {
-  const std::size_t slot_bytes = windows_.window_bytes() / kSlots;
+void DeviceBlocks::assign_pages(const DeviceAccess& access) {
+  const std::size_t frame_bytes = pool_.window_bytes() / kFrames;
   std::size_t total = 0;
   for (int peer = 0; peer < std::ssize(staged_); ++peer) {
     const std::size_t bytes = list_.blocks()[peer].bytes;
-    if (bytes == 0 || bytes > std::min(access.largest_staged, slot_bytes)) continue;
+    if (bytes == 0 || bytes > std::min(access.largest_staged, frame_bytes)) continue;
     peers_.push_back(peer);
     total += bytes;
   }
-  const bool fits = total <= windows_.window_bytes();
-  // Bundles go node by node.
-  const auto by_node = [&](int one, int other) {
-    return access.layout.node_of(one) < access.layout.node_of(other);
-  };
-  if (!fits) std::stable_sort(peers_.begin(), peers_.end(), by_node);
+  const bool fits = total <= pool_.window_bytes();
+  // Bundles read and write the blocks node by node.
+  if (!fits) std::ranges::stable_sort(peers_, {}, [&](int peer) { return access.layout.node_of(peer); });
 
   std::size_t filled = 0;
   for (std::size_t index = 0; index < peers_.size(); ++index) {
     const std::size_t bytes = list_.blocks()[peers_[index]].bytes;
-    if (index == 0 || (!fits && filled + bytes > slot_bytes)) {
+    if (index == 0 || (!fits && filled + bytes > frame_bytes)) {
       page_starts_.push_back(index);
       filled = 0;
     }
@@ -76,64 +73,61 @@ std::span<const int> DeviceBlocks::peers_of(std::uint32_t page) const {
   return std::span(peers_).subspan(page_starts_[page], page_starts_[page + 1] - page_starts_[page]);
 }
 
-// A page that is the only one takes the first slot, and the room of all.
-DeviceBlocks::Slot& DeviceBlocks::slot_for(std::uint32_t page) {
-  if (!window_) window_ = windows_.borrow(place_);
-  auto* slot =
-      std::find_if(slots_.begin(), slots_.end(), [page](const Slot& one) { return one.page == page; });
-  if (slot == slots_.end()) {
-    slot = std::min_element(slots_.begin(), slots_.end(), [](const Slot& one, const Slot& other) {
-      return std::pair(one.loans, one.last_use) < std::pair(other.loans, other.last_use);
-    });
-    send_back(*slot);
-    *slot = {page};
+// If there is only one page, it takes the first frame and spans the whole buffer.
+DeviceBlocks::Frame& DeviceBlocks::frame_for(std::uint32_t page) {
+  if (!bounce_) bounce_ = pool_.acquire(location_);
+  auto* frame = std::ranges::find(frames_, page, &Frame::page);
+  if (frame == frames_.end()) {
+    frame = std::ranges::min_element(frames_, {},
+                                     [](const Frame& one) { return std::pair(one.holders, one.last_use); });
+    write_back(*frame);
+    *frame = {page};
   }
-  slot->last_use = ++uses_;
-  return *slot;
+  frame->last_use = ++uses_;
+  return *frame;
 }
 
-std::byte* DeviceBlocks::place_in(const Slot& slot, int peer) const {
-  return window_->memory.data() + (&slot - slots_.data()) * (windows_.window_bytes() / kSlots) +
+std::byte* DeviceBlocks::address_in(const Frame& frame, int peer) const {
+  return bounce_->memory.data() + (&frame - frames_.data()) * (pool_.window_bytes() / kFrames) +
          staged_[peer].offset;
 }
 
 std::byte* DeviceBlocks::readable(int peer, std::size_t offset, std::size_t bytes) {
   const Staged& block = staged_[peer];
-  Slot& slot = slot_for(block.page);
-  if (!slot.is_fetched && (offset < block.written_from || offset + bytes > block.written_to)) fetch(slot);
-  return place_in(slot, peer) + offset;
+  Frame& frame = frame_for(block.page);
+  if (!frame.is_fetched && (offset < block.dirty_from || offset + bytes > block.dirty_to)) fetch(frame);
+  return address_in(frame, peer) + offset;
 }
 
 std::byte* DeviceBlocks::writable(int peer, std::size_t offset, std::size_t bytes) {
   Staged& block = staged_[peer];
-  const Slot& slot = slot_for(block.page);
-  if (block.written_from < block.written_to && block.written_to != offset) send_back(slot);
-  if (block.written_from == block.written_to) block.written_from = static_cast<std::uint32_t>(offset);
-  block.written_to = static_cast<std::uint32_t>(offset + bytes);
-  return place_in(slot, peer) + offset;
+  const Frame& frame = frame_for(block.page);
+  if (block.dirty_from < block.dirty_to && block.dirty_to != offset) write_back(frame);
+  if (block.dirty_from == block.dirty_to) block.dirty_from = static_cast<std::uint32_t>(offset);
+  block.dirty_to = static_cast<std::uint32_t>(offset + bytes);
+  return address_in(frame, peer) + offset;
 }
 
-void DeviceBlocks::fetch(Slot& slot) {
-  send_back(slot);
-  for (const int peer : peers_of(slot.page))
-    add_runs(peer, 0, {place_in(slot, peer), list_.blocks()[peer].bytes});
+void DeviceBlocks::fetch(Frame& frame) {
+  write_back(frame);
+  for (const int peer : peers_of(frame.page))
+    add_runs(peer, 0, {address_in(frame, peer), list_.blocks()[peer].bytes});
   transfer(Direction::pack);
-  slot.is_fetched = true;
+  frame.is_fetched = true;
 }
 
-void DeviceBlocks::send_back(const Slot& slot) {
-  if (slot.page == kNoPage) return;
-  const std::span<const int> peers = peers_of(slot.page);
-  if (std::none_of(peers.begin(), peers.end(), [this](int peer) { return staged_[peer].written_to > 0; }))
-    return;
+void DeviceBlocks::write_back(const Frame& frame) {
+  if (frame.page == kNoPage) return;
+  const std::span<const int> peers = peers_of(frame.page);
+  if (std::ranges::none_of(peers, [this](int peer) { return staged_[peer].dirty_to > 0; })) return;
   for (const int peer : peers) {
     Staged& block = staged_[peer];
-    // In place the rank's own block stays as it is, and would cut the transfer in two.
-    if (slot.is_fetched)
+    // In place, the rank's own block is not written, and skipping it would split the transfer in two.
+    if (frame.is_fetched)
       block = {block.page, block.offset, 0, static_cast<std::uint32_t>(list_.blocks()[peer].bytes)};
-    add_runs(peer, block.written_from,
-             {place_in(slot, peer) + block.written_from, block.written_to - block.written_from});
-    block.written_from = block.written_to = 0;
+    add_runs(peer, block.dirty_from,
+             {address_in(frame, peer) + block.dirty_from, block.dirty_to - block.dirty_from});
+    block.dirty_from = block.dirty_to = 0;
   }
   transfer(Direction::unpack);
 }
@@ -157,28 +151,29 @@ void DeviceBlocks::write(int peer, std::size_t offset, std::span<const std::byte
 }
 
 std::optional<Message> DeviceBlocks::acquire(int peer, Direction direction) {
-  const auto is_held = [](const Slot& slot) { return slot.loans > 0; };
-  const auto has_block = [&](const Slot& slot) { return is_held(slot) && slot.page == staged_[peer].page; };
-  if (std::none_of(slots_.begin(), slots_.end(), has_block) &&
-      std::count_if(slots_.begin(), slots_.end(), is_held) == kSlotsToLend)
+  const auto is_held = [](const Frame& frame) { return frame.holders > 0; };
+  const auto has_block = [&](const Frame& frame) {
+    return is_held(frame) && frame.page == staged_[peer].page;
+  };
+  if (std::ranges::none_of(frames_, has_block) && std::ranges::count_if(frames_, is_held) == kMostHeldFrames)
     return std::nullopt;
-  Slot& slot = slot_for(staged_[peer].page);
-  if (direction == Direction::pack && !slot.is_fetched) fetch(slot);
-  ++slot.loans;
-  return Message::of({place_in(slot, peer), list_.blocks()[peer].bytes});
+  Frame& frame = frame_for(staged_[peer].page);
+  if (direction == Direction::pack && !frame.is_fetched) fetch(frame);
+  ++frame.holders;
+  return Message::of({address_in(frame, peer), list_.blocks()[peer].bytes});
 }
 
 void DeviceBlocks::release(int peer, Direction direction, std::size_t moved_bytes) {
   if (direction == Direction::unpack) writable(peer, 0, moved_bytes);
-  --slot_for(staged_[peer].page).loans;
+  --frame_for(staged_[peer].page).holders;
 }
 
 void DeviceBlocks::finish() {
-  for (Slot& slot : slots_) {
-    send_back(slot);
-    slot = {};
+  for (Frame& frame : frames_) {
+    write_back(frame);
+    frame = {};
   }
-  window_.reset();
+  bounce_.reset();
 }
 
 void DeviceBlocks::add_runs(int peer, std::size_t offset, std::span<std::byte> packed) {
@@ -197,8 +192,8 @@ void DeviceBlocks::transfer(Direction direction) {
   const std::vector<DeviceRuns> all = runs_.take();
   if (all.empty()) return;
   ++transfers_;
-  if (place_.driver != nullptr) {
-    place_.driver->copy(place_, direction, all);
+  if (location_.driver != nullptr) {
+    location_.driver->copy(location_, direction, all);
   } else {
     copy_through_mpi(direction, all, network_);
   }

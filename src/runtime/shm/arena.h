@@ -1,13 +1,15 @@
-// The owner's view of its segment. A communicator regions a little of it for life, and tries for scratch
-// space call by call. Nothing here ever waits for space.
+// A rank's allocator for its own segment. A team keeps a small region for life, and asks for scratch space
+// call by call. Nothing here ever waits for space.
 #pragma once
 
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <unordered_set>
 #include <vector>
 
@@ -15,16 +17,48 @@
 #include "common/plan/staging.h"
 #include "common/reason.h"
 #include "common/sys/segment.h"
-#include "runtime/shm/pool.h"
 
 namespace carpool::runtime {
+
+struct Extent {
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+
+  std::size_t end() const { return offset + bytes; }
+};
+
+// A first-fit allocator for a range of a segment, which backs the range with memory only as far as it is
+// used.
+class Pool {
+ public:
+  Pool(const Segment& segment, Extent range);
+
+  // The size is rounded up to whole cache lines.
+  std::optional<Extent> allocate(std::size_t bytes);
+  void deallocate(Extent extent);
+
+  std::size_t free_bytes() const { return free_bytes_; }
+
+  // Whether the last allocation failed because the file system was full, and not the pool.
+  bool was_refused_memory() const { return was_refused_memory_; }
+
+ private:
+  bool commit_up_to(std::size_t end);
+
+  const Segment& segment_;
+  Extent range_;
+  std::map<std::size_t, std::size_t> free_bytes_at_;
+  std::size_t free_bytes_;
+  std::size_t committed_end_;
+  bool was_refused_memory_ = false;
+};
 
 class Scratch;
 class Region;
 
-// Every region starts with this. Each rank that shares the region adds one when it has left for good.
+// Every region starts with this. Each rank that shares the region adds one when it has finished with it.
 struct alignas(kCacheLine) RegionHeader {
-  std::atomic<std::uint32_t> departures;
+  std::atomic<std::uint32_t> detached;
 };
 
 class Arena : NonMovable {
@@ -45,59 +79,58 @@ class Arena : NonMovable {
   friend class Scratch;
   friend class Region;
 
-  // A region that its owner has given up, and that neighbours may still be reading.
-  struct Retired {
+  // A region that its owner has freed, and that neighbours may still be reading.
+  struct Freed {
     Extent region;
     std::vector<Extent> scratch;
     std::uint32_t sharers = 0;
   };
 
-  void reclaim_retired();
-  Extent take_scratch(std::size_t bytes);
+  void reclaim();
+  Extent allocate_scratch(std::size_t bytes);
 
   const Segment& segment_;
   std::mutex mutex_;
   Pool regions_;
   Pool scratch_;
-  std::vector<Retired> retired_;
-  std::unordered_set<Scratch*> holders_;
+  std::vector<Freed> freed_;
+  std::unordered_set<Scratch*> scratch_users_;
 };
 
 class Region : NonMovable {
  public:
-  Region(Arena& arena, Extent extent) : arena_(arena), remains_{extent, {}, 0} {}
+  Region(Arena& arena, Extent extent) : arena_(arena), extents_{extent, {}, 0} {}
   ~Region();
 
-  std::size_t offset() const { return remains_.region.offset; }
+  std::size_t offset() const { return extents_.region.offset; }
 
-  // From now on the space returns only after this many departures.
-  void share_among(int sharers) { remains_.sharers = static_cast<std::uint32_t>(sharers); }
+  // From now on the space is reclaimed only after this many ranks have detached.
+  void share_among(int sharers) { extents_.sharers = static_cast<std::uint32_t>(sharers); }
 
  private:
   friend class Scratch;
 
   Arena& arena_;
-  Arena::Retired remains_;
+  Arena::Freed extents_;
 };
 
-// Scratch space. Between uses it is parked: the next use finds it at no cost, unless another took it
-// meanwhile.
+// Scratch space is cached after its release: the next use gets it back without a lock, unless it was evicted.
 class Scratch : NonMovable {
  public:
-  // `is_read` says whether the last reader of parked space has finished. Any thread may call it.
+  // `is_read` says whether the last reader of released space has finished. Any thread may call it.
   Scratch(Region& region, std::function<bool()> is_read);
   ~Scratch();
 
-  // The caller has seen the last reader finish. On success the space is its own until it parks it.
-  bool try_hold(std::size_t bytes);
-  void park() { busy_.store(false, std::memory_order_release); }
+  // The caller must have seen the last reader finish.
+  bool try_acquire(std::size_t bytes);
+  void release() { busy_.store(false, std::memory_order_release); }
 
   std::size_t offset() const { return extent_.offset; }
 
  private:
   friend class Arena;
 
-  void surrender_if_idle();
+  void evict_if_idle();
 
   Region& region_;
   std::function<bool()> is_read_;

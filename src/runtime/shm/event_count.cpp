@@ -11,7 +11,7 @@
 namespace carpool::runtime {
 namespace {
 
-// LocalRanks that share a bit wake each other in vain, which does no harm.
+// Ranks that share a bit get spurious wake-ups, which do no harm.
 std::uint32_t bit_of(int local_rank) { return 1U << (static_cast<unsigned>(local_rank) % 32U); }
 
 // FUTEX_WAIT_BITSET takes a time of CLOCK_MONOTONIC, which is the steady clock.
@@ -23,47 +23,41 @@ timespec deadline_after(std::chrono::nanoseconds duration) {
 
 }  // namespace
 
-EventCount::EventCount(std::byte* shared, int node_size, int local_rank)
-    : words_(reinterpret_cast<Words*>(shared)),
-      wishes_(reinterpret_cast<Word*>(shared + sizeof(Words))),
-      node_size_(node_size),
-      local_rank_(local_rank) {}
-
 void EventCount::prepare_wait(Event awaited_event) {
-  rings_heard_ = words_->rings.load(std::memory_order_acquire);
-  // Counted first, since whoever takes the awaited event counts it off.
-  words_->sleepers.fetch_add(1, std::memory_order_release);
-  wishes_[local_rank_].store(awaited_event.code(), std::memory_order_release);
+  seen_epoch_ = words_->epoch.load(std::memory_order_acquire);
+  // Incremented first, since the rank that clears the awaited event decrements it.
+  words_->waiters.fetch_add(1, std::memory_order_release);
+  awaited_[local_rank_].store(awaited_event.code(), std::memory_order_release);
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 bool EventCount::sleep(std::chrono::nanoseconds at_most) {
   const timespec deadline = deadline_after(at_most);
-  const long result = syscall(SYS_futex, &words_->rings, FUTEX_WAIT_BITSET, rings_heard_, &deadline, nullptr,
+  const long result = syscall(SYS_futex, &words_->epoch, FUTEX_WAIT_BITSET, seen_epoch_, &deadline, nullptr,
                               bit_of(local_rank_));
   // A signal counts as time running out, or a fast timer would keep the caller from ever polling.
   return result == 0 || errno == EAGAIN;
 }
 
 void EventCount::finish_wait() {
-  if (wishes_[local_rank_].exchange(kAwake, std::memory_order_acquire) != kAwake) {
-    words_->sleepers.fetch_sub(1, std::memory_order_relaxed);
+  if (awaited_[local_rank_].exchange(kAwake, std::memory_order_acquire) != kAwake) {
+    words_->waiters.fetch_sub(1, std::memory_order_relaxed);
   }
 }
 
 void EventCount::wake(int first_local_rank, int end_local_rank, std::uint32_t event) {
   std::uint32_t bits = 0;
   for (int local_rank = first_local_rank; local_rank < end_local_rank; ++local_rank) {
-    const std::uint32_t awaited_event = wishes_[local_rank].load(std::memory_order_relaxed);
-    const bool concerned = event == kEveryWish || awaited_event == event || awaited_event == Event{}.code();
-    if (awaited_event == kAwake || !concerned || local_rank == local_rank_) continue;
-    if (wishes_[local_rank].exchange(kAwake, std::memory_order_acq_rel) == kAwake) continue;
-    words_->sleepers.fetch_sub(1, std::memory_order_relaxed);
+    const std::uint32_t awaited_event = awaited_[local_rank].load(std::memory_order_relaxed);
+    const bool matches = event == kUnconditional || awaited_event == event || awaited_event == Event{}.code();
+    if (awaited_event == kAwake || !matches || local_rank == local_rank_) continue;
+    if (awaited_[local_rank].exchange(kAwake, std::memory_order_acq_rel) == kAwake) continue;
+    words_->waiters.fetch_sub(1, std::memory_order_relaxed);
     bits |= bit_of(local_rank);
   }
   if (bits == 0) return;
-  words_->rings.fetch_add(1, std::memory_order_release);
-  syscall(SYS_futex, &words_->rings, FUTEX_WAKE_BITSET, INT_MAX, nullptr, nullptr, bits);
+  words_->epoch.fetch_add(1, std::memory_order_release);
+  syscall(SYS_futex, &words_->epoch, FUTEX_WAKE_BITSET, INT_MAX, nullptr, nullptr, bits);
 }
 
 }  // namespace carpool::runtime

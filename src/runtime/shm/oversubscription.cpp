@@ -6,46 +6,46 @@
 namespace carpool::runtime {
 namespace {
 
-// Counting a yield's switches costs two system calls, so only one in so many is watched.
-constexpr unsigned kYieldsForEachWatched = 16;
-constexpr unsigned kWatchedForEachDecision = 8;
-constexpr unsigned kTakenWhenShared = 3;  // A passing kernel thread takes one or two.
+// Counting a yield's context switches costs two system calls, so only some yields are sampled.
+constexpr unsigned kYieldsPerSample = 16;
+constexpr unsigned kSamplesPerDecision = 8;
+constexpr unsigned kSwitchesWhenShared = 3;  // A passing kernel thread causes one or two.
 
-struct Watch {
+struct YieldSamples {
   unsigned yields = 0;
-  unsigned watched = 0;
-  unsigned taken = 0;
+  unsigned sampled = 0;
+  unsigned switched = 0;
 };
 
-thread_local Watch watch;
+thread_local YieldSamples yield_samples;
 
-// The kernel counts a yield that gives the core away as an involuntary switch.
+// The kernel counts a yield that gives the core away as an involuntary context switch.
 long switches_of_thread() {
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
   return usage.ru_nivcsw;
 }
 
-void watched_yield(std::atomic<bool>& core_gets_taken) {
+void sampled_yield(std::atomic<bool>& yields_switch) {
   const long before = switches_of_thread();
   sched_yield();
-  if (switches_of_thread() != before) ++watch.taken;
-  if (++watch.watched < kWatchedForEachDecision) return;
-  core_gets_taken.store(watch.taken >= kTakenWhenShared, std::memory_order_relaxed);
-  watch = {};
+  if (switches_of_thread() != before) ++yield_samples.switched;
+  if (++yield_samples.sampled < kSamplesPerDecision) return;
+  yields_switch.store(yield_samples.switched >= kSwitchesWhenShared, std::memory_order_relaxed);
+  yield_samples = {};
 }
 
 }  // namespace
 
 void OversubscriptionDetector::consider(const CpuShare& own, std::span<const CpuShare> all) {
-  if (is_crowded(own, all)) crowded_ = true;
-  if (setting_ != Cores::judged || crowded_ || has_tried_.exchange(true)) return;
-  for (unsigned tried = 0; tried < kWatchedForEachDecision; ++tried) watched_yield(core_gets_taken_);
+  if (is_crowded(own, all)) too_few_cores_ = true;
+  if (setting_ != Cores::judged || too_few_cores_ || has_sampled_.exchange(true)) return;
+  for (unsigned tried = 0; tried < kSamplesPerDecision; ++tried) sampled_yield(yields_switch_);
 }
 
 void OversubscriptionDetector::yield() {
-  if (!crowded_.load(std::memory_order_relaxed) && ++watch.yields % kYieldsForEachWatched == 0) {
-    watched_yield(core_gets_taken_);
+  if (!too_few_cores_.load(std::memory_order_relaxed) && ++yield_samples.yields % kYieldsPerSample == 0) {
+    sampled_yield(yields_switch_);
   } else {
     sched_yield();
   }

@@ -8,28 +8,27 @@
 
 namespace carpool::runtime {
 
-// Decides whether this process shares its core. Affinity and quota do not show other jobs, threads or
-// containers, so it also watches whether anybody takes the core when a wait offers it.
+// Detects whether this process shares its core. Affinity and quota do not show other jobs, threads or
+// containers, so it also samples whether a yield leads to a context switch.
 class OversubscriptionDetector {
  public:
   explicit OversubscriptionDetector(Cores setting) : setting_(setting) {}
 
   bool shared() const {
     if (setting_ != Cores::judged) return setting_ == Cores::shared;
-    return crowded_.load(std::memory_order_relaxed) || core_gets_taken_.load(std::memory_order_relaxed);
+    return too_few_cores_.load(std::memory_order_relaxed) || yields_switch_.load(std::memory_order_relaxed);
   }
 
-  // At a set-up, while the other ranks are busy too. The first one also tries a round of yields.
+  // Called at each set-up, while the other ranks are busy too. The first call also samples a few yields.
   void consider(const CpuShare& own, std::span<const CpuShare> all);
 
-  // Offers the core to whoever else can run.
   void yield();
 
  private:
   Cores setting_;
-  std::atomic<bool> crowded_ = false;
-  std::atomic<bool> core_gets_taken_ = false;
-  std::atomic<bool> has_tried_ = false;
+  std::atomic<bool> too_few_cores_ = false;
+  std::atomic<bool> yields_switch_ = false;
+  std::atomic<bool> has_sampled_ = false;
 };
 
 }  // namespace carpool::runtime

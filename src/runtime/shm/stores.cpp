@@ -20,7 +20,7 @@ constexpr bool has_slow_rep_movsb = false;
 
 }  // namespace
 
-// Where need be, in pieces that keep glibc from using `rep movsb`.
+// On AMD, copies in pieces that are too small for glibc to use `rep movsb`.
 void copy_many_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr std::size_t kPiece = 2 * kKiB;
   constexpr std::size_t kLeftToGlibc = kMiB;
@@ -46,24 +46,25 @@ void stream_to(std::byte* to, std::span<const std::byte> from) {
   std::memcpy(to + streamed, from.data() + streamed, from.size() - streamed);
 }
 
-Stores StoreRace::start() {
-  if (!is_racing()) return winner_;
+Stores StoreSelector::start() {
+  if (!is_exploring()) return winner_;
   started_ = std::chrono::steady_clock::now();
-  return static_cast<Stores>(fills_ / kFillsForEachTrial);
+  return static_cast<Stores>(fills_ / kFillsPerTrial);
 }
 
-void StoreRace::finish(std::size_t bytes) {
-  if (is_racing()) {
+void StoreSelector::finish(std::size_t bytes) {
+  if (is_exploring()) {
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started_;
-    seconds_a_byte_[fills_ / kFillsForEachTrial][fills_ % kFillsForEachTrial] =
+    seconds_a_byte_[fills_ / kFillsPerTrial][fills_ % kFillsPerTrial] =
         taken.count() / static_cast<double>(bytes);
   }
-  fills_ = (fills_ + 1) % kFillsForEachRace;
-  if (fills_ != 2 * kFillsForEachTrial) return;
+  fills_ = (fills_ + 1) % kFillsPerCycle;
+  if (fills_ != 2 * kFillsPerTrial) return;
 
-  // The median passes over a preemption, and over the fills that found the caches as the other way left them.
-  constexpr std::size_t kMedian = kFillsForEachTrial / 2;
-  for (auto& trial : seconds_a_byte_) std::sort(trial.begin(), trial.end());
+  // The median ignores a preemption, and the fills that found the caches as the other kind of store left
+  // them.
+  constexpr std::size_t kMedian = kFillsPerTrial / 2;
+  for (auto& trial : seconds_a_byte_) std::ranges::sort(trial);
   // The reader of streamed bytes fetches them from memory, which the sender's clock does not see.
   constexpr double kMargin = 1.25;
   winner_ = seconds_a_byte_[1][kMedian] * kMargin < seconds_a_byte_[0][kMedian] ? Stores::streaming

@@ -18,7 +18,7 @@ enum class Stores : std::uint8_t { ordinary, streaming };
 
 void copy_many_bytes(std::byte* to, const std::byte* from, std::size_t bytes);
 
-// memcpy, without a call for the tiny blocks of which an exchange has hundreds.
+// memcpy, inlined for the tiny blocks of which an all-to-all has hundreds.
 [[gnu::always_inline]] inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
   const auto copy_both_ends = [&]<std::size_t End>() {
     std::memcpy(to, from, End);
@@ -57,8 +57,9 @@ inline void prefetch_to_write(std::span<const std::byte> lines) {
   for (std::size_t offset = 0; offset < lines.size(); offset += kCacheLine) prefetch_to_write(&lines[offset]);
 }
 
-// Finds the faster way by timing both now and then. Readers need not know, so each rank decides alone.
-class StoreRace {
+// Selects the faster kind of store by timing both periodically. Readers need not know, so each rank decides
+// alone.
+class StoreSelector {
  public:
   // Below this, the latency of memory costs more than streaming can save.
   static constexpr std::size_t kSmallestStreamedBlock = 2048;
@@ -67,15 +68,15 @@ class StoreRace {
   void finish(std::size_t bytes);
 
  private:
-  static constexpr unsigned kFillsForEachTrial = 6;
-  static constexpr unsigned kFillsForEachRace = 256;
+  static constexpr unsigned kFillsPerTrial = 6;
+  static constexpr unsigned kFillsPerCycle = 256;
 
-  bool is_racing() const { return fills_ < 2 * kFillsForEachTrial; }
+  bool is_exploring() const { return fills_ < 2 * kFillsPerTrial; }
 
   unsigned fills_ = 0;
   Stores winner_ = Stores::ordinary;
   std::chrono::steady_clock::time_point started_;
-  std::array<std::array<double, kFillsForEachTrial>, 2> seconds_a_byte_{};
+  std::array<std::array<double, kFillsPerTrial>, 2> seconds_a_byte_{};
 };
 
 }  // namespace carpool::runtime

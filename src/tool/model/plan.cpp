@@ -16,7 +16,7 @@ double seconds_of_our_own(const NodeCounts& counts, const ModelledCall& call, co
       std::max(static_cast<double>(counts.serial_messages), 1.0) - (counts.is_forwarded ? 0 : 1);
   const double transit =
       counts.is_forwarded ? (kForwardedHandling - 1) * handling_seconds(call.block_bytes) : 0;
-  return serial_messages * machine.latency_seconds + static_cast<double>(counts.steps) * kRollSeconds +
+  return serial_messages * machine.latency_seconds + static_cast<double>(counts.steps) * kStepControlSeconds +
          call.ranks() * (handling_seconds(0) + transit);
 }
 

@@ -44,12 +44,12 @@ NodeCounts TrafficModel::count_alltoall(Operation operation, std::size_t block_b
   const bool are_equal = !has_sizes_by_pair(operation);
   const std::size_t slot = slot_for(block_bytes, are_equal);
   const bool votes = !are_equal && slot_for(1, false) <= slot_limit_;
-  const Districts districts(layout_);
+  const Grid grid(layout_);
   NodeCounts busiest;
   // A grid row's first nodes have the proxies with most to do, and one of the two speaks in a hierarchical
   // collective.
-  for (int index = 0; index < (slot_limit_ > 0 ? 2 * districts.count() : 1); ++index) {
-    const int node = districts.first_node(index / 2) + index % 2;
+  for (int index = 0; index < (slot_limit_ > 0 ? 2 * grid.rows() : 1); ++index) {
+    const int node = grid.first_node(index / 2) + index % 2;
     NodeCounts counts =
         slot <= slot_limit_ ? count_forwarded(slot, node) : count_steps(layout_.nodes(), block_bytes);
     // Blocks that travel directly are announced in bundles.
@@ -64,8 +64,8 @@ NodeCounts TrafficModel::count_alltoall(Operation operation, std::size_t block_b
 
 std::uint64_t TrafficModel::count_announcements() const {
   const auto node_size = static_cast<std::uint64_t>(layout_.largest_node_size());
-  const std::size_t rows =
-      bundles_.row_space() / row_bytes(layout_.largest_node_size(), node_size * kAnnouncementBytes, false);
+  const std::size_t rows = bundles_.record_space() /
+                           record_bytes(layout_.largest_node_size(), node_size * kAnnouncementBytes, false);
   return static_cast<std::uint64_t>(layout_.nodes() - 1) * (round_up(node_size, rows) / rows);
 }
 
@@ -79,7 +79,7 @@ NodeCounts TrafficModel::count_steps(int nodes, std::size_t block_bytes) const {
   counts.is_bundled = block_bytes <= bundles_.block_limit;
   if (!counts.is_bundled) return counts;
   const std::size_t rows_of_fragment =
-      bundles_.row_space() / row_bytes(layout_.largest_node_size(), node_size * block_bytes, true);
+      bundles_.record_space() / record_bytes(layout_.largest_node_size(), node_size * block_bytes, true);
   const std::uint64_t fragments = round_up(node_size, rows_of_fragment) / rows_of_fragment;
   counts.messages = steps * fragments;
   counts.steps = steps;
@@ -88,15 +88,15 @@ NodeCounts TrafficModel::count_steps(int nodes, std::size_t block_bytes) const {
 }
 
 NodeCounts TrafficModel::count_forwarded(std::size_t slot, int node) const {
-  const Districts districts(layout_);
-  const int home = districts.of_node(node);
-  const NodeRange nodes = districts.around(node);
-  NodeCounts counts = count_steps(nodes.end - nodes.first, slot * districts.rounds_of(home));
+  const Grid grid(layout_);
+  const int home = grid.row_of_node(node);
+  const NodeRange nodes = grid.row_around(node);
+  NodeCounts counts = count_steps(nodes.end - nodes.first, slot * grid.fan_out(home));
   counts.is_forwarded = true;
   for (const int proxy : layout_.members(node)) {
-    const int messages = districts.receivers_abroad(proxy);
+    const int messages = grid.remote_receivers(proxy);
     counts.messages += messages;
-    counts.bytes += static_cast<double>(slot) * messages * districts.size(home);
+    counts.bytes += static_cast<double>(slot) * messages * grid.size(home);
   }
   return counts;
 }

@@ -21,7 +21,7 @@ BundlePlan plan_with_room(const Layout& layout, std::size_t room, std::size_t li
 
 }  // namespace
 
-TEST(Layout, LocalRanksRoundRobinAndUnevenPlacements) {
+TEST(Layout, HandlesRoundRobinAndUnevenPlacements) {
   const Layout layout(std::vector<std::uint64_t>{70, 5, 70, 9, 5, 70});
   EXPECT_EQ(layout.nodes(), 3);
   EXPECT_EQ(layout.largest_node_size(), 3);
@@ -30,14 +30,14 @@ TEST(Layout, LocalRanksRoundRobinAndUnevenPlacements) {
   EXPECT_EQ(layout.local_rank_of(5), 2);
 }
 
-TEST(Trips, ReachEveryOtherNodeOnce) {
+TEST(Steps, ReachEveryOtherNodeOnce) {
   for (const int nodes : {2, 3, 4, 7, 12}) {
     for (int node = 0; node < nodes; ++node) {
       std::set<int> reached{node};
-      for (int trip = 0; trip < nodes - 1; ++trip) {
-        const int destination = destination_of_trip(trip, node, nodes);
-        EXPECT_TRUE(reached.insert(destination).second);
-        EXPECT_EQ(trip_between(node, destination, nodes), trip);
+      for (int step = 0; step < nodes - 1; ++step) {
+        const int peer = peer_of_step(step, node, nodes);
+        EXPECT_TRUE(reached.insert(peer).second);
+        EXPECT_EQ(step_between(node, peer, nodes), step);
       }
     }
   }
@@ -48,13 +48,13 @@ TEST(BundlePlan, HasNoBundlesWhereNoneCouldBeShared) {
   EXPECT_EQ(plan_with_room(even_layout(8, 1), 4 * kMiB).block_limit, 0U);
 }
 
-TEST(BundlePlan, AlwaysFitsARowInAFragment) {
+TEST(BundlePlan, AlwaysFitsARecordInAFragment) {
   for (const int node_size : {2, 3, 16, 96, 255}) {
     for (const std::size_t room : {std::size_t{0}, kMiB + 70'001, 4 * kMiB}) {
       for (const std::size_t limit : {std::size_t{1}, std::size_t{255}, 16 * kKiB, kGiB}) {
         const BundlePlan plan = plan_with_room(even_layout(5, node_size), room, limit);
         EXPECT_GE(plan.block_limit, std::min<std::size_t>(limit, 256));
-        EXPECT_LE(sizeof(FragmentHeader) + row_bytes(node_size, node_size * plan.block_limit, false),
+        EXPECT_LE(sizeof(FragmentHeader) + record_bytes(node_size, node_size * plan.block_limit, false),
                   plan.fragment_bytes);
       }
     }
@@ -71,7 +71,7 @@ TEST(BundlePlan, BundlesFourKiBAt512NodesOf96WithinTheRegions) {
 TEST(Staging, AddsUpToNoMoreThanItsTotal) {
   const Staging& s = kDefaultStaging;
   EXPECT_LE(s.regions() + s.scratch() + s.fragment_share(s.regions()) + s.swap_space(), s.total);
-  EXPECT_LE(2 * s.outbox() + s.pipe(), s.scratch());
+  EXPECT_LE(2 * s.eager_buffer() + s.pipeline(), s.scratch());
 }
 
 }  // namespace carpool

@@ -35,18 +35,18 @@ class TestBuffer final : BlockAccess {
   void write(int peer, std::size_t offset, std::span<const std::byte> from) const override {
     std::copy(from.begin(), from.end(), start_of(peer) + offset);
   }
-  // Unless it is plain, it lends one block at a time.
+  // Unless it is plain, only one block can be acquired at a time.
   std::optional<Message> acquire(int peer) const override {
-    if (loans_ > 0 && buffer_->in_one_piece(peer) == nullptr) return std::nullopt;
-    ++loans_;
+    if (acquired_ > 0 && buffer_->in_one_piece(peer) == nullptr) return std::nullopt;
+    ++acquired_;
     return Message::of({start_of(peer), blocks_[peer].bytes});
   }
-  void release(int /*peer*/, std::size_t /*moved_bytes*/) const override { --loans_; }
+  void release(int /*peer*/, std::size_t /*moved_bytes*/) const override { --acquired_; }
 
   std::vector<Bytes> contents_;
   std::vector<Block> blocks_;
   std::unique_ptr<Buffer> buffer_;
-  mutable int loans_ = 0;
+  mutable int acquired_ = 0;
 };
 
 }  // namespace carpool::testing

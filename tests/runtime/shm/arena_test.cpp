@@ -12,8 +12,8 @@ using namespace runtime;
 
 class ArenaTest : public ::testing::Test {
  protected:
-  void depart(std::size_t region_offset) const {
-    ++reinterpret_cast<RegionHeader*>(arena.segment().at(region_offset))->departures;
+  void detach(std::size_t region_offset) const {
+    ++reinterpret_cast<RegionHeader*>(arena.segment().at(region_offset))->detached;
   }
 
   static constexpr Staging kStaging{kMiB};
@@ -27,10 +27,10 @@ TEST_F(ArenaTest, ReturnsARegionOnlyAfterItsLastSharerHasLeft) {
   ASSERT_TRUE(region);
   const std::size_t offset = region->offset();
   region->share_among(2);
-  depart(offset);
+  detach(offset);
   region.reset();
   EXPECT_EQ(arena.try_region(64).refusal, Reason::no_lease);
-  depart(offset);
+  detach(offset);
   EXPECT_EQ(arena.region_room(), room);
 }
 
@@ -43,20 +43,20 @@ TEST_F(ArenaTest, JoinsReturnedRegionsIntoOnePiece) {
   EXPECT_TRUE(arena.try_region(room).region);
 }
 
-TEST_F(ArenaTest, TakesScratchSpaceOnlyWhenItIsParkedAndRead) {
+TEST_F(ArenaTest, EvictsScratchSpaceOnlyWhenItIsReleasedAndRead) {
   const auto region = arena.try_region(64).region;
   bool is_read = false;
   Scratch first(*region, [&is_read] { return is_read; });
   Scratch second(*region, [] { return true; });
-  ASSERT_TRUE(first.try_hold(kStaging.scratch()));
+  ASSERT_TRUE(first.try_acquire(kStaging.scratch()));
   is_read = true;
-  EXPECT_FALSE(second.try_hold(64));
+  EXPECT_FALSE(second.try_acquire(64));
   is_read = false;
-  first.park();
-  EXPECT_FALSE(second.try_hold(64));
+  first.release();
+  EXPECT_FALSE(second.try_acquire(64));
   is_read = true;
-  EXPECT_TRUE(second.try_hold(64));
-  second.park();
+  EXPECT_TRUE(second.try_acquire(64));
+  second.release();
 }
 
 TEST_F(ArenaTest, BacksOnlyWhatIsUsedAndAdmitsOnlyItsUser) {

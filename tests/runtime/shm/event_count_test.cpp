@@ -8,34 +8,34 @@ namespace carpool {
 
 using namespace runtime;
 
-class BellTest : public ::testing::Test {
+class EventCountTest : public ::testing::Test {
  protected:
-  // A ring between lying down and sleeping must not be lost, so one thread can play both parts.
-  template <typename Ring>
-  bool wakes(Event awaited_event, const Ring& ring) {
-    sleeper.prepare_wait(awaited_event);
-    ring();
-    const bool was_woken = sleeper.sleep(std::chrono::milliseconds(1));
-    sleeper.finish_wait();
+  // A notification between prepare_wait and sleep must not be lost, so one thread can play both parts.
+  template <typename Notify>
+  bool wakes(Event awaited_event, const Notify& notify) {
+    waiter.prepare_wait(awaited_event);
+    notify();
+    const bool was_woken = waiter.sleep(std::chrono::milliseconds(1));
+    waiter.finish_wait();
     return was_woken;
   }
 
   alignas(kCacheLine) std::array<std::byte, EventCount::bytes_for(3)> shared{};
-  EventCount ringer{shared.data(), 3, 0};
-  EventCount sleeper{shared.data(), 3, 1};
+  EventCount notifier{shared.data(), 3, 0};
+  EventCount waiter{shared.data(), 3, 1};
 };
 
-TEST_F(BellTest, WakesOnlyForTheNewsThatWasWishedFor) {
-  EXPECT_TRUE(wakes({Event::post, 0}, [&] { ringer.notify({Event::post, 0}); }));
-  EXPECT_FALSE(wakes({Event::post, 2}, [&] { ringer.notify({Event::post, 0}); }));
-  EXPECT_FALSE(wakes({Event::bundles, 0}, [&] { ringer.notify({Event::post, 0}); }));
-  EXPECT_TRUE(wakes({Event::anything}, [&] { ringer.notify({Event::room}); }));
+TEST_F(EventCountTest, WakesOnlyForTheAwaitedEvent) {
+  EXPECT_TRUE(wakes({Event::post, 0}, [&] { notifier.notify({Event::post, 0}); }));
+  EXPECT_FALSE(wakes({Event::post, 2}, [&] { notifier.notify({Event::post, 0}); }));
+  EXPECT_FALSE(wakes({Event::bundles, 0}, [&] { notifier.notify({Event::post, 0}); }));
+  EXPECT_TRUE(wakes({Event::anything}, [&] { notifier.notify({Event::room}); }));
 }
 
-TEST_F(BellTest, WakesARankThatIsCalledByName) {
-  EXPECT_TRUE(wakes({Event::room}, [&] { ringer.notify_rank(1); }));
-  EXPECT_FALSE(wakes({Event::room}, [&] { ringer.notify_rank(2); }));
-  EXPECT_TRUE(wakes({Event::room}, [&] { ringer.notify_all(); }));
+TEST_F(EventCountTest, WakesANamedRankWhateverItAwaits) {
+  EXPECT_TRUE(wakes({Event::room}, [&] { notifier.notify_rank(1); }));
+  EXPECT_FALSE(wakes({Event::room}, [&] { notifier.notify_rank(2); }));
+  EXPECT_TRUE(wakes({Event::room}, [&] { notifier.notify_all(); }));
 }
 
 }  // namespace carpool

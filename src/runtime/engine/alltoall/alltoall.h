@@ -1,9 +1,10 @@
-// One rank's part in the all-to-all calls of one communicator. The protocols run side by side.
+// One rank's part in a team's all-to-all calls. Each block takes one of three paths, which progress side by
+// side: shared memory within the node (IntraNode), a bundle if it is small (Packer and Leader), or a message
+// of its own (Direct, or DirectSwap in place).
 #pragma once
 
 #include "common/settings.h"
 #include "runtime/engine/alltoall/direct.h"
-#include "runtime/engine/alltoall/direct_swap.h"
 #include "runtime/engine/alltoall/intra_node.h"
 #include "runtime/engine/alltoall/leader.h"
 #include "runtime/engine/alltoall/packer.h"
@@ -18,29 +19,29 @@ class AlltoallTask final : public Task {
  public:
   AlltoallTask(const TeamConfig& team_config, const Settings& settings, Network& network);
 
-  void start(CollectiveArgs& call) { start(call, team_config_.schedule.trips); }
-  // The call has no blocks for nodes to which there is no trip.
-  void start(CollectiveArgs& call, Schedule::Trips trips);
+  void start(CollectiveArgs& call) { start(call, team_config_.schedule.steps); }
+  // For a call that has no blocks for the nodes outside `steps`.
+  void start(CollectiveArgs& call, Schedule::Steps steps);
   Progress advance() override;
   Event awaited_event() const override;
 
  private:
-  bool advance_abroad();
+  bool advance_inter_node();
   void announce_known_blocks();
   bool has_all_announcements() const;
 
   const TeamConfig& team_config_;
   Network& network_;
   int rank_;
-  IntraNode node_;
+  IntraNode intra_node_;
   Packer packer_;
   Leader leader_;
   Direct direct_;
   DirectSwap swap_;
   CollectiveArgs* call_ = nullptr;
   bool awaits_announcements_ = false;
-  bool owes_own_block_ = false;
-  bool is_abroad_ = false;  // Work with other nodes is under way.
+  bool must_copy_own_block_ = false;
+  bool uses_network_ = false;  // Bundles or direct messages are unfinished.
 };
 
 }  // namespace carpool::runtime

@@ -1,18 +1,23 @@
-// A large block for another node is one message, from the user's buffer to the user's buffer.
-// Cost: one message a block, and no copy of ours. Only so many are in flight each way; in step s a rank sends
-// s ranks up and receives from s ranks down, so the earliest unfinished step is posted at both ends.
+// Point-to-point messages for large blocks. Direct is the scattered (linear shift) all-to-all with a bounded
+// number of messages in flight, from the user's buffer to the user's buffer.
+// Cost: one message a block, and no copy by Carpool.
+// It cannot deadlock, because in step s a rank sends s ranks up and receives from s ranks down, so the
+// earliest unfinished step is posted at both ends.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "common/plan/layout.h"
+#include "common/plan/staging.h"
 #include "runtime/engine/collective_args.h"
 #include "runtime/engine/network.h"
 
 namespace carpool::runtime {
 
-// Tells which of a rank's blocks travel directly.
+// Selects the blocks that are sent as messages of their own.
 struct DirectRoute {
   const Layout& layout;
   int rank;
@@ -29,7 +34,8 @@ struct DirectRoute {
 
 class Direct {
  public:
-  Direct(DirectRoute route, Network& network, std::size_t in_flight);
+  Direct(DirectRoute route, Network& network, std::size_t in_flight)
+      : route_(route), network_(network), in_flight_(in_flight) {}
 
   void start_sending(CollectiveArgs& call);
   // Once every block has been announced.
@@ -39,12 +45,12 @@ class Direct {
 
  private:
   struct Transfer {
-    Network::Request ticket;
+    Network::Request request;
     int peer;
     std::size_t bytes;
-    const Buffer* lender;
+    const Buffer* owner;  // Null for a discarded block.
   };
-  struct Window {
+  struct Queue {
     int next_step = 0;
     int steps = 0;
     std::vector<Transfer> transfers{};
@@ -53,9 +59,9 @@ class Direct {
   };
 
   template <typename Post>
-  bool advance(Window& window, const Post& post_step);
+  bool advance(Queue& queue, const Post& post_step);
 
-  // False if it must be tried again.
+  // False if no buffer is available yet.
   bool post_receive(const Announcement& block);
   bool post_send(int peer);
 
@@ -63,9 +69,46 @@ class Direct {
   Network& network_;
   std::size_t in_flight_;
   CollectiveArgs* call_ = nullptr;
-  Window sends_;
-  Window receives_;
-  std::vector<std::byte> sink_;
+  Queue sends_;
+  Queue receives_;
+  std::vector<std::byte> discarded_;
+};
+
+// The in-place form: a pairwise exchange in chunks, so that the staging memory does not grow with the block.
+// Cost: two copies a byte, and a message for each chunk.
+// Ranks agree because each has announced its size, and the chunk size comes from a setting that all share.
+class DirectSwap {
+ public:
+  DirectSwap(DirectRoute route, Network& network, Staging staging)
+      : route_(route), network_(network), chunk_bytes_(staging.swap_space() / (2 * kSwapsAtOnce)) {}
+
+  // Once every block has been announced.
+  void start(CollectiveArgs& call);
+  bool advance();  // True if anything moved.
+  bool is_done() const { return space_.empty(); }
+
+ private:
+  static constexpr std::size_t kSwapsAtOnce = 2;
+
+  struct Swap {
+    std::optional<int> peer;
+    std::size_t bytes_out = 0;
+    std::size_t bytes_in = 0;
+    std::size_t offset = 0;
+    std::optional<Network::Request> sending{};
+    std::optional<Network::Request> receiving{};
+  };
+
+  Swap next_swap();
+  bool advance(Swap& swap, int peer, std::byte* space);
+
+  DirectRoute route_;
+  Network& network_;
+  std::size_t chunk_bytes_;
+  CollectiveArgs* call_ = nullptr;
+  int next_step_ = 0;
+  std::array<Swap, kSwapsAtOnce> swaps_;
+  std::vector<std::byte> space_;  // Held only during a call.
 };
 
 }  // namespace carpool::runtime

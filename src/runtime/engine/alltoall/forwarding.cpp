@@ -4,30 +4,26 @@
 
 namespace carpool::runtime {
 
-Forwarding::Forwarding(const TeamConfig& team_config, const Settings& settings, AlltoallTask& exchange,
+Forwarding::Forwarding(const TeamConfig& team_config, const Settings& settings, AlltoallTask& alltoall,
                        Meeting& meeting)
-    : Task(exchange.wait_context()),
+    : Task(alltoall.wait_context()),
       team_config_(team_config),
-      exchange_(exchange),
+      alltoall_(alltoall),
       meeting_(meeting),
       network_(wait_context().network),
       in_flight_(settings.direct_in_flight),
-      landing_bytes_(Staging{settings.staging_bytes}.forwarded_messages()),
-      districts_(*team_config.layout),
-      home_(districts_.of_rank(team_config.rank())),
-      transit_(*team_config.layout, districts_, home_) {
-  for (std::size_t round = 0; const int receiver : transit_.receivers_of(team_config.rank())) {
-    if (receiver != Districts::kNobody && receiver != team_config.rank()) sends_.push_back({receiver, round});
-    ++round;
+      receive_limit_(Staging{settings.staging_bytes}.forwarded_messages()),
+      grid_(*team_config.layout),
+      own_row_(grid_.row_of_rank(team_config.rank())),
+      transit_(*team_config.layout, grid_, own_row_) {
+  for (std::size_t index = 0; const int receiver : transit_.receivers_of(team_config.rank())) {
+    if (receiver != Grid::kNobody && receiver != team_config.rank()) sends_.push_back({receiver, index});
+    ++index;
   }
-  const auto step_of = [&](const Send& send) {
-    const int district = districts_.of_rank(send.receiver);
-    return (district - home_ + districts_.count()) % districts_.count();
-  };
-  std::stable_sort(sends_.begin(), sends_.end(),
-                   [&](const Send& one, const Send& other) { return step_of(one) < step_of(other); });
-  for (int district = 0; district < districts_.count(); ++district)
-    agents_.push_back(districts_.agent_for(team_config.rank(), district));
+  std::ranges::stable_sort(sends_, {}, [&](const Send& send) {
+    return (grid_.row_of_rank(send.receiver) - own_row_ + grid_.rows()) % grid_.rows();
+  });
+  for (int row = 0; row < grid_.rows(); ++row) proxies_.push_back(grid_.proxy_for(team_config.rank(), row));
 }
 
 std::size_t Forwarding::slot_limit(const CollectiveArgs& call) const {
@@ -40,65 +36,54 @@ bool Forwarding::may_take(const CollectiveArgs& call) const {
 
 void Forwarding::start(CollectiveArgs& call) {
   call_ = &call;
-  if (call.are_equal) {
-    start_moving(call.send.largest_block());
-  } else {
-    start_vote();
-  }
-}
-
-void Forwarding::start_vote() {
-  stage_ = Stage::voting;
+  if (call.are_equal) return start_with_largest(call.send.largest_block());
+  stage_ = Stage::finding_largest;
   largest_block_ = static_cast<std::byte>(std::min(call_->send.largest_block(), kLargestSlot));
-  meeting_.start({Agenda::reduction, 0, this}, inner_call_.emplace(ballot_, ballot_));
+  meeting_.start({Agenda::reduction, 0, this}, inner_call_.emplace(largest_buffer_, largest_buffer_));
 }
 
 void Forwarding::combine(const std::byte* earlier, std::span<std::byte> later) const {
   later.front() = std::max(*earlier, later.front());
 }
 
-void Forwarding::start_moving(std::size_t largest_block) {
+void Forwarding::start_with_largest(std::size_t largest_block) {
   const std::size_t slot = slot_for(largest_block, call_->are_equal);
   if (slot > slot_limit(*call_) || slot == 0) {
-    stage_ = Stage::too_large;
-    return exchange_.start(*call_);
+    stage_ = Stage::not_forwarded;
+    return alltoall_.start(*call_);
   }
   stage_ = Stage::gathering;
   transit_.open(*call_, slot);
   CollectiveArgs& gathering = inner_call_.emplace(transit_.outgoing(), transit_.incoming());
   gathering.config.leader_count = call_->config.leader_count;
-  exchange_.start(gathering, team_config_.schedule.district_trips);
+  alltoall_.start(gathering, team_config_.schedule.row_steps);
 }
 
-// In place too, every block has been read by now.
+// Every block has been read by now, so an in-place call may overwrite them.
 void Forwarding::start_forwarding() {
   stage_ = Stage::forwarding;
   call_->traffic.is_forwarded = true;
   next_send_ = 0;
   next_step_ = 1;
-  const std::size_t each = transit_.slot() * districts_.largest_size();
-  landing_.resize(each * std::min(in_flight_, landing_bytes_ / each));
-  free_landings_.clear();
-  for (std::size_t offset = 0; offset < landing_.size(); offset += each)
-    free_landings_.push_back(&landing_[offset]);
+  const std::size_t each = transit_.slot() * grid_.largest_size();
+  receive_space_.resize(each * std::min(in_flight_, receive_limit_ / each));
+  free_buffers_.clear();
+  for (std::size_t offset = 0; offset < receive_space_.size(); offset += each)
+    free_buffers_.push_back(&receive_space_[offset]);
   receive();
   send();
-  transit_.deliver(districts_.ranks(home_), transit_.row(home_).data());
-}
-
-void Forwarding::count_inner_call() {
-  call_->traffic += inner_call_->traffic;
-  call_->truncated |= inner_call_->truncated;
+  transit_.deliver(grid_.ranks(own_row_), transit_.message(own_row_).data());
 }
 
 Progress Forwarding::advance() {
-  if (stage_ == Stage::too_large) return exchange_.advance();
+  if (stage_ == Stage::not_forwarded) return alltoall_.advance();
   if (stage_ != Stage::forwarding) {
-    const Progress progress = stage_ == Stage::voting ? meeting_.advance() : exchange_.advance();
+    const Progress progress = stage_ == Stage::finding_largest ? meeting_.advance() : alltoall_.advance();
     if (progress != Progress::done) return progress;
-    count_inner_call();
-    if (stage_ == Stage::voting) {
-      start_moving(static_cast<std::size_t>(largest_block_));
+    call_->traffic += inner_call_->traffic;
+    call_->truncated |= inner_call_->truncated;
+    if (stage_ == Stage::finding_largest) {
+      start_with_largest(static_cast<std::size_t>(largest_block_));
     } else {
       start_forwarding();
     }
@@ -109,43 +94,43 @@ Progress Forwarding::advance() {
   if (!sending_.empty() || !receiving_.empty())
     return moved || network_.poll() ? Progress::moved : Progress::stuck;
   transit_.close();
-  landing_ = std::vector<std::byte>();
+  receive_space_ = std::vector<std::byte>();
   return Progress::done;
 }
 
 bool Forwarding::send() {
   const bool moved =
-      std::erase_if(sending_, [this](Network::Request ticket) { return network_.test(ticket); }) > 0;
+      std::erase_if(sending_, [this](Network::Request request) { return network_.test(request); }) > 0;
   for (; next_send_ < sends_.size() && sending_.size() < in_flight_; ++next_send_) {
-    const std::span<std::byte> row = transit_.row(sends_[next_send_].round);
-    sending_.push_back(network_.send(sends_[next_send_].receiver, MessageClass::direct, Message::of(row)));
-    call_->traffic[Protocol::direct] += row.size();
-    ++call_->traffic.messages;
+    const std::span<std::byte> message = transit_.message(sends_[next_send_].index);
+    sending_.push_back(
+        network_.send(sends_[next_send_].receiver, MessageClass::direct, Message::of(message)));
+    call_->traffic.count_direct(message.size());
   }
   return moved;
 }
 
 bool Forwarding::receive() {
-  const auto is_delivered = [this](const Receipt& receipt) {
-    if (!network_.test(receipt.ticket)) return false;
-    transit_.deliver(districts_.ranks(receipt.district), receipt.slots);
-    free_landings_.push_back(receipt.slots);
+  const auto is_delivered = [this](const Receive& posted) {
+    if (!network_.test(posted.request)) return false;
+    transit_.deliver(grid_.ranks(posted.row), posted.slots);
+    free_buffers_.push_back(posted.slots);
     return true;
   };
   const bool moved = std::erase_if(receiving_, is_delivered) > 0;
-  for (; next_step_ < districts_.count() && !free_landings_.empty(); ++next_step_) {
-    const int district = (home_ - next_step_ + districts_.count()) % districts_.count();
-    const std::span slots(free_landings_.back(), transit_.slot() * districts_.size(district));
-    free_landings_.pop_back();
-    receiving_.push_back({network_.receive(agents_[district], MessageClass::direct, Message::of(slots)),
-                          district, slots.data()});
+  for (; next_step_ < grid_.rows() && !free_buffers_.empty(); ++next_step_) {
+    const int row = (own_row_ - next_step_ + grid_.rows()) % grid_.rows();
+    const std::span slots(free_buffers_.back(), transit_.slot() * grid_.size(row));
+    free_buffers_.pop_back();
+    receiving_.push_back(
+        {network_.receive(proxies_[row], MessageClass::direct, Message::of(slots)), row, slots.data()});
   }
   return moved;
 }
 
 Event Forwarding::awaited_event() const {
   if (stage_ == Stage::forwarding) return {};
-  return stage_ == Stage::voting ? meeting_.awaited_event() : exchange_.awaited_event();
+  return stage_ == Stage::finding_largest ? meeting_.awaited_event() : alltoall_.awaited_event();
 }
 
 }  // namespace carpool::runtime

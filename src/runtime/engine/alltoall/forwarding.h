@@ -1,7 +1,8 @@
-// An exchange of tiny blocks among very many nodes, by way of agents (common/plan/grid.h). First the district
-// exchanges as if it were alone, which fills each agent's depot. Then each row of a depot is one message.
-// Cost: about sqrt(nodes) trips a node and as many messages a rank, and three copies a byte.
-// Ranks agree because all know the size of equal blocks. Otherwise they first find the largest in a meeting.
+// Two-hop all-to-all of tiny blocks among very many nodes, on the 2D grid of common/plan/grid.h. An
+// all-to-all within each row fills the proxies' transit buffers. Each proxy then sends one message to each of
+// its receivers.
+// Cost: about sqrt(nodes) steps a node and as many messages a rank, and three copies a byte.
+// Ranks agree because all know the size of equal blocks. Otherwise an Allreduce first finds the largest.
 #pragma once
 
 #include <cstddef>
@@ -17,10 +18,10 @@ namespace carpool::runtime {
 
 class Forwarding final : public Task, Combiner {
  public:
-  Forwarding(const TeamConfig& team_config, const Settings& settings, AlltoallTask& exchange,
+  Forwarding(const TeamConfig& team_config, const Settings& settings, AlltoallTask& alltoall,
              Meeting& meeting);
 
-  // Alike on all ranks.
+  // The same on all ranks.
   bool may_take(const CollectiveArgs& call) const;
 
   void start(CollectiveArgs& call);
@@ -28,53 +29,51 @@ class Forwarding final : public Task, Combiner {
   Event awaited_event() const override;
 
  private:
-  enum class Stage : std::uint8_t { voting, too_large, gathering, forwarding };
+  enum class Stage : std::uint8_t { finding_largest, not_forwarded, gathering, forwarding };
 
   struct Send {
     int receiver;
-    std::size_t round;
+    std::size_t index;
   };
-  struct Receipt {
-    Network::Request ticket;
-    int district;
+  struct Receive {
+    Network::Request request;
+    int row;
     std::byte* slots;
   };
 
   void combine(const std::byte* earlier, std::span<std::byte> later) const override;
   std::size_t slot_limit(const CollectiveArgs& call) const;
 
-  void start_vote();
-  void start_moving(std::size_t largest_block);
+  void start_with_largest(std::size_t largest_block);
   void start_forwarding();
-  void count_inner_call();
   bool send();
   bool receive();
 
   const TeamConfig& team_config_;
-  AlltoallTask& exchange_;
+  AlltoallTask& alltoall_;
   Meeting& meeting_;
   Network& network_;
   std::size_t in_flight_;
-  std::size_t landing_bytes_;
-  Districts districts_;
-  int home_;
+  std::size_t receive_limit_;
+  Grid grid_;
+  int own_row_;
   TransitBuffer transit_;
-  // Step s goes s districts up and comes from s districts down, so the earliest is posted at both ends.
+  // Step s sends s rows up and receives from s rows down, so the earliest step is posted at both ends.
   std::vector<Send> sends_;
-  std::vector<int> agents_;  // By district.
+  std::vector<int> proxies_;  // By row.
 
   CollectiveArgs* call_ = nullptr;
-  Stage stage_ = Stage::voting;
+  Stage stage_ = Stage::finding_largest;
   std::optional<CollectiveArgs> inner_call_;
   std::byte largest_block_{};
-  Block ballot_block_{reinterpret_cast<std::uintptr_t>(&largest_block_), 1};
-  Buffer ballot_{ballot_block_};
+  Block largest_operand_{reinterpret_cast<std::uintptr_t>(&largest_block_), 1};
+  Buffer largest_buffer_{largest_operand_};
   std::size_t next_send_ = 0;
   int next_step_ = 0;
   std::vector<Network::Request> sending_;
-  std::vector<Receipt> receiving_;
-  std::vector<std::byte> landing_;
-  std::vector<std::byte*> free_landings_;
+  std::vector<Receive> receiving_;
+  std::vector<std::byte> receive_space_;
+  std::vector<std::byte*> free_buffers_;
 };
 
 }  // namespace carpool::runtime

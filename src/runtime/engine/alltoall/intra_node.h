@@ -1,7 +1,8 @@
-// Blocks for the same node. The sender posts a cell for each neighbour, which holds a tiny block, points to
-// a small one in the sender's outbox, or offers a large one for a single copy.
-// Cost: one cache line a pair and two copies a byte; or one copy, and a wait for the receiver's answer.
-// Ranks agree because the receiver does what the cell says.
+// The all-to-all within a node. A rank posts one mailbox (a fastbox) for each neighbour. It holds a tiny
+// block inline, points to a small one in the sender's eager buffer, or starts a rendezvous, in which the
+// receiver copies a large one by cross-memory attach.
+// Cost: one cache line a pair and two copies a byte; or one copy, and a wait for the receiver's reply.
+// Ranks agree because the receiver does what the mailbox says.
 #pragma once
 
 #include <array>
@@ -11,7 +12,7 @@
 
 #include "common/non_movable.h"
 #include "common/plan/staging.h"
-#include "runtime/engine/alltoall/pipe.h"
+#include "runtime/engine/alltoall/pipeline.h"
 #include "runtime/engine/collective_args.h"
 #include "runtime/engine/node_group.h"
 #include "runtime/shm/stores.h"
@@ -27,23 +28,23 @@ class IntraNode : NonMovable {
   bool try_to_post();
   bool advance();  // After the post. True if anything moved.
   bool has_received() const { return has_received_; }
-  bool is_done() const { return has_received_ && offers_.empty() && pipe_.is_idle(); }
+  bool is_done() const { return has_received_ && rendezvous_.empty() && pipeline_.is_idle(); }
 
-  // What would let this rank go on. Only while it is not done.
+  // Valid only while it is not done.
   Event awaited_event() const;
 
  private:
   struct Neighbour {
     int local_rank;
     int rank;
-    std::array<Cell*, 2> to;  // By the call's parity.
-    std::array<Cell*, 2> from;
+    std::array<Mailbox*, 2> to;  // By the call's parity.
+    std::array<Mailbox*, 2> from;
     const std::byte* segment;
     std::size_t piped_bytes = 0;
-    std::array<std::span<const std::byte>, 2> last_block{};  // In its outbox, where the next will likely be.
+    std::array<std::span<const std::byte>, 2> last_block{};  // The next is likely to be at the same address.
   };
-  struct Outbox {
-    explicit Outbox(IntraNode& owner);
+  struct EagerBuffer {
+    explicit EagerBuffer(IntraNode& owner);
     Scratch space;
     std::uint64_t last_call = 0;
   };
@@ -51,36 +52,36 @@ class IntraNode : NonMovable {
   std::size_t parity() const { return call_number_ % 2; }
   bool all_have_received(std::uint64_t call) const;
 
-  std::size_t outbox_bytes() const;
-  void post(std::byte* outbox, Stores stores);
-  void put_in_outbox(int rank, std::span<std::byte> space, Stores stores) const;
-  Cell::State post_large(const Neighbour& neighbour, Cell& cell);
-  bool hear_answers();
+  std::size_t eager_bytes() const;
+  void post(std::byte* eager, Stores stores);
+  void copy_to_eager_buffer(int rank, std::span<std::byte> space, Stores stores) const;
+  Mailbox::State post_large(const Neighbour& neighbour, Mailbox& mailbox);
+  bool poll_replies();
 
-  bool collect();
+  bool receive_blocks();
   bool last_source_has_posted() const;
   void prefetch_sources() const;
-  bool collect_large(Neighbour& source, std::uint64_t stamp, bool& moved);
-  Cell::State copy_once(const Neighbour& source, const Cell& cell);
+  bool receive_large(Neighbour& source, std::uint64_t stamp, bool& moved);
+  Mailbox::State try_single_copy(const Neighbour& source, const Mailbox& mailbox);
 
   NodeGroup& group_;
   std::size_t block_limit_;
   bool single_copy_;
-  PipeWriter pipe_;
-  StoreRace store_race_;
-  std::vector<Neighbour> neighbours_;  // In the round robin's order.
-  std::array<Outbox, 2> outboxes_;     // After what their predicate reads, so that they go first.
+  PipelineWriter pipeline_;
+  StoreSelector store_selector_;
+  std::vector<Neighbour> neighbours_;         // In the order of the pairwise exchange.
+  std::array<EagerBuffer, 2> eager_buffers_;  // Destroyed before the members that their callback reads.
 
   CollectiveArgs* call_ = nullptr;
   std::uint64_t call_number_ = 0;
-  std::uint64_t received_by_all_ = 0;  // As far as is known without a look.
+  std::uint64_t received_by_all_ = 0;  // A lower bound, known without reading shared memory.
   bool has_posted_ = false;
   bool has_received_ = false;
-  bool owes_ring_ = false;
-  bool hears_from_all_ = false;
-  std::vector<Neighbour*> sources_;  // The first `sources_left_` are those whose blocks are not in yet.
+  bool must_notify_ = false;
+  bool all_are_sources_ = false;
+  std::vector<Neighbour*> sources_;  // The blocks of the first `sources_left_` have not been received yet.
   std::size_t sources_left_ = 0;
-  std::vector<const Neighbour*> offers_;  // Those who have yet to answer.
+  std::vector<const Neighbour*> rendezvous_;  // Receivers that have not replied yet.
 };
 
 }  // namespace carpool::runtime

@@ -3,97 +3,97 @@
 namespace carpool::runtime {
 
 Leader::Leader(NodeGroup& group, const Schedule& schedule, Network& network)
-    : group_(group), schedule_(schedule), network_(network), earlier_trips_(schedule.channels.size()) {}
+    : group_(group), schedule_(schedule), network_(network), earlier_steps_(schedule.channels.size()) {}
 
-// Another rank may have carried on these channels in the calls before.
-void Leader::start(CollectiveArgs& call, Schedule::Trips trips) {
+// Steps are counted on all channels, since this rank may lead others in a later call.
+void Leader::start(CollectiveArgs& call, Schedule::Steps steps) {
   call_ = &call;
-  trips_ = trips;
-  duties_.clear();
+  steps_ = steps;
+  states_.clear();
   const std::size_t channels = schedule_.channels.size();
   for (std::size_t channel = 0; channel < channels; ++channel) {
-    const std::size_t on_channel = (trips.size() + channels - 1 - channel) / channels;
+    const std::size_t on_channel = (steps.size() + channels - 1 - channel) / channels;
     if (schedule_.channels[channel].leader_local_rank(call.config) == group_.local_rank()) {
-      duties_.push_back({channel, earlier_trips_[channel], channel});
-      trips_left_ += on_channel;
+      states_.push_back({channel, earlier_steps_[channel], channel});
+      steps_left_ += on_channel;
     }
-    earlier_trips_[channel] += on_channel;
+    earlier_steps_[channel] += on_channel;
   }
 }
 
-int Leader::far_leader(const Duty& duty) const {
-  return trips_[duty.trip].far_leaders[call_->config.leader_count];
+int Leader::peer_leader(const ChannelState& state) const {
+  return steps_[state.step].peer_leaders[call_->config.leader_count];
 }
 
 bool Leader::advance() {
   bool moved = false;
-  for (Duty& duty : duties_) {
-    if (duty.trip < trips_.size()) moved |= advance(schedule_.channels[duty.channel], duty);
+  for (ChannelState& state : states_) {
+    if (state.step < steps_.size()) moved |= advance(schedule_.channels[state.channel], state);
   }
   return moved;
 }
 
-bool Leader::advance(const Channel& channel, Duty& duty) {
-  if (!duty.roll && channel.is_open(duty.serial)) duty.roll = channel.full_roll();
-  if (!duty.roll) return false;
-  bool moved = !duty.all_received && receive(channel, duty, *duty.roll);
-  moved |= !duty.all_sent && send(channel, duty, *duty.roll);
-  if (!duty.all_sent || !duty.all_received) return moved;
+bool Leader::advance(const Channel& channel, ChannelState& state) {
+  if (!state.arrivals && channel.is_open(state.sequence)) state.arrivals = channel.all_arrived();
+  if (!state.arrivals) return false;
+  bool moved = !state.all_received && receive(channel, state, *state.arrivals);
+  moved |= !state.all_sent && send(channel, state, *state.arrivals);
+  if (!state.all_sent || !state.all_received) return moved;
 
-  duty = {duty.channel, duty.serial + 1, duty.trip + schedule_.channels.size()};
-  channel.open(duty.serial);
-  --trips_left_;
-  // Packers are woken once, when all is in and open for their next call, unless the channel is needed again.
-  if (duty.trip < trips_.size()) {
+  state = {state.channel, state.sequence + 1, state.step + schedule_.channels.size()};
+  channel.open(state.sequence);
+  --steps_left_;
+  // Unless the channel has another step, packers are woken only once, when all this leader's steps are done.
+  if (state.step < steps_.size()) {
     group_.events().notify_all();
-  } else if (trips_left_ == 0) {
+  } else if (steps_left_ == 0) {
     group_.events().notify({Event::bundles, group_.local_rank()});
     group_.events().notify({Event::room});
   }
   return true;
 }
 
-bool Leader::send(const Channel& channel, Duty& duty, const Channel::Roll& roll) {
-  if (duty.sending) {
-    if (!network_.test(*duty.sending)) return false;
-    duty.sending.reset();
-    duty.all_sent = duty.sending_last;
-    if (!duty.all_sent) {
-      channel.empty_outgoing();
+bool Leader::send(const Channel& channel, ChannelState& state, const Channel::Arrivals& arrivals) {
+  if (state.sending) {
+    if (!network_.test(*state.sending)) return false;
+    state.sending.reset();
+    state.all_sent = state.sending_last;
+    if (!state.all_sent) {
+      channel.clear_send_buffer();
       group_.events().notify({Event::room});
     }
     return true;
   }
-  duty.all_sent = roll.senders == 0 && call_->are_equal;
-  if (duty.all_sent) return true;
+  state.all_sent = arrivals.senders == 0 && call_->are_equal;
+  if (state.all_sent) return true;
 
-  const std::optional<Channel::Departure> departure = channel.departure(roll);
-  if (!departure) return false;
-  const std::uint32_t bytes = departure->row_bytes + static_cast<std::uint32_t>(sizeof(FragmentHeader));
-  new (channel.outgoing()) FragmentHeader{bytes, departure->is_last ? 1U : 0U};
-  duty.sending =
-      network_.send(far_leader(duty), MessageClass::bundle, Message::of({channel.outgoing(), bytes}));
-  duty.sending_last = departure->is_last;
+  const std::optional<Channel::Fragment> fragment = channel.ready_fragment(arrivals);
+  if (!fragment) return false;
+  const std::uint32_t bytes = fragment->record_bytes + static_cast<std::uint32_t>(sizeof(FragmentHeader));
+  new (channel.send_buffer()) FragmentHeader{bytes, fragment->is_last ? 1U : 0U};
+  state.sending =
+      network_.send(peer_leader(state), MessageClass::bundle, Message::of({channel.send_buffer(), bytes}));
+  state.sending_last = fragment->is_last;
   ++call_->traffic.messages;
   return true;
 }
 
-bool Leader::receive(const Channel& channel, Duty& duty, const Channel::Roll& roll) {
-  if (roll.readers == 0) {
-    duty.all_received = true;
+bool Leader::receive(const Channel& channel, ChannelState& state, const Channel::Arrivals& arrivals) {
+  if (arrivals.readers == 0) {
+    state.all_received = true;
     return true;
   }
-  if (!duty.receiving) {
-    if (!channel.incoming_is_free()) return false;
-    const Message space = Message::of({channel.incoming(), schedule_.plan.fragment_bytes});
-    duty.receiving = network_.receive(far_leader(duty), MessageClass::bundle, space);
+  if (!state.receiving) {
+    if (!channel.receive_buffer_is_free()) return false;
+    const Message space = Message::of({channel.receive_buffer(), schedule_.plan.fragment_bytes});
+    state.receiving = network_.receive(peer_leader(state), MessageClass::bundle, space);
     return true;
   }
-  if (!network_.test(*duty.receiving)) return false;
-  duty.receiving.reset();
-  duty.all_received = reinterpret_cast<const FragmentHeader*>(channel.incoming())->is_last != 0;
-  channel.publish(duty.serial, duty.fragments_received++, roll.readers);
-  if (!duty.all_received) group_.events().notify_all();
+  if (!network_.test(*state.receiving)) return false;
+  state.receiving.reset();
+  state.all_received = reinterpret_cast<const FragmentHeader*>(channel.receive_buffer())->is_last != 0;
+  channel.publish(state.sequence, state.fragments_received++, arrivals.readers);
+  if (!state.all_received) group_.events().notify_all();
   return true;
 }
 

@@ -1,6 +1,6 @@
-// The leader's part in the bundles: once a trip's roll is full, it sends each fragment as it fills, and
-// receives the next as soon as the last has been read. Where sizes are by pair even an empty bundle is sent,
-// since only its sender can know that it is empty.
+// The leader's side of the bundles (see packer.h). Once all local ranks have arrived at a step, it sends each
+// fragment when it is complete, and posts the next receive when the last fragment has been read. In an
+// Alltoallv even an empty bundle is sent, since the receiver cannot know that it is empty.
 #pragma once
 
 #include <cstddef>
@@ -17,19 +17,19 @@ namespace carpool::runtime {
 
 class Leader {
  public:
-  // A rank that carries on no channel is always done.
+  // A rank that leads no channel is always done.
   Leader(NodeGroup& group, const Schedule& schedule, Network& network);
 
-  void start(CollectiveArgs& call, Schedule::Trips trips);
+  void start(CollectiveArgs& call, Schedule::Steps steps);
   bool advance();  // True if anything moved.
-  bool is_done() const { return trips_left_ == 0; }
+  bool is_done() const { return steps_left_ == 0; }
 
  private:
-  struct Duty {
+  struct ChannelState {
     std::size_t channel = 0;
-    std::uint64_t serial = 0;
-    std::size_t trip = 0;
-    std::optional<Channel::Roll> roll{};
+    std::uint64_t sequence = 0;
+    std::size_t step = 0;
+    std::optional<Channel::Arrivals> arrivals{};
     std::optional<Network::Request> sending{};
     std::optional<Network::Request> receiving{};
     bool sending_last = false;
@@ -38,19 +38,19 @@ class Leader {
     std::uint32_t fragments_received = 0;
   };
 
-  int far_leader(const Duty& duty) const;
-  bool advance(const Channel& channel, Duty& duty);
-  bool send(const Channel& channel, Duty& duty, const Channel::Roll& roll);
-  bool receive(const Channel& channel, Duty& duty, const Channel::Roll& roll);
+  int peer_leader(const ChannelState& state) const;
+  bool advance(const Channel& channel, ChannelState& state);
+  bool send(const Channel& channel, ChannelState& state, const Channel::Arrivals& arrivals);
+  bool receive(const Channel& channel, ChannelState& state, const Channel::Arrivals& arrivals);
 
   NodeGroup& group_;
   const Schedule& schedule_;
   Network& network_;
-  std::vector<Duty> duties_;
-  std::vector<std::uint64_t> earlier_trips_;  // By channel.
+  std::vector<ChannelState> states_;
+  std::vector<std::uint64_t> earlier_steps_;  // By channel.
   CollectiveArgs* call_ = nullptr;
-  Schedule::Trips trips_;
-  std::size_t trips_left_ = 0;
+  Schedule::Steps steps_;
+  std::size_t steps_left_ = 0;
 };
 
 }  // namespace carpool::runtime

@@ -1,5 +1,6 @@
-// Where an agent keeps its district's blocks: a row for each round, with a slot for each member. To the
-// exchange that fills it, a member's block for an agent is the slots for all whom that agent serves.
+// Where a proxy collects its row's blocks: one message for each of its receivers, with a slot for each
+// column. For the all-to-all that fills it, a rank's block for a proxy is the slots for all that proxy's
+// receivers.
 #pragma once
 
 #include <cstddef>
@@ -15,11 +16,10 @@ namespace carpool::runtime {
 
 class TransitBuffer final : BlockAccess, NonMovable {
  public:
-  TransitBuffer(const Layout& layout, const Districts& districts, int home);
+  TransitBuffer(const Layout& layout, const Grid& grid, int own_row);
 
-  // By round.
-  std::span<const int> receivers_of(int agent) const {
-    return std::span(receivers_).subspan(member_of(agent) * rounds_, rounds_);
+  std::span<const int> receivers_of(int proxy) const {
+    return std::span(receivers_).subspan(column_of(proxy) * fan_out_, fan_out_);
   }
 
   // The memory is held only during a call.
@@ -29,25 +29,25 @@ class TransitBuffer final : BlockAccess, NonMovable {
   std::size_t slot() const { return slot_; }
   const Buffer& outgoing() const { return *outgoing_; }
   const Buffer& incoming() const { return *incoming_; }
-  std::span<std::byte> row(std::size_t round) const {
-    return std::span(slots_).subspan(round * ranks_.size() * slot_, ranks_.size() * slot_);
+  std::span<std::byte> message(std::size_t index) const {
+    return std::span(slots_).subspan(index * ranks_.size() * slot_, ranks_.size() * slot_);
   }
 
-  // Gives the user a row that an agent of these senders has gathered.
+  // Copies a message from the proxy of these senders into the user's buffer.
   void deliver(std::span<const int> senders, const std::byte* slots) const;
 
  private:
-  void read(int agent, std::size_t offset, std::span<std::byte> to) const override;
+  void read(int proxy, std::size_t offset, std::span<std::byte> to) const override;
   void write(int sender, std::size_t offset, std::span<const std::byte> from) const override;
 
-  std::size_t member_of(int rank) const { return layout_.place_of(rank) - layout_.place_of(ranks_.front()); }
+  std::size_t column_of(int rank) const { return layout_.place_of(rank) - layout_.place_of(ranks_.front()); }
   void fill_slot(int receiver, std::byte* slot) const;
 
   const Layout& layout_;
   std::span<const int> ranks_;
-  std::size_t rounds_;
+  std::size_t fan_out_;
   std::vector<int> receivers_;
-  std::vector<Block> blocks_;  // By rank, and empty outside the district.
+  std::vector<Block> blocks_;  // By rank. Empty outside the row.
 
   CollectiveArgs* call_ = nullptr;
   std::size_t slot_ = 0;

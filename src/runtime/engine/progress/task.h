@@ -10,7 +10,7 @@ namespace carpool::runtime {
 
 enum class Progress : std::uint8_t { stuck, moved, done };
 
-// One rank's part in an algorithm. It is started, and then advanced until it is done. No step blocks.
+// One rank's part in an algorithm. It is started, and then advanced until it is done. advance() never blocks.
 class Task : NonMovable {
  public:
   // What a rank needs in order to wait for a task.
@@ -22,7 +22,7 @@ class Task : NonMovable {
 
   virtual Progress advance() = 0;
 
-  // What a stuck rank may sleep for, if it has no transfers of its own to poll.
+  // The event that a stuck rank may sleep on, if it has no transfers to poll.
   virtual Event awaited_event() const = 0;
 
   const WaitContext& wait_context() const { return wait_context_; }

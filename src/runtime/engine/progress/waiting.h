@@ -8,7 +8,7 @@
 
 namespace carpool::runtime {
 
-// Hears now and then how long a task has not moved.
+// Is told periodically for how long a task has made no progress.
 class StallListener {
  public:
   virtual void note_stuck_for(std::chrono::nanoseconds time) = 0;
@@ -19,13 +19,13 @@ class StallListener {
 
 struct WaitOptions {
   OversubscriptionDetector& cores;
-  // Open windows and pending calls. For each, other ranks may need this one to poll at any moment.
+  // Counts open RMA windows and pending calls. For each, other ranks may need this one to poll at any moment.
   const std::atomic<int>& reasons_to_poll;
-  int own_reasons = 0;  // Those that the task itself looks after.
+  int own_reasons = 0;  // How many of those the task itself progresses.
   StallListener* stalls = nullptr;
 };
 
-// Runs a started task to its end, and keeps the network moving meanwhile.
-void run_to_end(Task& task, const WaitOptions& room);
+// Runs a started task to its end, and keeps the MPI progressing meanwhile.
+void run_to_end(Task& task, const WaitOptions& options);
 
 }  // namespace carpool::runtime

@@ -10,31 +10,32 @@
 namespace carpool::runtime {
 namespace {
 
-// A kind of call that comes only a few times cannot pay for a race. Up to half as many again are drawn.
-constexpr std::uint64_t kLeadInCalls = 16;
-constexpr std::uint64_t kShortestRest = 128;
-constexpr double kLongestRest = 1e15;
-constexpr double kShareOfTimeForRaces = 0.01;
+// A kind of call that occurs only a few times cannot pay for an exploration. Up to half as many are added at
+// random.
+constexpr std::uint64_t kWarmUpCalls = 16;
+constexpr std::uint64_t kFewestExploitCalls = 128;
+constexpr double kMostExploitCalls = 1e15;
+constexpr double kShareOfTimeForExploring = 0.01;
 
-constexpr int kMostHeats = 6;
-// One heat may have been a stall, so it counts only against a candidate that was expected to lose.
-constexpr double kLostInOneHeat = 4;
-constexpr double kLostInEveryHeat = 1.25;
+constexpr int kMostRounds = 6;
+// A single round may have had a stall, so it counts only against a candidate that was expected to lose.
+constexpr double kLostInOneRound = 4;
+constexpr double kLostInEveryRound = 1.25;
 constexpr double kTie = 1.03;
 
-// Trials are long enough for a time slice of the scheduler, once the rests can pay for that.
+// Trials span a time slice of the scheduler, once the exploit phases are long enough to pay for that.
 constexpr double kTrialSeconds = 4e-3;
 constexpr std::uint64_t kFewestTimedCalls = 2;
 constexpr std::uint64_t kAffordableTimedCalls = 8;
-constexpr std::uint64_t kRestingCallsForEachTimed = 32;
-// A multiple of most cycles.
+constexpr std::uint64_t kExploitCallsPerTimedCall = 32;
+// A multiple of the length of most cycles of sizes.
 constexpr std::uint64_t kUnevenTimedCalls = 6;
 
 }  // namespace
 
-double Autotuner::Candidate::median(double Lap::*time) const {
-  std::vector<double> times(laps.size());
-  std::transform(laps.begin(), laps.end(), times.begin(), std::mem_fn(time));
+double Autotuner::Candidate::median(double Sample::*time) const {
+  std::vector<double> times(samples.size());
+  std::transform(samples.begin(), samples.end(), times.begin(), std::mem_fn(time));
   return carpool::median(std::move(times));
 }
 
@@ -42,66 +43,67 @@ Autotuner::Autotuner(const Rules& rules)
     : rules_(rules),
       candidates_(rules.candidates),
       decision_{rules.prior},
-      calls_left_(kLeadInCalls + draw(kLeadInCalls / 2)) {}
+      calls_left_(kWarmUpCalls + random_below(kWarmUpCalls / 2)) {}
 
-std::uint64_t Autotuner::draw(std::uint64_t below) {
+std::uint64_t Autotuner::random_below(std::uint64_t below) {
   return (hash_word(hash_word(rules_.seed, ++draws_), 0) >> 16U) % below;
 }
 
 int Autotuner::enter(Time now) {
-  if (calls_left_ == 0 && (phase_ == Phase::leading_in || phase_ == Phase::resting)) begin_race();
-  if (calls_left_ == 0 && phase_ == Phase::heat) next_trial(now);
+  if (calls_left_ == 0 && (phase_ == Phase::warm_up || phase_ == Phase::exploit)) begin_exploring();
+  if (calls_left_ == 0 && phase_ == Phase::round) next_trial(now);
   if (calls_left_ > 0) --calls_left_;
 
-  for (Candidate& candidate : candidates_) ++candidate.own_telling_calls;
+  for (Candidate& candidate : candidates_) ++candidate.local_distinct_calls;
   timed_entry_.reset();
   if (on_trial_ && calls_left_ < timed_calls_) timed_entry_ = now;
   if (on_trial_ && calls_left_ + 1 == timed_calls_) first_timed_entry_ = now;
   const int candidate = on_trial_.value_or(decision_.winner);
-  ++candidates_[candidate].calls_since_rest;
+  ++candidates_[candidate].explored_calls;
   return candidate;
 }
 
 void Autotuner::leave(Time now) {
-  if (timed_entry_ && on_trial_) candidates_[*on_trial_].own_stay += now - *timed_entry_;
+  if (timed_entry_ && on_trial_) candidates_[*on_trial_].local_latency += now - *timed_entry_;
 }
 
-void Autotuner::begin_race() {
+void Autotuner::begin_exploring() {
   for (Candidate& candidate : candidates_) {
-    candidate.is_in = true;
-    candidate.own_telling_calls = 0;
-    candidate.laps.clear();
+    candidate.is_alive = true;
+    candidate.local_distinct_calls = 0;
+    candidate.samples.clear();
   }
-  heats_ = 0;
-  begin_heat();
+  rounds_ = 0;
+  begin_round();
 }
 
-void Autotuner::begin_heat() {
-  phase_ = Phase::heat;
+void Autotuner::begin_round() {
+  phase_ = Phase::round;
   calls_left_ = 0;
-  timed_calls_ = timed_calls_for_next_heat();
+  timed_calls_ = timed_calls_for_next_round();
   for (int candidate = 0; candidate < rules_.candidates; ++candidate) {
-    if (!candidates_[candidate].is_in) continue;
-    candidates_[candidate].own_stay = {};
+    if (!candidates_[candidate].is_alive) continue;
+    candidates_[candidate].local_latency = {};
     next_candidates_.push_back(candidate);
-    std::swap(next_candidates_.back(), next_candidates_[draw(next_candidates_.size())]);
+    std::swap(next_candidates_.back(), next_candidates_[random_below(next_candidates_.size())]);
   }
 }
 
-std::uint64_t Autotuner::timed_calls_for_next_heat() const {
-  double slowest = heats_ == 0 ? std::max(decision_.mpi_seconds, decision_.carpool_seconds) : 0;
+std::uint64_t Autotuner::timed_calls_for_next_round() const {
+  double slowest = rounds_ == 0 ? std::max(decision_.mpi_seconds, decision_.carpool_seconds) : 0;
   for (const Candidate& candidate : candidates_) {
-    if (candidate.is_in && heats_ > 0) slowest = std::max(slowest, candidate.median(&Lap::pace));
+    if (candidate.is_alive && rounds_ > 0) slowest = std::max(slowest, candidate.median(&Sample::period));
   }
   const std::uint64_t unit = rules_.has_even_calls ? kFewestTimedCalls : kUnevenTimedCalls;
   if (slowest == 0) return unit;
-  const std::uint64_t affordable = std::max(kAffordableTimedCalls, rest_ / kRestingCallsForEachTimed);
+  const std::uint64_t affordable =
+      std::max(kAffordableTimedCalls, exploit_calls_ / kExploitCallsPerTimedCall);
   const auto wanted = static_cast<std::uint64_t>(kTrialSeconds / slowest);
   return std::max(unit, std::min(wanted, affordable) / unit * unit);
 }
 
 void Autotuner::next_trial(Time now) {
-  if (on_trial_) candidates_[*on_trial_].own_pace = now - first_timed_entry_;
+  if (on_trial_) candidates_[*on_trial_].local_period = now - first_timed_entry_;
   on_trial_.reset();
   if (next_candidates_.empty()) {
     phase_ = Phase::awaiting_scores;
@@ -115,8 +117,9 @@ void Autotuner::next_trial(Time now) {
 bool Autotuner::score(const SumOverRanks& sum) {
   std::vector<std::int64_t> numbers;
   for (const Candidate& candidate : candidates_) {
-    const auto stay = rules_.sees_call_ends ? candidate.own_stay : candidate.own_pace;
-    numbers.insert(numbers.end(), {stay.count(), candidate.own_pace.count(), candidate.own_telling_calls});
+    const auto latency = rules_.sees_call_ends ? candidate.local_latency : candidate.local_period;
+    numbers.insert(numbers.end(),
+                   {latency.count(), candidate.local_period.count(), candidate.local_distinct_calls});
   }
   sum(numbers);
   const auto seconds_a_call = [this](std::int64_t nanoseconds) {
@@ -125,90 +128,91 @@ bool Autotuner::score(const SumOverRanks& sum) {
   };
   auto sums = numbers.begin();
   for (Candidate& candidate : candidates_) {
-    if (candidate.is_in) candidate.laps.push_back({seconds_a_call(sums[0]), seconds_a_call(sums[1])});
-    candidate.is_in &= sums[2] > 0;
+    if (candidate.is_alive) candidate.samples.push_back({seconds_a_call(sums[0]), seconds_a_call(sums[1])});
+    candidate.is_alive &= sums[2] > 0;
     sums += 3;
   }
-  ++heats_;
+  ++rounds_;
 
   int left = 0;
   for (int candidate = 0; candidate < rules_.candidates; ++candidate) {
-    for (int other = 0; other < rules_.candidates && candidates_[candidate].is_in; ++other)
-      candidates_[candidate].is_in = !candidates_[other].is_in || !has_clearly_lost(candidate, other);
-    left += candidates_[candidate].is_in ? 1 : 0;
+    for (int other = 0; other < rules_.candidates && candidates_[candidate].is_alive; ++other)
+      candidates_[candidate].is_alive = !candidates_[other].is_alive || !has_clearly_lost(candidate, other);
+    left += candidates_[candidate].is_alive ? 1 : 0;
   }
-  if (left > 1 && heats_ < kMostHeats) {
-    begin_heat();
+  if (left > 1 && rounds_ < kMostRounds) {
+    begin_round();
     return false;
   }
-  give_decision();
+  decide();
   return true;
 }
 
 bool Autotuner::has_clearly_lost(int candidate, int to) const {
   const Candidate& loser = candidates_[candidate];
   const Candidate& winner = candidates_[to];
-  if (heats_ == 1 && to != decision_.winner) return false;
-  const double margin = heats_ == 1 ? kLostInOneHeat : kLostInEveryHeat;
-  const auto is_slower = [margin](const Lap& one, const Lap& other) {
-    return one.stay > margin * other.stay;
+  if (rounds_ == 1 && to != decision_.winner) return false;
+  const double margin = rounds_ == 1 ? kLostInOneRound : kLostInEveryRound;
+  const auto is_slower = [margin](const Sample& one, const Sample& other) {
+    return one.latency > margin * other.latency;
   };
-  return std::equal(loser.laps.begin(), loser.laps.end(), winner.laps.begin(), is_slower) &&
-         loser.median(&Lap::pace) > winner.median(&Lap::pace);
+  return std::equal(loser.samples.begin(), loser.samples.end(), winner.samples.begin(), is_slower) &&
+         loser.median(&Sample::period) > winner.median(&Sample::period);
 }
 
-// The pace is what the user feels, and shows what a call costs elsewhere. But it has all the noise of the
-// program's other work, so it decides only if every heat agrees.
-bool Autotuner::beats(int challenger, int holder) const {
-  int faster_paces = 0;
+// The period is what the user feels, and includes what a call costs elsewhere. But it has all the noise of
+// the program's other work, so it decides only if all rounds agree.
+bool Autotuner::beats(int challenger, int incumbent) const {
+  int shorter_periods = 0;
   std::vector<double> ratios;
-  for (int heat = 0; heat < heats_; ++heat) {
-    const Lap& own = candidates_[challenger].laps[heat];
-    const Lap& other = candidates_[holder].laps[heat];
-    faster_paces += own.pace < other.pace ? 1 : 0;
-    ratios.push_back(own.stay / other.stay);
+  for (int round = 0; round < rounds_; ++round) {
+    const Sample& own = candidates_[challenger].samples[round];
+    const Sample& other = candidates_[incumbent].samples[round];
+    shorter_periods += own.period < other.period ? 1 : 0;
+    ratios.push_back(own.latency / other.latency);
   }
-  if (faster_paces == 0 || faster_paces == heats_) return faster_paces > 0;
-  if (!rules_.sees_call_ends) return faster_paces + 1 == heats_;
+  if (shorter_periods == 0 || shorter_periods == rounds_) return shorter_periods > 0;
+  if (!rules_.sees_call_ends) return shorter_periods + 1 == rounds_;
   return median(std::move(ratios)) < (challenger == kMpi ? kTie : 1 / kTie);
 }
 
-void Autotuner::give_decision() {
-  const int holder = decision_.winner;
-  int winner = holder;
+void Autotuner::decide() {
+  const int incumbent = decision_.winner;
+  int winner = incumbent;
   for (int candidate = 0; candidate < rules_.candidates; ++candidate) {
-    if (candidate != winner && candidates_[candidate].is_in &&
-        (!candidates_[winner].is_in || beats(candidate, winner)))
+    if (candidate != winner && candidates_[candidate].is_alive &&
+        (!candidates_[winner].is_alive || beats(candidate, winner)))
       winner = candidate;
   }
-  decision_ = {winner, candidates_[kMpi].median(&Lap::stay),
-               candidates_[std::max(winner, 1)].median(&Lap::stay)};
+  decision_ = {winner, candidates_[kMpi].median(&Sample::latency),
+               candidates_[std::max(winner, 1)].median(&Sample::latency)};
   for (int candidate = 2; winner == kMpi && candidate < rules_.candidates; ++candidate)
     decision_.carpool_seconds =
-        std::min(decision_.carpool_seconds, candidates_[candidate].median(&Lap::stay));
+        std::min(decision_.carpool_seconds, candidates_[candidate].median(&Sample::latency));
 
-  rest_ = std::max({kShortestRest, calls_that_pay_for_race(), winner == holder ? 2 * rest_ : 0});
-  calls_left_ = rest_ + draw(rest_ / 4);
-  phase_ = Phase::resting;
+  exploit_calls_ =
+      std::max({kFewestExploitCalls, calls_to_amortise(), winner == incumbent ? 2 * exploit_calls_ : 0});
+  calls_left_ = exploit_calls_ + random_below(exploit_calls_ / 4);
+  phase_ = Phase::exploit;
   for (Candidate& candidate : candidates_) {
-    const auto calls = static_cast<double>(std::exchange(candidate.calls_since_rest, 0));
-    decision_.saved_while_exploring += calls * (decision_.mpi_seconds - candidate.median(&Lap::stay));
+    const auto calls = static_cast<double>(std::exchange(candidate.explored_calls, 0));
+    decision_.saved_while_exploring += calls * (decision_.mpi_seconds - candidate.median(&Sample::latency));
   }
 }
 
-// With few laps a loser is charged with its best, so that one stall does not put off the next race.
-std::uint64_t Autotuner::calls_that_pay_for_race() const {
+// With few samples a loser is charged with its best, so that one stall does not delay the next exploration.
+std::uint64_t Autotuner::calls_to_amortise() const {
   const Candidate& winner = candidates_[decision_.winner];
-  const double best = winner.median(&Lap::stay);
-  double cost = heats_ * best;  // The scoring.
+  const double best = winner.median(&Sample::latency);
+  double cost = rounds_ * best;  // For the calls of `score`.
   for (const Candidate& candidate : candidates_) {
-    const std::vector<Lap>& laps = candidate.laps;
-    const double stay =
-        laps.size() > 2 ? candidate.median(&Lap::stay) : std::min(laps.front().stay, laps.back().stay);
-    cost += static_cast<double>(laps.size() * (timed_calls_ + 1)) * std::max(0.0, stay - best);
+    const std::vector<Sample>& samples = candidate.samples;
+    const double latency = samples.size() > 2 ? candidate.median(&Sample::latency)
+                                              : std::min(samples.front().latency, samples.back().latency);
+    cost += static_cast<double>(samples.size() * (timed_calls_ + 1)) * std::max(0.0, latency - best);
   }
-  const double calls = cost / (kShareOfTimeForRaces * winner.median(&Lap::pace));
-  return static_cast<std::uint64_t>(std::min(calls, kLongestRest));
+  const double calls = cost / (kShareOfTimeForExploring * winner.median(&Sample::period));
+  return static_cast<std::uint64_t>(std::min(calls, kMostExploitCalls));
 }
 
 }  // namespace carpool::runtime

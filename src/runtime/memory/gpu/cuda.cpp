@@ -7,7 +7,6 @@
 #include "common/non_movable.h"
 #include "runtime/memory/gpu/cuda_api.h"
 #include "runtime/memory/gpu/driver.h"
-#include "runtime/memory/gpu/idle_queues.h"
 
 namespace carpool::runtime {
 namespace {
@@ -16,33 +15,33 @@ class CudaDriver final : public GpuDriver {
  public:
   explicit CudaDriver(const cuda::Api& api) : api_(api) {}
 
-  DevicePlace locate(const void* address) override {
+  DeviceLocation locate(const void* address) override {
     static constexpr std::array kAsked{cuda::context, cuda::memory_type, cuda::is_managed,
                                        cuda::device_ordinal};
-    DevicePlace place{.driver = this};
+    DeviceLocation location{.driver = this};
     unsigned type = 0;
     unsigned is_managed = 0;
-    std::array<void*, kAsked.size()> answers{&place.context, &type, &is_managed, &place.device};
-    const int result = api_.PointerGetAttributes(kAsked.size(), kAsked.data(), answers.data(), address);
+    std::array<void*, kAsked.size()> values{&location.context, &type, &is_managed, &location.device};
+    const int result = api_.PointerGetAttributes(kAsked.size(), kAsked.data(), values.data(), address);
     if (result != cuda::success)
       return {.is_known = result == cuda::not_initialized || result == cuda::deinitialized ||
                           result == cuda::stub_library || result == cuda::no_device};
     // On some devices the host may not touch managed memory while any kernel runs.
-    if (is_managed != 0) place.kind = MemoryKind::managed;
-    if (is_managed == 0 && type != 0 && type != cuda::host) place.kind = MemoryKind::device;
-    return place;
+    if (is_managed != 0) location.kind = MemoryKind::managed;
+    if (is_managed == 0 && type != 0 && type != cuda::host) location.kind = MemoryKind::device;
+    return location;
   }
 
-  // cudaMemcpy and cudaMemset may return before they have ended, unless the allocation is marked. The mark
-  // does nothing for those under way, and memory from cuMemCreate refuses it.
-  Allocation prepare(const DevicePlace& place, const void* address) override {
+  // cudaMemcpy and cudaMemset may return before they are complete, unless the allocation has the SYNC_MEMOPS
+  // attribute. Setting it does not affect those already running, and memory from cuMemCreate refuses it.
+  Allocation prepare(const DeviceLocation& location, const void* address) override {
     static constexpr std::array kAsked{cuda::range_start, cuda::range_size, cuda::sync_memops};
     Allocation found = Allocation::unknown();
-    unsigned is_marked = 0;
-    std::array<void*, kAsked.size()> answers{&found.start, &found.bytes, &is_marked};
-    api_.PointerGetAttributes(kAsked.size(), kAsked.data(), answers.data(), address);
-    if (constexpr unsigned kOn = 1; is_marked == 0) {
-      const Visit visit(api_, context_of(place));
+    unsigned is_synchronous = 0;
+    std::array<void*, kAsked.size()> values{&found.start, &found.bytes, &is_synchronous};
+    api_.PointerGetAttributes(kAsked.size(), kAsked.data(), values.data(), address);
+    if (constexpr unsigned kOn = 1; is_synchronous == 0) {
+      const ContextGuard guard(api_, context_of(location));
       api_.PointerSetAttribute(&kOn, cuda::sync_memops, address);
       check_driver(api_.StreamSynchronize(reinterpret_cast<void*>(cuda::kLegacyStream)),
                    "cuStreamSynchronize");
@@ -50,14 +49,14 @@ class CudaDriver final : public GpuDriver {
     return found;
   }
 
-  void pin(const DevicePlace& place, std::span<std::byte> memory) override {
-    const Visit visit(api_, context_of(place));
+  void pin(const DeviceLocation& location, std::span<std::byte> memory) override {
+    const ContextGuard guard(api_, context_of(location));
     api_.MemHostRegister(memory.data(), memory.size(), cuda::kPinnedForAllContexts);
   }
 
-  void copy(const DevicePlace& place, Direction direction, std::span<const DeviceRuns> all) override {
-    void* context = context_of(place);
-    const Visit visit(api_, context);
+  void copy(const DeviceLocation& location, Direction direction, std::span<const DeviceRuns> all) override {
+    void* context = context_of(location);
+    const ContextGuard guard(api_, context);
     // A new context may get the handle of one that was destroyed with its streams, but never its id.
     unsigned long long id = 0;
     check_driver(api_.CtxGetId(context, &id), "cuCtxGetId");
@@ -78,13 +77,13 @@ class CudaDriver final : public GpuDriver {
 
  private:
   // Without the relaxed mode, our calls would spoil a graph that the program is capturing.
-  class Visit : NonMovable {
+  class ContextGuard : NonMovable {
    public:
-    Visit(const cuda::Api& api, void* context) : api_(api) {
+    ContextGuard(const cuda::Api& api, void* context) : api_(api) {
       check_driver(api.CtxPushCurrent(context), "cuCtxPushCurrent");
       api.ThreadExchangeStreamCaptureMode(&mode_);
     }
-    ~Visit() {
+    ~ContextGuard() {
       api_.ThreadExchangeStreamCaptureMode(&mode_);
       void* ours = nullptr;
       api_.CtxPopCurrent(&ours);
@@ -102,12 +101,12 @@ class CudaDriver final : public GpuDriver {
   };
 
   // Memory from a pool, or that was mapped by hand, belongs to no context.
-  void* context_of(const DevicePlace& place) {
-    if (place.context != nullptr) return place.context;
+  void* context_of(const DeviceLocation& location) {
+    if (location.context != nullptr) return location.context;
     const std::lock_guard lock(mutex_);
-    void*& primary = primary_contexts_[place.device];
+    void*& primary = primary_contexts_[location.device];
     if (int device = 0; primary == nullptr) {
-      check_driver(api_.DeviceGet(&device, place.device), "cuDeviceGet");
+      check_driver(api_.DeviceGet(&device, location.device), "cuDeviceGet");
       check_driver(api_.DevicePrimaryCtxRetain(&primary, device), "cuDevicePrimaryCtxRetain");
     }
     return primary;
@@ -152,7 +151,7 @@ class CudaDriver final : public GpuDriver {
   }
 
   cuda::Api api_;
-  IdleQueues streams_;
+  StreamPool streams_;
   std::mutex mutex_;
   std::map<int, void*> primary_contexts_;
 };

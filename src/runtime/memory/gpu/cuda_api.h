@@ -69,7 +69,7 @@ struct Api {
   int (*MemcpyAsync)(void*, const void*, std::size_t, void*) = library.needed("cuMemcpyAsync");
   int (*Memcpy2DAsync)(const Copy2D*, void*) = library.needed("cuMemcpy2DAsync_v2");
 
-  // From 13.0, and from 12.8 with the place of a failure.
+  // From CUDA 13.0. The form of 12.8 also returns the index of a failed copy.
   int (*MemcpyBatchAsync)(void**, void**, std::size_t*, std::size_t, CopyAttributes*, std::size_t*,
                           std::size_t, void*) = library.if_there("cuMemcpyBatchAsync_v2");
   int (*MemcpyBatchAsyncOf12)(void**, void**, std::size_t*, std::size_t, CopyAttributes*, std::size_t*,

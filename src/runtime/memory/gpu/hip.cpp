@@ -2,7 +2,6 @@
 #include "common/non_movable.h"
 #include "common/sys/library_functions.h"
 #include "runtime/memory/gpu/driver.h"
-#include "runtime/memory/gpu/idle_queues.h"
 
 namespace carpool::runtime {
 namespace hip {
@@ -51,7 +50,7 @@ class HipDriver final : public GpuDriver {
  public:
   explicit HipDriver(const hip::Api& api) : api_(api) {}
 
-  DevicePlace locate(const void* address) override {
+  DeviceLocation locate(const void* address) override {
     hip::PointerAttributes found{};
     // Any other call would wipe out an error that the program has yet to read.
     if (api_.PeekAtLastError() != 0) return {.is_known = false};
@@ -63,27 +62,27 @@ class HipDriver final : public GpuDriver {
   }
 
   // hipMemset and a hipMemcpy within a device return before they have ended.
-  Allocation prepare(const DevicePlace& place, const void* address) override {
-    const Visit visit(api_, place.device);
+  Allocation prepare(const DeviceLocation& location, const void* address) override {
+    const ContextGuard guard(api_, location.device);
     check_driver(api_.StreamSynchronize(nullptr), "hipStreamSynchronize");
     Allocation found;
     return succeeds(api_.MemGetAddressRange(&found.start, &found.bytes, address)) ? found
                                                                                   : Allocation::unknown();
   }
 
-  void pin(const DevicePlace& place, std::span<std::byte> memory) override {
-    const Visit visit(api_, place.device);
+  void pin(const DeviceLocation& location, std::span<std::byte> memory) override {
+    const ContextGuard guard(api_, location.device);
     succeeds(api_.HostRegister(memory.data(), memory.size(), hip::kPinnedForAllDevices));
   }
 
-  void copy(const DevicePlace& place, Direction direction, std::span<const DeviceRuns> all) override {
-    const Visit visit(api_, place.device);
+  void copy(const DeviceLocation& location, Direction direction, std::span<const DeviceRuns> all) override {
+    const ContextGuard guard(api_, location.device);
     const auto make_stream = [this] {
       void* stream = nullptr;
       check_driver(api_.StreamCreateWithFlags(&stream, hip::kNonBlockingStream), "hipStreamCreateWithFlags");
       return stream;
     };
-    streams_.with_one(place.device, make_stream, [&](void* stream) {
+    streams_.with_one(location.device, make_stream, [&](void* stream) {
       for (const DeviceRuns& runs : all) {
         const auto [to, from, to_stride, from_stride] = runs.ends(direction);
         check_driver(runs.count == 1
@@ -104,14 +103,14 @@ class HipDriver final : public GpuDriver {
   }
 
   // Without the relaxed mode, our calls would spoil a graph that the program is capturing.
-  class Visit : NonMovable {
+  class ContextGuard : NonMovable {
    public:
-    Visit(const hip::Api& api, int device) : api_(api) {
+    ContextGuard(const hip::Api& api, int device) : api_(api) {
       check_driver(api.GetDevice(&callers_), "hipGetDevice");
       check_driver(api.SetDevice(device), "hipSetDevice");
       api.ThreadExchangeStreamCaptureMode(&mode_);
     }
-    ~Visit() {
+    ~ContextGuard() {
       api_.ThreadExchangeStreamCaptureMode(&mode_);
       api_.SetDevice(callers_);
     }
@@ -123,7 +122,7 @@ class HipDriver final : public GpuDriver {
   };
 
   hip::Api api_;
-  IdleQueues streams_;
+  StreamPool streams_;
 };
 
 }  // namespace

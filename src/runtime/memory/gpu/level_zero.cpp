@@ -2,7 +2,6 @@
 // this counts on Intel's driver, in which one context may ask about and copy the memory of another.
 #include "common/sys/library_functions.h"
 #include "runtime/memory/gpu/driver.h"
-#include "runtime/memory/gpu/idle_queues.h"
 
 namespace carpool::runtime {
 namespace ze {
@@ -66,12 +65,12 @@ struct Api {
 
 namespace {
 
-// The `context` of a place is its device.
+// A location's `context` is its device handle.
 class LevelZeroDriver final : public GpuDriver {
  public:
   explicit LevelZeroDriver(const ze::Api& api) : api_(api) {}
 
-  DevicePlace locate(const void* address) override {
+  DeviceLocation locate(const void* address) override {
     ze::AllocationProperties found;
     void* device = nullptr;
     if (!has_context() || api_.MemGetAllocProperties(context_, address, &found, &device) != 0)
@@ -82,7 +81,7 @@ class LevelZeroDriver final : public GpuDriver {
             this, device != nullptr ? device : first_device_};
   }
 
-  Allocation prepare(const DevicePlace& /*place*/, const void* address) override {
+  Allocation prepare(const DeviceLocation& /*location*/, const void* address) override {
     Allocation found;
     return api_.MemGetAddressRange(context_, address, &found.start, &found.bytes) == 0
                ? found
@@ -90,17 +89,17 @@ class LevelZeroDriver final : public GpuDriver {
   }
 
   // The core API cannot pin what it has not allocated.
-  void pin(const DevicePlace& /*place*/, std::span<std::byte> /*memory*/) override {}
+  void pin(const DeviceLocation& /*location*/, std::span<std::byte> /*memory*/) override {}
 
-  void copy(const DevicePlace& place, Direction direction, std::span<const DeviceRuns> all) override {
+  void copy(const DeviceLocation& location, Direction direction, std::span<const DeviceRuns> all) override {
     const auto make_list = [&] {
       const ze::QueueDescription queue;
       void* list = nullptr;
-      check_driver(api_.CommandListCreateImmediate(context_, place.context, &queue, &list),
+      check_driver(api_.CommandListCreateImmediate(context_, location.context, &queue, &list),
                    "zeCommandListCreateImmediate");
       return list;
     };
-    lists_.with_one(reinterpret_cast<std::uintptr_t>(place.context), make_list, [&](void* list) {
+    lists_.with_one(reinterpret_cast<std::uintptr_t>(location.context), make_list, [&](void* list) {
       for (const DeviceRuns& runs : all)
         check_driver(append(list, direction, runs), "zeCommandListAppendMemoryCopy");
     });
@@ -132,7 +131,7 @@ class LevelZeroDriver final : public GpuDriver {
   }
 
   ze::Api api_;
-  IdleQueues lists_;
+  StreamPool lists_;
   std::mutex mutex_;
   void* context_ = nullptr;
   void* first_device_ = nullptr;

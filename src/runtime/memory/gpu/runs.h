@@ -11,7 +11,7 @@ namespace carpool::runtime {
 // Packing goes from the user's memory to ours, and so from a device to the host.
 enum class Direction : std::uint8_t { pack, unpack };
 
-// So many runs of equal length: `stride` apart on the device, and back to back on the host.
+// `count` runs of equal length: `stride` apart on the device, and contiguous on the host.
 struct DeviceRuns {
   std::uintptr_t device;
   std::byte* host;
@@ -40,7 +40,7 @@ struct Allocation {
   void* start = nullptr;
   std::size_t bytes = SIZE_MAX;
 
-  // Nothing is joined in it.
+  // No runs are coalesced in it.
   static constexpr Allocation unknown() { return {nullptr, 0}; }
 
   bool holds(std::uintptr_t address) const {
@@ -48,11 +48,11 @@ struct Allocation {
   }
 };
 
-// Joins what follows on, so that the blocks of an Alltoall are one run, and evenly spaced ones one entry.
-// A driver refuses a copy that leaves its allocation.
+// Coalesces runs, so that the blocks of an Alltoall become one run, and evenly spaced runs one entry. It
+// never does so across allocations, since a driver refuses such a copy.
 class RunList {
  public:
-  // Drivers take no larger one.
+  // Drivers refuse a larger pitch.
   static constexpr std::size_t kLargestStride = 1U << 30U;
 
   explicit RunList(std::function<Allocation(const void*)> allocation_of)
@@ -67,7 +67,7 @@ class RunList {
   std::function<Allocation(const void*)> allocation_of_;
   Allocation allocation_ = Allocation::unknown();
   std::vector<DeviceRuns> all_;
-  std::size_t earlier_entries_ = 0;  // Those of other allocations.
+  std::size_t earlier_entries_ = 0;  // The entries that belong to other allocations.
   DeviceRuns open_{};
 };
 

@@ -53,13 +53,13 @@ void GpuRuntimes::search(std::uint64_t objects) {
   objects_at_last_search_ = objects;
 }
 
-DevicePlace GpuRuntimes::locate(const void* address) const {
-  DevicePlace host{.is_known = (loaded_ & ~driven_) == 0};
+DeviceLocation GpuRuntimes::locate(const void* address) const {
+  DeviceLocation host{.is_known = (loaded_ & ~driven_) == 0};
   for (unsigned family = 0; family < drivers_.size(); ++family) {
     if ((driven_ >> family & 1U) == 0) continue;
-    const DevicePlace place = drivers_.at(family)->locate(address);
-    if (place.kind != MemoryKind::host) return place;
-    host.is_known &= place.is_known;
+    const DeviceLocation location = drivers_.at(family)->locate(address);
+    if (location.kind != MemoryKind::host) return location;
+    host.is_known &= location.is_known;
   }
   return host;
 }

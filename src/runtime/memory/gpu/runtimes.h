@@ -16,13 +16,13 @@ class GpuRuntimes {
   // Drivers are used only for the families in `wanted`.
   explicit GpuRuntimes(GpuFamilies wanted) : wanted_(wanted) {}
 
-  // Looks again if a library has been loaded. The rest answers as of the last look.
+  // Searches again if a library has been loaded since. The other functions report the last search.
   bool look();
 
   bool is_any_loaded() const { return loaded_.load(std::memory_order_acquire) != 0; }
 
-  // Not known if no driver claims it, and one fails or a runtime without one is loaded.
-  DevicePlace locate(const void* address) const;
+  // The location is unknown if no driver claims the address, and a driver fails or a runtime has no driver.
+  DeviceLocation locate(const void* address) const;
 
  private:
   void search(std::uint64_t objects);

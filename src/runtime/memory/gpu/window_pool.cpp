@@ -7,26 +7,26 @@
 
 namespace carpool::runtime {
 
-WindowPool::Loan WindowPool::borrow(const DevicePlace& place) {
-  Window window;
+WindowPool::Handle WindowPool::acquire(const DeviceLocation& location) {
+  BounceBuffer buffer;
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
-    window = idle_.back();
+    buffer = idle_.back();
     idle_.pop_back();
   }
-  if (window.memory.empty()) {
+  if (buffer.memory.empty()) {
     // Whole pages, since a driver refuses to pin one that the program has pinned.
-    void* start = mmap(nullptr, window_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* start = mmap(nullptr, buffer_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) throw std::bad_alloc();
-    window.memory = {static_cast<std::byte*>(start), window_bytes_};
+    buffer.memory = {static_cast<std::byte*>(start), buffer_bytes_};
   }
-  Loan loan(new Window(window), [this](Window* borrowed) {
-    const std::unique_ptr<Window> owner(borrowed);
+  Handle handle(new BounceBuffer(buffer), [this](BounceBuffer* released) {
+    const std::unique_ptr<BounceBuffer> owner(released);
     const std::lock_guard lock(mutex_);
-    idle_.push_back(*borrowed);
+    idle_.push_back(*released);
   });
-  if (place.driver != nullptr && !std::exchange(loan->is_pinned, true))
-    place.driver->pin(place, loan->memory);
-  return loan;
+  if (location.driver != nullptr && !std::exchange(handle->is_pinned, true))
+    location.driver->pin(location, handle->memory);
+  return handle;
 }
 
 }  // namespace carpool::runtime

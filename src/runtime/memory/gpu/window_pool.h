@@ -1,4 +1,4 @@
-// The pinned host memory in which device blocks wait. A window is made when first needed, and kept.
+// Pinned bounce buffers for blocks in device memory. Each is allocated when first needed, and then reused.
 #pragma once
 
 #include <cstddef>
@@ -13,21 +13,21 @@ namespace carpool::runtime {
 
 class WindowPool {
  public:
-  struct Window {
+  struct BounceBuffer {
     std::span<std::byte> memory;
     bool is_pinned = false;
   };
-  using Loan = std::unique_ptr<Window, std::function<void(Window*)>>;
+  using Handle = std::unique_ptr<BounceBuffer, std::function<void(BounceBuffer*)>>;
 
-  explicit WindowPool(std::size_t window_bytes) : window_bytes_(window_bytes) {}
+  explicit WindowPool(std::size_t window_bytes) : buffer_bytes_(window_bytes) {}
 
-  std::size_t window_bytes() const { return window_bytes_; }
-  Loan borrow(const DevicePlace& place);
+  std::size_t window_bytes() const { return buffer_bytes_; }
+  Handle acquire(const DeviceLocation& location);
 
  private:
-  std::size_t window_bytes_;
+  std::size_t buffer_bytes_;
   std::mutex mutex_;
-  std::vector<Window> idle_;
+  std::vector<BounceBuffer> idle_;
 };
 
 }  // namespace carpool::runtime

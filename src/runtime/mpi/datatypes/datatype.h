@@ -12,13 +12,13 @@ namespace carpool::runtime {
 struct Datatype {
   Dataloop element;               // One unit, whose stride is the type's extent.
   std::ptrdiff_t first_byte = 0;  // The true lower bound.
-  // The MPI lays it out in a way of its own, and so must pack it. Only the size and extent then hold.
+  // The MPI's layout differs from ours, so the MPI must pack it. Only the size and extent are then valid.
   bool is_opaque = false;
 
   std::size_t size() const { return element.unit_bytes; }
   std::ptrdiff_t extent() const { return element.stride; }
   std::uintptr_t start_of_element() const { return static_cast<std::uintptr_t>(element.offset); }
-  // Whether so many bytes of elements have no gap.
+  // Whether this many bytes of consecutive elements are contiguous.
   bool is_gapless(std::size_t bytes) const {
     return !element.parts && (bytes <= size() || extent() == static_cast<std::ptrdiff_t>(size()));
   }
@@ -31,7 +31,7 @@ inline const Datatype& kNoElements = *new Datatype;
 std::size_t size_of(MPI_Datatype type);
 bool starts_at_its_origin(MPI_Datatype type);
 
-// As the standard defines the type. It is opaque if its constructor is unknown, or its size another.
+// The type map that the standard defines. Opaque if the combiner is unknown, or the MPI gives another size.
 Datatype describe(MPI_Datatype type);
 Datatype describe_as_opaque(MPI_Datatype type);
 

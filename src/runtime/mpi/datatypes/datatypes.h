@@ -26,7 +26,7 @@ class Datatypes {
   // Puts the type through the MPI's own argument checks, and sends nothing.
   static bool is_accepted(MPI_Datatype type, MPI_Comm private_comm);
 
-  // Changes whenever a description goes.
+  // Changes whenever a description is freed.
   static std::uint64_t epoch() { return Recent::epoch(); }
 
  private:

@@ -23,26 +23,26 @@ constexpr int kProbedElements = 2;
 constexpr std::size_t kMostProbedBytes = 4 * kMiB;
 constexpr std::size_t kMostTouchedBytes = 32 * kMiB;
 constexpr std::size_t kMostReservedBytes = 1024 * kGiB;
-constexpr std::size_t kMostVerdicts = 4096;
+constexpr std::size_t kMostCachedResults = 4096;
 
-struct Ancestry {
+struct TypeTree {
   std::uint64_t digest;
   bool is_ordinary;  // No type in it is empty, or has an extent that is not positive.
 };
 
-Ancestry ancestry_of(MPI_Datatype type) {  // NOLINT(misc-no-recursion): as deep as the type is nested
+TypeTree tree_of(MPI_Datatype type) {  // NOLINT(misc-no-recursion): as deep as the type is nested
   MPI_Aint lower = 0;
   MPI_Aint extent = 0;
   check(mpi().Type_get_extent(type, &lower, &extent));
-  Ancestry ancestry{std::hash<MPI_Datatype>{}(type), extent > 0 && size_of(type) > 0};
-  if (TypeContents::is_predefined(type)) return ancestry;
-  const TypeContents recipe(type);
-  ancestry.digest = recipe.digest();
-  for (MPI_Datatype old_type : recipe.old_types()) {
-    const Ancestry inner = ancestry_of(old_type);
-    ancestry = {hash_word(ancestry.digest, inner.digest), ancestry.is_ordinary && inner.is_ordinary};
+  TypeTree tree{std::hash<MPI_Datatype>{}(type), extent > 0 && size_of(type) > 0};
+  if (TypeContents::is_predefined(type)) return tree;
+  const TypeContents contents(type);
+  tree.digest = contents.digest();
+  for (MPI_Datatype old_type : contents.old_types()) {
+    const TypeTree inner = tree_of(old_type);
+    tree = {hash_word(tree.digest, inner.digest), tree.is_ordinary && inner.is_ordinary};
   }
-  return ancestry;
+  return tree;
 }
 
 // Zeros, of which only the pages that are written take memory.
@@ -123,11 +123,10 @@ std::optional<bool> packs_alike(MPI_Datatype handle, const Datatype& type, MPI_C
 
 bool LayoutCheck::agrees(MPI_Datatype type, const Datatype& description, MPI_Comm private_comm) {
   if (description.size() == 0) return true;
-  const Ancestry ancestry = ancestry_of(type);
-  if (const auto known = verdicts_.find(ancestry.digest); known != verdicts_.end()) return known->second;
-  if (verdicts_.size() == kMostVerdicts) verdicts_.clear();
-  return verdicts_[ancestry.digest] =
-             packs_alike(type, description, private_comm).value_or(ancestry.is_ordinary);
+  const TypeTree tree = tree_of(type);
+  if (const auto known = results_.find(tree.digest); known != results_.end()) return known->second;
+  if (results_.size() == kMostCachedResults) results_.clear();
+  return results_[tree.digest] = packs_alike(type, description, private_comm).value_or(tree.is_ordinary);
 }
 
 }  // namespace carpool::runtime

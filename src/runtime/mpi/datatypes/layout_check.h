@@ -1,5 +1,5 @@
-// MPIs depart from the standard's type maps in corners, such as empty members and negative extents, and each
-// in its own way. So a description counts only once it has packed what the MPI's own MPI_Pack does.
+// MPIs depart from the standard's type maps in corner cases, such as empty members and negative extents, each
+// in its own way. So a description is trusted only if it packs the same bytes as MPI_Pack.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +15,8 @@ class LayoutCheck {
   bool agrees(MPI_Datatype type, const Datatype& description, MPI_Comm private_comm);
 
  private:
-  // By how a type was made, since programs make the same types again for each call.
-  std::unordered_map<std::uint64_t, bool> verdicts_;
+  // Keyed by a hash of the type's constructors, since programs rebuild the same types for each call.
+  std::unordered_map<std::uint64_t, bool> results_;
 };
 
 }  // namespace carpool::runtime

@@ -7,7 +7,7 @@
 namespace carpool::runtime {
 namespace {
 
-// Runs that lie back to back on the host.
+// A message to this same rank, of runs that are contiguous on the host.
 class SelfMessage {
  public:
   SelfMessage(Direction direction, const MpiNetwork& network) : direction_(direction), network_(network) {}
@@ -20,19 +20,19 @@ class SelfMessage {
       packed_ = {host, 0};
     }
     lengths_.push_back(static_cast<int>(bytes));  // No copy is larger than the staging memory.
-    places_.push_back(static_cast<MPI_Aint>(device - first_));
+    displacements_.push_back(static_cast<MPI_Aint>(device - first_));
     packed_ = {packed_.data(), packed_.size() + bytes};
   }
 
   void send() {
     if (lengths_.empty()) return;
-    // An MPI tells the kind of memory from the buffer's address, so the first run gives that.
+    // An MPI infers the kind of memory from the buffer's address, so that must be the first run's.
     Message elements{reinterpret_cast<void*>(first_), std::ssize(packed_)};
     MPI_Datatype runs{};
     OwnedType owner;
     if (lengths_.size() > 1) {
-      check(mpi().Type_create_hindexed(static_cast<int>(lengths_.size()), lengths_.data(), places_.data(),
-                                       mpi().byte, &runs));
+      check(mpi().Type_create_hindexed(static_cast<int>(lengths_.size()), lengths_.data(),
+                                       displacements_.data(), mpi().byte, &runs));
       owner = OwnedType(runs);
       check(mpi().Type_commit(&runs));
       elements = {elements.start, 1, &runs};
@@ -41,7 +41,7 @@ class SelfMessage {
     network_.copy(direction_ == Direction::pack ? elements : packed,
                   direction_ == Direction::pack ? packed : elements);
     lengths_.clear();
-    places_.clear();
+    displacements_.clear();
   }
 
  private:
@@ -50,7 +50,7 @@ class SelfMessage {
   std::uintptr_t first_ = 0;
   std::span<std::byte> packed_;
   std::vector<int> lengths_;
-  std::vector<MPI_Aint> places_;
+  std::vector<MPI_Aint> displacements_;
 };
 
 }  // namespace

@@ -7,8 +7,7 @@
 
 namespace carpool::runtime {
 
-// For memory that may be a device's, where Carpool has no driver: a message to this same rank lets the MPI
-// copy.
+// Copies possible device memory without a driver: the MPI does it, as a message from this rank to itself.
 void copy_through_mpi(Direction direction, std::span<const DeviceRuns> all, const MpiNetwork& network);
 
 }  // namespace carpool::runtime

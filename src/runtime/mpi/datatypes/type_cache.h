@@ -7,11 +7,11 @@
 
 namespace carpool::runtime {
 
-// An Alltoallw has two types for each peer, far more than a thread's recent lookups hold. So a communicator
-// remembers its own, until any type is freed.
+// An Alltoallw has two types for each peer, far more than a thread's recent lookups hold. So each
+// communicator caches its own, until any type is freed.
 class TypeCache {
  public:
-  // Null unless it is remembered.
+  // Null unless it is cached.
   const Datatype* peek(MPI_Datatype type) {
     if (const std::uint64_t epoch = Datatypes::epoch(); epoch != epoch_) {
       known_.clear();
@@ -27,7 +27,7 @@ class TypeCache {
 
   // For a type that the MPI accepts.
   const Datatype& find(MPI_Datatype type, Datatypes& datatypes, MPI_Comm private_comm) {
-    if (const Datatype* remembered = peek(type)) return *remembered;
+    if (const Datatype* cached = peek(type)) return *cached;
     const Datatype* description = datatypes.find(type, private_comm);
     if (description == nullptr) throw MpiError(MPI_ERR_TYPE);
     known_.emplace(type, description);

@@ -9,19 +9,19 @@
 
 namespace carpool::runtime {
 
-// The call that made a datatype. Its arguments are read off in the order of the constructor's parameters.
+// The result of MPI_Type_get_contents. The arguments are read in the order of the constructor's parameters.
 class TypeContents {
  public:
   explicit TypeContents(MPI_Datatype type);
 
-  // Such a type has no recipe, lives for ever, and must not be freed.
+  // A predefined type has no contents, and must not be freed.
   static bool is_predefined(MPI_Datatype type);
 
   int combiner() const { return combiner_; }
   MPI_Datatype old_type(std::size_t index) const { return types_.at(index); }
 
   std::span<const MPI_Datatype> old_types() const { return types_; }
-  // Of the combiner and all numbers.
+  // A hash of the combiner and all numeric arguments.
   std::uint64_t digest() const;
 
   std::int64_t next_integer() { return integers_.at(integers_read_++); }

@@ -1,4 +1,4 @@
-// The races under `auto`, in which the path changes while every byte is checked.
+// Autotuning under `auto`, in which the path changes while every byte is checked.
 #include <gtest/gtest.h>
 
 #include <array>
@@ -8,34 +8,35 @@
 #include <thread>
 #include <vector>
 
-#include "support/trial.h"
+#include "support/alltoall_call.h"
 
 namespace carpool::testing {
 namespace {
 
-// Until a round has no raced call.
+// Repeats until no call of a round is part of an exploration.
 template <typename Round>
 void repeat_until_settled(const Round& round) {
   constexpr int kMostRounds = 1500;
   for (int rounds = 1; rounds < kMostRounds; ++rounds) {
-    const Counter raced("raced");
+    const Counter explored("raced");
     const Counter not_set_up("not_set_up");
     round(static_cast<std::uint64_t>(rounds));
-    if (raced.gain() + not_set_up.gain() == 0 && rounds > 10) return;
+    if (explored.gain() + not_set_up.gain() == 0 && rounds > 10) return;
   }
-  ADD_FAILURE() << "the races never settled";
+  ADD_FAILURE() << "the autotuners never settled";
 }
 
 // Only the config that bundles up to 1 KiB sends such blocks directly.
 constexpr int kOverOneKiB = 3000;
 
-template <typename CollectiveArgs>
-void expect_direct_protocol_after_first_heat(const CollectiveArgs& call) {
+template <typename Call>
+void expect_direct_protocol_after_first_round(const Call& call) {
   constexpr int kCallsOfOneTrial = 7;
-  constexpr std::uint64_t kCallsBeforeASecondRace = 200;
+  constexpr std::uint64_t kCallsBeforeASecondExploration = 200;
   int direct_calls = 0;
-  for (std::uint64_t seed = 0; seed < kCallsBeforeASecondRace && direct_calls <= kCallsOfOneTrial; ++seed) {
-    // With a late rank, no candidate is so much slower that one heat counts against it.
+  for (std::uint64_t seed = 0; seed < kCallsBeforeASecondExploration && direct_calls <= kCallsOfOneTrial;
+       ++seed) {
+    // With a late rank, no candidate is so much slower that it drops out after one round.
     if (rank_in() == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
     const Counter direct("direct");
     call(seed);
@@ -46,10 +47,10 @@ void expect_direct_protocol_after_first_heat(const CollectiveArgs& call) {
 
 }  // namespace
 
-class Racing : public ::testing::Test {
+class Autotuning : public ::testing::Test {
  protected:
-  Racing() { MPI_Comm_dup(MPI_COMM_WORLD, &comm); }
-  ~Racing() override { MPI_Comm_free(&comm); }
+  Autotuning() { MPI_Comm_dup(MPI_COMM_WORLD, &comm); }
+  ~Autotuning() override { MPI_Comm_free(&comm); }
 
   void TearDown() override {
     if (IsSkipped()) return;
@@ -57,8 +58,8 @@ class Racing : public ::testing::Test {
     EXPECT_GT(trials_of_the_mpi_.gain(), 0);
   }
 
-  Trial trial(Sizes sizes, Form form = Form::blocking) const {
-    return {sizes, 1, MPI_BYTE, MPI_BYTE, comm, false, false, false, form};
+  AlltoallSpec spec(Sizes sizes, Form form = Form::blocking) const {
+    return {.sizes = sizes, .comm = comm, .form = form};
   }
 
   MPI_Comm comm = MPI_COMM_NULL;
@@ -68,10 +69,10 @@ class Racing : public ::testing::Test {
   Counter trials_of_the_mpi_{"trial"};
 };
 
-TEST_F(Racing, SeveralKindsOfCallAtOnce) {
+TEST_F(Autotuning, SeveralKindsOfCallAtOnce) {
   repeat_until_settled([this](std::uint64_t seed) {
-    trial({Spread::equal, seed % 2 == 0 ? 8U : 3000U, seed}).run_on_any_path();
-    trial({Spread::mixed, 30'000, seed, seed % 3 == 0}).run_on_any_path();
+    spec({Spread::equal, seed % 2 == 0 ? 8U : 3000U, seed}).run_on_any_path();
+    spec({Spread::mixed, 30'000, seed, seed % 3 == 0}).run_on_any_path();
     std::uint64_t number = seed;
     MPI_Bcast(&number, 1, MPI_UINT64_T, static_cast<int>(seed) % size_of(), comm);
     MPI_Allreduce(MPI_IN_PLACE, &number, 1, MPI_UINT64_T, MPI_SUM, comm);
@@ -79,52 +80,49 @@ TEST_F(Racing, SeveralKindsOfCallAtOnce) {
   });
 }
 
-TEST_F(Racing, ConfigsStayInAnAlltoallwOfFreshTypes) {
-  expect_direct_protocol_after_first_heat([this](std::uint64_t seed) {
-    Trial call = trial({Spread::equal, kOverOneKiB, seed});
+TEST_F(Autotuning, ConfigsStayInAnAlltoallwOfFreshTypes) {
+  expect_direct_protocol_after_first_round([this](std::uint64_t seed) {
+    AlltoallSpec call = spec({Spread::equal, kOverOneKiB, seed});
     call.typed = true;
     call.run_on_any_path();
   });
 }
 
-TEST_F(Racing, ConfigsStayInAnAlltoallwOfKnownTypes) {
+TEST_F(Autotuning, ConfigsStayInAnAlltoallwOfKnownTypes) {
   const std::vector<MPI_Datatype> types(size_of(), MPI_BYTE);
   const std::vector<int> counts(size_of(), kOverOneKiB);
-  std::vector<int> places(counts.size());
-  std::exclusive_scan(counts.begin(), counts.end(), places.begin(), 0);
+  std::vector<int> displacements(counts.size());
+  std::exclusive_scan(counts.begin(), counts.end(), displacements.begin(), 0);
   const std::vector<char> send(counts.size() * kOverOneKiB);
   std::vector<char> receive(send.size());
-  expect_direct_protocol_after_first_heat([&](std::uint64_t /*seed*/) {
-    MPI_Alltoallw(send.data(), counts.data(), places.data(), types.data(), receive.data(), counts.data(),
-                  places.data(), types.data(), comm);
+  expect_direct_protocol_after_first_round([&](std::uint64_t /*seed*/) {
+    MPI_Alltoallw(send.data(), counts.data(), displacements.data(), types.data(), receive.data(),
+                  counts.data(), displacements.data(), types.data(), comm);
   });
 }
 
-TEST_F(Racing, NonblockingCallsAreScoredInBlockingOnes) {
+TEST_F(Autotuning, NonblockingCallsAreScoredInBlockingOnes) {
   if (!has_progress_hook()) GTEST_SKIP();
   const Counter not_set_up("not_set_up");
   for (std::uint64_t seed = 0; seed < 20; ++seed)
-    trial({Spread::equal, 8, seed}, Form::nonblocking).run_on_any_path();
+    spec({Spread::equal, 8, seed}, Form::nonblocking).run_on_any_path();
   EXPECT_EQ(not_set_up.gain(), 20);
   repeat_until_settled([this](std::uint64_t seed) {
     // It passes through, but it blocks.
     std::array<double, 2> located{};
     MPI_Allreduce(MPI_IN_PLACE, located.data(), 1, MPI_DOUBLE_INT, MPI_MAXLOC, comm);
-    std::deque<TrialCall> calls;
+    std::deque<AlltoallCall> calls;
     for (std::uint64_t call = 0; call < 3; ++call)
-      calls.emplace_back(trial({Spread::mixed, 5000, 3 * seed + call}, Form::nonblocking));
-    for (TrialCall& call : calls) {
-      MPI_Wait(&call.request, MPI_STATUS_IGNORE);
-      call.check();
-    }
+      calls.emplace_back(spec({Spread::mixed, 5000, 3 * seed + call}, Form::nonblocking));
+    for (AlltoallCall& call : calls) call.wait_and_check();
   });
   EXPECT_EQ(not_set_up.gain(), 20);
 }
 
 // In two rounds of three, the ranks are at different starts when they block.
-TEST_F(Racing, PersistentRequestsAreScoredWhenAllHaveStartedThemAlike) {
+TEST_F(Autotuning, PersistentRequestsAreScoredWhenAllHaveStartedThemAlike) {
   if (!has_progress_hook()) GTEST_SKIP();
-  TrialCall call(trial({Spread::mixed, 5000, 1}, Form::persistent));
+  AlltoallCall call(spec({Spread::mixed, 5000, 1}, Form::persistent));
   repeat_until_settled([&](std::uint64_t round) {
     const bool blocks_first = mix(round) % 3 == 0 || rank_in() % 2 == 0;
     double number = 0;
@@ -132,8 +130,7 @@ TEST_F(Racing, PersistentRequestsAreScoredWhenAllHaveStartedThemAlike) {
     call.refill();
     MPI_Start(&call.request);
     if (!blocks_first) MPI_Allreduce(MPI_IN_PLACE, &number, 1, MPI_DOUBLE, MPI_SUM, comm);
-    MPI_Wait(&call.request, MPI_STATUS_IGNORE);
-    call.check();
+    call.wait_and_check();
   });
 }
 

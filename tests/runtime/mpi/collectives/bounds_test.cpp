@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "common/units.h"
-#include "support/trial.h"
+#include "support/alltoall_call.h"
 
 namespace carpool::testing {
 namespace {
@@ -29,7 +29,7 @@ std::size_t peak_memory() {
 
 void ignore_error(MPI_Comm* /*comm*/, int* /*code*/, ...) {}
 
-Trial trial_on(MPI_Comm comm, std::uint64_t seed) {
+AlltoallSpec alltoall_on(MPI_Comm comm, std::uint64_t seed) {
   return {{Spread::equal, 8 + seed % 3 * 3000, seed}, 1, MPI_BYTE, MPI_BYTE, comm};
 }
 
@@ -41,7 +41,7 @@ TEST(Bounds, TwoThousandLiveCommunicators) {
   const Counter accelerated("accelerated");
   const Counter refused("no_lease");
   for (std::uint64_t seed = 0; seed < 2 * comms.size(); ++seed)
-    trial_on(comms[seed % comms.size()], seed).run_on_any_path();
+    alltoall_on(comms[seed % comms.size()], seed).run_on_any_path();
   EXPECT_EQ(accelerated.gain(), 4000);
   EXPECT_EQ(refused.gain(), 0);
   EXPECT_GT(arena_bytes_in_use(), 0U);
@@ -51,9 +51,8 @@ TEST(Bounds, TwoThousandLiveCommunicators) {
 TEST(Bounds, ShortLivedCommunicatorsGiveEverythingBack) {
   // More than there are ranges of tags, or regions.
   for (std::uint64_t seed = 0; seed < 9000; ++seed) {
-    MPI_Comm comm = MPI_COMM_NULL;
-    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    trial_on(comm, seed).run();
+    MPI_Comm comm = dup_of_world();
+    alltoall_on(comm, seed).run();
     MPI_Comm_free(&comm);
   }
 }
@@ -63,14 +62,14 @@ TEST(Overflow, CommunicatorsWithNoRegionPassThroughUntilOthersAreFreed) {
   const Counter refused("no_lease");
   for (MPI_Comm& comm : comms) {
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    trial_on(comm, 1).run_on_any_path();
+    alltoall_on(comm, 1).run_on_any_path();
   }
   EXPECT_GT(refused.gain(), 0);
-  trial_on(comms.front(), 2).run();
+  alltoall_on(comms.front(), 2).run();
   for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
   MPI_Barrier(MPI_COMM_WORLD);
   MPI_Comm_dup(MPI_COMM_WORLD, &comms.front());
-  trial_on(comms.front(), 3).run();
+  alltoall_on(comms.front(), 3).run();
   MPI_Comm_free(&comms.front());
 }
 
@@ -79,7 +78,7 @@ TEST(Staging, DoesNotGrowWithTheBlock) {
   std::vector<int> array(2 * static_cast<std::size_t>(kInts) * size_of(), rank_in());
   const Type every_other(MPI_Type_vector, kInts, 1, 2, MPI_INT);
   const Type block(MPI_Type_create_resized, every_other.get(), 0, 2 * sizeof(int) * kInts);
-  Trial{{Spread::equal, 100'000, 1, true}}.run();
+  AlltoallSpec{{Spread::equal, 100'000, 1, true}}.run();
   const std::size_t before = peak_memory();
   const Counter accelerated("accelerated");
   MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, array.data(), 1, block.get(), MPI_COMM_WORLD);
@@ -92,8 +91,7 @@ TEST(Staging, DoesNotGrowWithTheBlock) {
 
 TEST(Auto, SetsUpOnTheNinthCallOfEachCommunicator) {
   EXPECT_EQ(arena_bytes_in_use(), 0U);
-  MPI_Comm comm = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm comm = dup_of_world();
   MPI_Errhandler ignore = MPI_ERRHANDLER_NULL;
   MPI_Comm_create_errhandler(ignore_error, &ignore);
   MPI_Comm_set_errhandler(comm, ignore);
@@ -103,13 +101,13 @@ TEST(Auto, SetsUpOnTheNinthCallOfEachCommunicator) {
   if (rank_in() == 0) MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, &number, -1, MPI_INT, comm);
   const Counter warming("warming_up");
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
-    trial_on(comm, seed).run_on_any_path();
-    trial_on(MPI_COMM_WORLD, seed).run_on_any_path();
+    alltoall_on(comm, seed).run_on_any_path();
+    alltoall_on(MPI_COMM_WORLD, seed).run_on_any_path();
   }
   EXPECT_EQ(warming.gain(), 16);
   EXPECT_EQ(arena_bytes_in_use(), 0U);
-  trial_on(comm, 8).run();
-  trial_on(MPI_COMM_WORLD, 8).run();
+  alltoall_on(comm, 8).run();
+  alltoall_on(MPI_COMM_WORLD, 8).run();
   EXPECT_GT(arena_bytes_in_use(), 0U);
   MPI_Comm_free(&comm);
 }

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <utility>
 
-#include "support/trial.h"
+#include "support/alltoall_call.h"
 
 namespace carpool::testing {
 
@@ -15,7 +15,7 @@ class Errors : public ::testing::Test {
     MPI_Comm_create_errhandler(note_error, &handler);
     MPI_Comm_set_errhandler(comm, handler);
     MPI_Errhandler_free(&handler);
-    std::iota(places.begin(), places.end(), 0);
+    std::iota(displacements.begin(), displacements.end(), 0);
   }
   ~Errors() override {
     MPI_Comm_free(&comm);
@@ -51,14 +51,14 @@ class Errors : public ::testing::Test {
     EXPECT_EQ(classes_handled, std::vector(2, classes_handled.front()));
   }
 
-  void expect_still_served() { Trial{{Spread::mixed, 50'000, 1}, 1, MPI_BYTE, MPI_BYTE, comm}.run(); }
+  void expect_still_served() { AlltoallSpec{{Spread::mixed, 50'000, 1}, 1, MPI_BYTE, MPI_BYTE, comm}.run(); }
 
   static inline std::vector<int> classes_handled;
   MPI_Comm comm = MPI_COMM_NULL;
   std::vector<int> sent = std::vector(2 * static_cast<std::size_t>(size_of()), 7);
   std::vector<int> received = std::vector(2 * static_cast<std::size_t>(size_of()), -1);
   std::vector<int> ones = std::vector(size_of(), 1);
-  std::vector<int> places = std::vector(size_of(), 0);
+  std::vector<int> displacements = std::vector(size_of(), 0);
 };
 
 // One rank alone may make a call that is refused, before or after the set-up.
@@ -76,8 +76,8 @@ TEST_F(Errors, ReachTheUsersHandlerWithTheMpisClass) {
       alltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_DATATYPE_NULL);
       alltoall(sent.data(), 0, MPI_DATATYPE_NULL, received.data(), 0, MPI_INT);
       alltoall(sent.data(), 1, uncommitted, received.data(), 1, MPI_INT);
-      expect_as_the_mpi(MPI_Alltoallv, "PMPI_Alltoallv", sent.data(), ones.data(), places.data(), MPI_INT,
-                        received.data(), last_negative.data(), places.data(), MPI_INT);
+      expect_as_the_mpi(MPI_Alltoallv, "PMPI_Alltoallv", sent.data(), ones.data(), displacements.data(),
+                        MPI_INT, received.data(), last_negative.data(), displacements.data(), MPI_INT);
     }
     expect_still_served();
   }
@@ -96,13 +96,13 @@ TEST_F(Errors, OfTheOtherCallsAreTheMpisToo) {
   if (rank_in() == 0) {
     for (const auto& [counts, types] :
          {std::pair(&last_negative, &ints), std::pair(&ones, &std::as_const(last_null))}) {
-      expect_as_the_mpi(MPI_Alltoallw, "PMPI_Alltoallw", from, ones.data(), places.data(), ints.data(), to,
-                        counts->data(), places.data(), types->data());
+      expect_as_the_mpi(MPI_Alltoallw, "PMPI_Alltoallw", from, ones.data(), displacements.data(), ints.data(),
+                        to, counts->data(), displacements.data(), types->data());
     }
     expect_as_the_mpi(MPI_Allgather, "PMPI_Allgather", from, -1, MPI_INT, to, 1, MPI_INT);
     expect_as_the_mpi(MPI_Allgather, "PMPI_Allgather", from, 1, MPI_INT, to, 1, MPI_DATATYPE_NULL);
-    expect_as_the_mpi(MPI_Allgatherv, "PMPI_Allgatherv", from, -1, MPI_INT, to, ones.data(), places.data(),
-                      MPI_INT);
+    expect_as_the_mpi(MPI_Allgatherv, "PMPI_Allgatherv", from, -1, MPI_INT, to, ones.data(),
+                      displacements.data(), MPI_INT);
     expect_as_the_mpi(MPI_Bcast, "PMPI_Bcast", to, 1, MPI_INT, size_of());
     expect_as_the_mpi(MPI_Bcast, "PMPI_Bcast", to, -1, MPI_INT, 0);
 #ifdef OPEN_MPI  // MPICH 5 by itself copies past the buffer.
@@ -113,8 +113,8 @@ TEST_F(Errors, OfTheOtherCallsAreTheMpisToo) {
     MPI_Request request = MPI_REQUEST_NULL;
     expect_call_as_the_mpi(MPI_Ialltoall, "PMPI_Ialltoall", from, -1, MPI_INT, to, 1, MPI_INT, comm,
                            &request);
-    expect_call_as_the_mpi(MPI_Ialltoallv, "PMPI_Ialltoallv", from, ones.data(), places.data(), MPI_INT, to,
-                           ones.data(), places.data(), MPI_DATATYPE_NULL, comm, &request);
+    expect_call_as_the_mpi(MPI_Ialltoallv, "PMPI_Ialltoallv", from, ones.data(), displacements.data(),
+                           MPI_INT, to, ones.data(), displacements.data(), MPI_DATATYPE_NULL, comm, &request);
     expect_call_as_the_mpi(MPI_Alltoall_init, CARPOOL_SYMBOL(PMPI_Alltoall_init), from, 1, MPI_DATATYPE_NULL,
                            to, 1, MPI_INT, comm, MPI_INFO_NULL, &request);
   }
@@ -134,8 +134,8 @@ class PendingErrors : public Errors {
     if (size_of() == 1 || !has_progress_hook()) GTEST_SKIP();
     if (rank_in() == size_of() - 1) counts.front() = 2;
     classes_handled.clear();
-    MPI_Ialltoallv(sent.data(), counts.data(), places.data(), MPI_INT, received.data(), ones.data(),
-                   places.data(), MPI_INT, comm, &requests[1]);
+    MPI_Ialltoallv(sent.data(), counts.data(), displacements.data(), MPI_INT, received.data(), ones.data(),
+                   displacements.data(), MPI_INT, comm, &requests[1]);
   }
 
   void expect_on_rank_0(int result, int error_class) {
@@ -154,14 +154,14 @@ TEST_F(PendingErrors, ReachTheHandlerOfTheirCommunicator) {
   expect_on_rank_0(MPI_Wait(&requests[1], MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
 }
 
-TEST_F(PendingErrors, StandInTheStatusOfTheirRequest) {
+TEST_F(PendingErrors, AppearInTheStatusOfTheirRequest) {
   expect_on_rank_0(MPI_Waitall(2, requests.data(), statuses.data()), MPI_ERR_IN_STATUS);
   if (rank_in() == 0) {
     EXPECT_EQ(std::pair(statuses[0].MPI_ERROR, statuses[1].MPI_ERROR), std::pair(0, 0 + MPI_ERR_TRUNCATE));
   }
 }
 
-TEST_F(PendingErrors, StandInTheStatusOfTheirPlaceInTheList) {
+TEST_F(PendingErrors, AppearInTheStatusAtTheirIndex) {
   int count = 0;
   expect_on_rank_0(MPI_Waitsome(2, requests.data(), &count, std::array<int, 2>().data(), statuses.data()),
                    MPI_ERR_IN_STATUS);
@@ -190,8 +190,8 @@ TEST_F(Errors, ABlockLongerThanExpectedIsCutAndReportedByItsReceiver) {
   std::vector<int> counts = ones;
   if (rank_in() == size_of() - 1) counts.front() = 2;
   classes_handled.clear();
-  const int result = MPI_Alltoallv(sent.data(), counts.data(), places.data(), MPI_INT, received.data(),
-                                   ones.data(), places.data(), MPI_INT, comm);
+  const int result = MPI_Alltoallv(sent.data(), counts.data(), displacements.data(), MPI_INT, received.data(),
+                                   ones.data(), displacements.data(), MPI_INT, comm);
   EXPECT_EQ(class_of(result), rank_in() == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
   EXPECT_EQ(classes_handled.size(), rank_in() == 0 ? 1U : 0U);
   EXPECT_EQ(received[size_of()], -1);
@@ -210,14 +210,15 @@ TEST_F(Errors, TheSendersCountAloneChoosesTheProtocol) {
       if (rank_in() == last) counts.front() = bytes;
       if (rank_in() == 0) rooms.back() = room;
       const Bytes block = payload(bytes + room, last, 0, bytes + 1);
-      Bytes inbox(room + 1, kUntouched);
-      const int result = MPI_Alltoallv(block.data(), counts.data(), zeros.data(), MPI_BYTE, inbox.data(),
-                                       rooms.data(), zeros.data(), MPI_BYTE, comm);
+      Bytes receive_buffer(room + 1, kUntouched);
+      const int result = MPI_Alltoallv(block.data(), counts.data(), zeros.data(), MPI_BYTE,
+                                       receive_buffer.data(), rooms.data(), zeros.data(), MPI_BYTE, comm);
       EXPECT_EQ(class_of(result),
                 rank_in() == 0 && room > 0 && bytes > room ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
       const int delivered = rank_in() == 0 ? std::min(bytes, room) : 0;
-      EXPECT_TRUE(bytes > room || std::equal(inbox.begin(), inbox.begin() + delivered, block.begin()));
-      EXPECT_EQ(inbox[delivered], kUntouched);
+      EXPECT_TRUE(bytes > room ||
+                  std::equal(receive_buffer.begin(), receive_buffer.begin() + delivered, block.begin()));
+      EXPECT_EQ(receive_buffer[delivered], kUntouched);
     }
   }
   expect_still_served();

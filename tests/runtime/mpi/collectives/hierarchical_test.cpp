@@ -23,8 +23,8 @@ void gather(const Sizes& sizes, MPI_Datatype send_type, MPI_Datatype receive_typ
   const void* from = sizes.in_place ? MPI_IN_PLACE : send.origin();
   const int count = sizes.in_place ? -1 : send.counts[0];
   if (listed) {
-    MPI_Allgatherv(from, count, send_type, receive.origin(), receive.counts.data(), receive.places.data(),
-                   receive_type, MPI_COMM_WORLD);
+    MPI_Allgatherv(from, count, send_type, receive.origin(), receive.counts.data(),
+                   receive.displacements.data(), receive_type, MPI_COMM_WORLD);
   } else {
     MPI_Allgather(from, count, send_type, receive.origin(), receive.counts[0], receive_type, MPI_COMM_WORLD);
   }
@@ -67,10 +67,10 @@ double awkward_number(int rank, std::size_t index) {
 
 }  // namespace
 
-class Meetings : public ::testing::Test {
+class Hierarchical : public ::testing::Test {
   void TearDown() override {
     EXPECT_GT(calls_.gain(), 0);
-    // A root that runs far ahead hands its calls back.
+    // A root that runs far ahead passes its calls through.
     EXPECT_GT(accelerated_.gain(), 0);
     EXPECT_EQ(accelerated_.gain() + empty_.gain() + late_readers_.gain(), calls_.gain());
   }
@@ -81,7 +81,7 @@ class Meetings : public ::testing::Test {
   Counter accelerated_{"accelerated"};
 };
 
-TEST_F(Meetings, NobodyLeavesABarrierBeforeTheLastHasEntered) {
+TEST_F(Hierarchical, NobodyLeavesABarrierBeforeTheLastHasEntered) {
   using Clock = std::chrono::steady_clock;  // Test hosts share it.
   for (int late = 0; late < size_of(); ++late) {
     if (rank_in() == late) std::this_thread::sleep_for(std::chrono::milliseconds(5));
@@ -93,7 +93,7 @@ TEST_F(Meetings, NobodyLeavesABarrierBeforeTheLastHasEntered) {
   }
 }
 
-TEST_F(Meetings, GathersOfEverySizeAndPattern) {
+TEST_F(Hierarchical, GathersOfEverySizeAndPattern) {
   std::uint64_t seed = 0;
   for (const std::size_t bytes : {0, 1, 24, 48, 49, 3000, 32768, 32769, 100'000}) {
     for (const Spread spread : {Spread::equal, Spread::mixed, Spread::sparse}) {
@@ -102,19 +102,19 @@ TEST_F(Meetings, GathersOfEverySizeAndPattern) {
   }
 }
 
-TEST_F(Meetings, BroadcastsOfEverySizeFromEveryRoot) {
+TEST_F(Hierarchical, BroadcastsOfEverySizeFromEveryRoot) {
   for (const std::size_t bytes : {0, 1, 48, 49, 32768, 32769, 100'000}) {
     for (int root = 0; root < size_of(); ++root) broadcast(bytes, root, bytes);
   }
 }
 
-TEST_F(Meetings, ARootCannotOverrunALateReader) {
+TEST_F(Hierarchical, ARootCannotOverrunALateReader) {
   if (rank_in() == size_of() - 1) std::this_thread::sleep_for(std::chrono::milliseconds(30));
   for (std::uint64_t seed = 0; seed < 120; ++seed)
     broadcast(seed % 40 < 25 ? 8 : 500, static_cast<int>(seed / 50) % size_of(), seed);
 }
 
-TEST_F(Meetings, OneRankAloneMayUseADerivedType) {
+TEST_F(Hierarchical, OneRankAloneMayUseADerivedType) {
   const Type spaced(MPI_Type_vector, 3, 2, 3, MPI_INT);
   MPI_Datatype type = rank_in() == 0 ? spaced.get() : MPI_INT;
   for (const std::size_t units : {1, 50, 3000}) {
@@ -125,7 +125,7 @@ TEST_F(Meetings, OneRankAloneMayUseADerivedType) {
   }
 }
 
-TEST_F(Meetings, ExactReductionsGiveTheMpisBits) {
+TEST_F(Hierarchical, ExactReductionsGiveTheMpisBits) {
   for (const int count : {0, 1, 7, 300, 20'000}) {
     for (MPI_Op operation :
          {MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX, MPI_LAND, MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BXOR})
@@ -168,7 +168,7 @@ TEST(ReorderedSums, AreTheSameOnEveryRankAndInEveryCall) {
     EXPECT_NEAR(first.back(), last_sum, 1e-12);
     reinterpret_cast<decltype(&MPI_Bcast)>(function_of_the_mpi("PMPI_Bcast"))(first.data(), count, MPI_DOUBLE,
                                                                               0, MPI_COMM_WORLD);
-    // Enough calls for a race, had there been one.
+    // Enough calls for the autotuner to try the MPI, if it were allowed to.
     for (int call = 0; call < 49; ++call) {
       if (call % 10 == 0 && rank_in() == call % size_of())
         std::this_thread::sleep_for(std::chrono::milliseconds(1));

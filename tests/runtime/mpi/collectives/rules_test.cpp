@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "common/units.h"
-#include "support/trial.h"
+#include "support/alltoall_call.h"
 
 namespace carpool::testing {
 namespace {
@@ -28,14 +28,14 @@ struct Numbers {
   std::vector<int> expected;
 };
 
-// How often this rank sleeps in an exchange for which the last rank is late.
+// How often this rank sleeps in an Alltoall for which the last rank is late.
 long sleeps_in_a_long_wait() {
-  Trial{{Spread::equal, 8, 1}}.run();
+  AlltoallSpec{{Spread::equal, 8, 1}}.run();
   if (rank_in() == size_of() - 1) std::this_thread::sleep_for(std::chrono::milliseconds(300));
   rusage before{};
   rusage after{};
   getrusage(RUSAGE_THREAD, &before);
-  Trial{{Spread::equal, 8, 2}}.run();
+  AlltoallSpec{{Spread::equal, 8, 2}}.run();
   getrusage(RUSAGE_THREAD, &after);
   return after.ru_nvcsw - before.ru_nvcsw;
 }
@@ -54,28 +54,30 @@ TEST_F(Rules, SamePathWhenOnlyOneRankUsesADerivedTypeOrLargeCounts) {
   for (const std::size_t units : {1, 50, 6000}) {
     for (int odd_rank = 0; odd_rank < std::min(2, size_of()); ++odd_rank) {
       MPI_Datatype type = rank_in() == odd_rank ? spaced.get() : MPI_INT;
-      Trial{{Spread::equal, units, 1}, 24, type, MPI_INT, MPI_COMM_WORLD, false, rank_in() != odd_rank}.run();
-      Trial{{Spread::mixed, units, 2}, 24, MPI_INT, type, MPI_COMM_WORLD, true, rank_in() == odd_rank}.run();
-      Trial{{Spread::equal, units, 3, true}, 24, type, type}.run();
+      AlltoallSpec{{Spread::equal, units, 1}, 24, type, MPI_INT, MPI_COMM_WORLD, false, rank_in() != odd_rank}
+          .run();
+      AlltoallSpec{{Spread::mixed, units, 2}, 24, MPI_INT, type, MPI_COMM_WORLD, true, rank_in() == odd_rank}
+          .run();
+      AlltoallSpec{{Spread::equal, units, 3, true}, 24, type, type}.run();
     }
   }
 }
 
-TEST_F(Rules, SamePathForARankWithNothingToSend) { Trial{{Spread::one_silent_rank, 3000, 4}}.run(); }
+TEST_F(Rules, SamePathForARankWithNothingToSend) { AlltoallSpec{{Spread::one_silent_rank, 3000, 4}}.run(); }
 
 TEST_F(Rules, BytesACountOfZeroMatchesManyEmptyElements) {
   const Type empty(MPI_Type_contiguous, 0, MPI_INT);
   Numbers numbers;
   const bool is_odd = rank_in() % 2 == 1;
   const std::vector<int> counts(size_of(), is_odd ? 7 : 0);
-  const std::vector<int> places(size_of(), 0);
+  const std::vector<int> displacements(size_of(), 0);
   MPI_Datatype type = is_odd ? empty.get() : MPI_INT;
   MPI_Alltoall(numbers.sent.data(), counts[0], type, numbers.received.data(), 0, MPI_INT, MPI_COMM_WORLD);
-  MPI_Alltoallv(numbers.sent.data(), places.data(), places.data(), MPI_INT, numbers.received.data(),
-                counts.data(), places.data(), type, MPI_COMM_WORLD);
+  MPI_Alltoallv(numbers.sent.data(), displacements.data(), displacements.data(), MPI_INT,
+                numbers.received.data(), counts.data(), displacements.data(), type, MPI_COMM_WORLD);
   MPI_Alltoall(nullptr, 0, MPI_INT, nullptr, 0, MPI_INT, MPI_COMM_WORLD);
   EXPECT_EQ(numbers.received, std::vector(size_of(), -1));
-  Trial{{Spread::equal, 8, 5}}.run();
+  AlltoallSpec{{Spread::equal, 8, 5}}.run();
 }
 
 TEST_F(Rules, BytesInPlaceNeverReadsTheSendArguments) {
@@ -85,10 +87,10 @@ TEST_F(Rules, BytesInPlaceNeverReadsTheSendArguments) {
   EXPECT_EQ(numbers.sent, numbers.expected);
 
   const std::vector<int> counts(size_of(), 1);
-  std::vector<int> places(size_of());
-  std::iota(places.begin(), places.end(), 0);
+  std::vector<int> displacements(size_of());
+  std::iota(displacements.begin(), displacements.end(), 0);
   MPI_Alltoallv(MPI_IN_PLACE, nullptr, nullptr, MPI_DATATYPE_NULL, numbers.sent.data(), counts.data(),
-                places.data(), MPI_INT, MPI_COMM_WORLD);
+                displacements.data(), MPI_INT, MPI_COMM_WORLD);
   EXPECT_EQ(numbers.sent, original);
 }
 
@@ -110,10 +112,10 @@ TEST_F(Rules, SamePathWhenOneRankSendsAndReceivesWithinOneArray) {
   std::vector<int> both = numbers.sent;
   both.resize(2 * both.size());
   const std::vector<int> counts(size_of(), 1);
-  std::vector<int> places(both.size());
-  std::iota(places.begin(), places.end(), 0);
-  MPI_Alltoallv(rank_in() == 0 ? both.data() : numbers.sent.data(), counts.data(), places.data(), MPI_INT,
-                both.data(), counts.data(), &places[size_of()], MPI_INT, MPI_COMM_WORLD);
+  std::vector<int> displacements(both.size());
+  std::iota(displacements.begin(), displacements.end(), 0);
+  MPI_Alltoallv(rank_in() == 0 ? both.data() : numbers.sent.data(), counts.data(), displacements.data(),
+                MPI_INT, both.data(), counts.data(), &displacements[size_of()], MPI_INT, MPI_COMM_WORLD);
   EXPECT_EQ(std::vector(both.begin() + size_of(), both.end()), numbers.expected);
 }
 
@@ -132,22 +134,22 @@ TEST_F(Rules, BytesOffsetsPassFourGiB) {
   munmap(space, bytes);
 }
 
-// The first rank is inside the exchange while the last is still in a send that needs the first to poll.
+// The first rank is inside the Alltoall while the last is still in a send that needs the first to poll.
 TEST_F(Rules, KeepMovingForAPeerBlockedInASend) {
   const int last = size_of() - 1;
-  Trial{{Spread::equal, 8, 6}}.run();
-  const Bytes letter = payload(7, last, 0, 3 * kMiB);
-  Bytes inbox(letter.size());
-  const auto bytes = static_cast<int>(letter.size());
+  AlltoallSpec{{Spread::equal, 8, 6}}.run();
+  const Bytes message = payload(7, last, 0, 3 * kMiB);
+  Bytes receive_buffer(message.size());
+  const auto bytes = static_cast<int>(message.size());
   MPI_Request request = MPI_REQUEST_NULL;
-  if (rank_in() == 0) MPI_Irecv(inbox.data(), bytes, MPI_BYTE, last, 0, MPI_COMM_WORLD, &request);
+  if (rank_in() == 0) MPI_Irecv(receive_buffer.data(), bytes, MPI_BYTE, last, 0, MPI_COMM_WORLD, &request);
   if (rank_in() == last) {
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    MPI_Ssend(letter.data(), bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    MPI_Ssend(message.data(), bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
   }
-  Trial{{Spread::equal, 8, 8}}.run();
+  AlltoallSpec{{Spread::equal, 8, 8}}.run();
   MPI_Wait(&request, MPI_STATUS_IGNORE);
-  EXPECT_TRUE(rank_in() != 0 || inbox == letter);
+  EXPECT_TRUE(rank_in() != 0 || receive_buffer == message);
 }
 
 TEST_F(Rules, KeepMovingButBackOff) {
@@ -169,7 +171,7 @@ TEST_F(Rules, KeepMovingForOneSidedCallsWithoutSleeping) {
     MPI_Accumulate(&one, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_SUM, window);
     MPI_Win_unlock(0, window);
   }
-  Trial{{Spread::equal, 8, 9}}.run();
+  AlltoallSpec{{Spread::equal, 8, 9}}.run();
   EXPECT_EQ(*total, rank_in() == 0 ? 20 : 0);
   // A contended lock in the kernel counts as a sleep too, but not in every wait.
   long fewest = LONG_MAX;
@@ -188,27 +190,26 @@ TEST_F(Rules, ReturnOnlyWhenTheBuffersAreTheUsersAgain) {
   std::vector<int> to_last = none;
   std::vector<int> from_first = none;
   const int last = size_of() - 1;
-  const Bytes letter = payload(10, 0, last, kMiB);
+  const Bytes message = payload(10, 0, last, kMiB);
   if (rank_in() == 0) to_last[last] = kMiB;
   if (rank_in() == last) from_first[0] = kMiB;
-  Bytes outbox = letter;
-  Bytes inbox(kMiB);
-  Trial{{Spread::equal, 8, 10}}.run();
+  Bytes send_buffer = message;
+  Bytes receive_buffer(kMiB);
+  AlltoallSpec{{Spread::equal, 8, 10}}.run();
   if (rank_in() == last) std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  MPI_Alltoallv(outbox.data(), to_last.data(), none.data(), MPI_BYTE, inbox.data(), from_first.data(),
-                none.data(), MPI_BYTE, MPI_COMM_WORLD);
-  std::fill(outbox.begin(), outbox.end(), std::byte{0});
-  EXPECT_TRUE(rank_in() != last || inbox == letter);
+  MPI_Alltoallv(send_buffer.data(), to_last.data(), none.data(), MPI_BYTE, receive_buffer.data(),
+                from_first.data(), none.data(), MPI_BYTE, MPI_COMM_WORLD);
+  std::fill(send_buffer.begin(), send_buffer.end(), std::byte{0});
+  EXPECT_TRUE(rank_in() != last || receive_buffer == message);
 }
 
 TEST_F(Rules, InvisibleToAWildcardReceive) {
-  int letter = 0;
+  int message = 0;
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Comm fresh = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_COMM_WORLD, &fresh);
+  MPI_Comm fresh = dup_of_world();
   for (MPI_Comm comm : {MPI_COMM_WORLD, fresh}) {
-    MPI_Irecv(&letter, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &request);
-    Trial{{Spread::mixed, 100'000, 11}, 1, MPI_BYTE, MPI_BYTE, comm}.run();
+    MPI_Irecv(&message, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &request);
+    AlltoallSpec{{Spread::mixed, 100'000, 11}, 1, MPI_BYTE, MPI_BYTE, comm}.run();
     int has_matched = 0;
     MPI_Test(&request, &has_matched, MPI_STATUS_IGNORE);
     ASSERT_EQ(has_matched, 0);
@@ -226,15 +227,14 @@ TEST_F(Rules, InvisibleToAttributeCallbacks) {
   int type_key = 0;
   MPI_Comm_create_keyval(copy, forget, &comm_key, nullptr);
   MPI_Type_create_keyval(copy, forget, &type_key, nullptr);
-  MPI_Comm comm = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm comm = dup_of_world();
   MPI_Comm_set_attr(comm, comm_key, nullptr);
   {
     const Type inner(MPI_Type_vector, 2, 1, 2, MPI_INT);
     const Type outer(MPI_Type_contiguous, 3, inner.get());
     MPI_Type_set_attr(inner.get(), type_key, nullptr);
     MPI_Type_set_attr(outer.get(), type_key, nullptr);
-    Trial{{Spread::mixed, 5000, 12}, 24, outer.get(), inner.get(), comm}.run();
+    AlltoallSpec{{Spread::mixed, 5000, 12}, 24, outer.get(), inner.get(), comm}.run();
     EXPECT_EQ(callbacks, 0);
   }
   MPI_Comm_free(&comm);
@@ -248,19 +248,19 @@ TEST(Intercommunicators, PassThroughUntilMerged) {
   const int side = rank_in() % 2;
   MPI_Comm half = MPI_COMM_NULL;
   MPI_Comm_split(MPI_COMM_WORLD, side, 0, &half);
-  MPI_Comm bridge = MPI_COMM_NULL;
-  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - side, 0, &bridge);
+  MPI_Comm intercomm = MPI_COMM_NULL;
+  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - side, 0, &intercomm);
   const std::vector<int> sent(size_of(), rank_in());
   std::vector<int> received(size_of(), -1);
   const Counter passed("intercommunicator");
-  MPI_Alltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_INT, bridge);
+  MPI_Alltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_INT, intercomm);
   EXPECT_EQ(passed.gain(), 1);
   EXPECT_EQ(received[0], 1 - side);
 
   MPI_Comm merged = MPI_COMM_NULL;
-  MPI_Intercomm_merge(bridge, side, &merged);
-  Trial{{Spread::mixed, 30'000, 13}, 1, MPI_BYTE, MPI_BYTE, merged}.run();
-  for (MPI_Comm* comm : {&merged, &bridge, &half}) MPI_Comm_free(comm);
+  MPI_Intercomm_merge(intercomm, side, &merged);
+  AlltoallSpec{{Spread::mixed, 30'000, 13}, 1, MPI_BYTE, MPI_BYTE, merged}.run();
+  for (MPI_Comm* comm : {&merged, &intercomm, &half}) MPI_Comm_free(comm);
 }
 
 }  // namespace carpool::testing

@@ -3,19 +3,19 @@
 #include <array>
 #include <deque>
 
-#include "support/trial.h"
+#include "support/alltoall_call.h"
 
 namespace carpool::testing {
 
 TEST(Sweep, SizesOnBothSidesOfEveryLimit) {
   for (const std::size_t bytes : {0, 1, 8, 48, 49, 256, 2048, 4099, 16384, 16385, 65536, 65537, 300'001}) {
     for (const bool in_place : {false, true}) {
-      Trial trial{{Spread::equal, bytes, bytes, in_place}};
-      trial.run();
-      trial.listed = true;
-      trial.run();
-      trial.typed = true;
-      trial.run();
+      AlltoallSpec spec{{Spread::equal, bytes, bytes, in_place}};
+      spec.run();
+      spec.listed = true;
+      spec.run();
+      spec.typed = true;
+      spec.run();
     }
   }
 }
@@ -23,10 +23,10 @@ TEST(Sweep, SizesOnBothSidesOfEveryLimit) {
 TEST(Sweep, Patterns) {
   for (std::uint64_t seed = 0; seed < 90; ++seed) {
     const auto spread = static_cast<Spread>(1 + seed % 3);
-    Trial trial{{spread, std::size_t{200'000} >> seed % 5 * 3, seed, seed % 4 == 0}};
-    trial.large_counts = seed % 2 == 0;
-    trial.typed = seed % 7 < 2;
-    trial.run();
+    AlltoallSpec spec{{spread, std::size_t{200'000} >> seed % 5 * 3, seed, seed % 4 == 0}};
+    spec.large_counts = seed % 2 == 0;
+    spec.typed = seed % 7 < 2;
+    spec.run();
   }
 }
 
@@ -74,7 +74,7 @@ TEST(Sweep, Subarrays) {
 // Long enough for both kinds of stores to be tried, and for every ring to go round many times.
 TEST(Sweep, ManyCallsInARow) {
   for (std::uint64_t seed = 0; seed < 200; ++seed)
-    Trial{{Spread::equal, seed < 40 ? 3000 : seed, seed}}.run();
+    AlltoallSpec{{Spread::equal, seed < 40 ? 3000 : seed, seed}}.run();
 }
 
 TEST(Sweep, AnyIntracommunicator) {
@@ -88,7 +88,7 @@ TEST(Sweep, AnyIntracommunicator) {
   MPI_Cart_create(shuffled, 1, &length, &is_ring, 1, &ring);
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
     for (MPI_Comm comm : {half, shuffled, ring, MPI_COMM_SELF}) {
-      Trial{{Spread::mixed, 100'000, seed, seed % 2 == 0}, 1, MPI_BYTE, MPI_BYTE, comm}.run();
+      AlltoallSpec{{Spread::mixed, 100'000, seed, seed % 2 == 0}, 1, MPI_BYTE, MPI_BYTE, comm}.run();
     }
   }
   for (MPI_Comm* comm : {&half, &shuffled, &ring}) MPI_Comm_free(comm);

@@ -6,7 +6,7 @@
 #include <deque>
 #include <thread>
 
-#include "support/trial.h"
+#include "support/alltoall_call.h"
 
 namespace carpool::testing {
 namespace {
@@ -49,14 +49,14 @@ TEST(Threads, UseAndSetUpCommunicatorsAtOnceInEveryForm) {
   const Counter without_region("no_lease");
   on_threads([&](MPI_Comm comm, std::uint64_t index) {
     for (std::uint64_t seed = 0; seed < kCalls; ++seed) {
-      Trial trial{{Spread::mixed, 20'000, seed * kThreads + index, seed % 6 < in_place_forms},
-                  8,
-                  spaced.get(),
-                  MPI_INT,
-                  comm};
-      trial.form = static_cast<Form>(seed % 3);
-      trial.typed = seed % 5 == 0;
-      trial.run_on_any_path();
+      AlltoallSpec spec{{Spread::mixed, 20'000, seed * kThreads + index, seed % 6 < in_place_forms},
+                        8,
+                        spaced.get(),
+                        MPI_INT,
+                        comm};
+      spec.form = static_cast<Form>(seed % 3);
+      spec.typed = seed % 5 == 0;
+      spec.run_on_any_path();
       std::uint64_t sum = seed + index;
       MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, comm);
       EXPECT_EQ(sum, (seed + index) * size_of());
@@ -71,15 +71,12 @@ TEST(Threads, WaitForCallsThatAnotherHasStarted) {
   if (!has_progress_hook()) GTEST_SKIP();
   const Counter accelerated("accelerated");
   for (std::uint64_t round = 0; round < 10; ++round) {
-    std::deque<TrialCall> calls;
+    std::deque<AlltoallCall> calls;
     std::array<std::thread, kThreads> threads;
     for (std::thread& thread : threads) {
-      Trial trial{{Spread::mixed, 50'000, round * kThreads + calls.size()}};
-      trial.form = Form::nonblocking;
-      thread = std::thread([&call = calls.emplace_back(trial)] {
-        MPI_Wait(&call.request, MPI_STATUS_IGNORE);
-        call.check();
-      });
+      AlltoallSpec spec{{Spread::mixed, 50'000, round * kThreads + calls.size()}};
+      spec.form = Form::nonblocking;
+      thread = std::thread([&call = calls.emplace_back(spec)] { call.wait_and_check(); });
     }
     MPI_Barrier(MPI_COMM_WORLD);
     for (std::thread& thread : threads) thread.join();
@@ -87,25 +84,24 @@ TEST(Threads, WaitForCallsThatAnotherHasStarted) {
   EXPECT_EQ(accelerated.gain(), 10 * (kThreads + 1));
 }
 
-// Under `auto`. The barriers score the request's race while another thread starts it.
-TEST(ThreadsRacing, APersistentRequestBesideBlockingCalls) {
-  const Counter raced("raced");
+// Under `auto`. The barriers score the request's autotuner while another thread starts it.
+TEST(ThreadsAutotuning, APersistentRequestBesideBlockingCalls) {
+  const Counter explored("raced");
   on_threads([](MPI_Comm comm, std::uint64_t index) {
-    Trial trial{{Spread::equal, 100, index}, 1, MPI_BYTE, MPI_BYTE, comm};
-    trial.form = Form::persistent;
-    TrialCall call(trial);
+    AlltoallSpec spec{{Spread::equal, 100, index}, 1, MPI_BYTE, MPI_BYTE, comm};
+    spec.form = Form::persistent;
+    AlltoallCall call(spec);
     std::thread starter([&call] {
       for (int start = 0; start < 60; ++start) {
         call.refill();
         MPI_Start(&call.request);
-        MPI_Wait(&call.request, MPI_STATUS_IGNORE);
-        call.check();
+        call.wait_and_check();
       }
     });
     for (int barrier = 0; barrier < 60; ++barrier) MPI_Barrier(comm);
     starter.join();
   });
-  EXPECT_GT(raced.gain(), 0);
+  EXPECT_GT(explored.gain(), 0);
 }
 
 }  // namespace carpool::testing

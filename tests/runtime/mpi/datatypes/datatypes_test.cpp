@@ -3,7 +3,7 @@
 #include <array>
 #include <random>
 
-#include "support/trial.h"
+#include "support/alltoall_call.h"
 
 namespace carpool::testing {
 namespace {
@@ -34,16 +34,16 @@ class RandomTypes {
     const int count = draw(1, 3);
     const int stride = (length + draw(0, 2)) * (draw(0, 3) == 0 && length > 1 ? -1 : 1);
     const std::array lengths{length, draw(0, 2), draw(1, 3)};
-    const std::array places{draw(3, 4), -3, draw(7, 8)};
-    const std::array<MPI_Aint, 3> addresses{places[0] * extent, -3 * extent - 1,
-                                            (places[2] + 1) * extent + 3};
+    const std::array displacements{draw(3, 4), -3, draw(7, 8)};
+    const std::array<MPI_Aint, 3> addresses{displacements[0] * extent, -3 * extent - 1,
+                                            (displacements[2] + 1) * extent + 3};
     switch (draw(0, 9)) {
       case 0: return Type(MPI_Type_contiguous, count, old);
       case 1: return Type(MPI_Type_vector, count, length, stride, old);
       case 2: return Type(MPI_Type_create_hvector, count, length, stride * (extent + 1), old);
-      case 3: return Type(MPI_Type_indexed, 3, lengths.data(), places.data(), old);
+      case 3: return Type(MPI_Type_indexed, 3, lengths.data(), displacements.data(), old);
       case 4: return Type(MPI_Type_create_hindexed, 3, lengths.data(), addresses.data(), old);
-      case 5: return Type(MPI_Type_create_indexed_block, 3, length, places.data(), old);
+      case 5: return Type(MPI_Type_create_indexed_block, 3, length, displacements.data(), old);
       case 6: return Type(MPI_Type_create_hindexed_block, 3, length, addresses.data(), old);
       case 7: return fields(old, lower, extent);
       case 8: return subarray(old);
@@ -72,12 +72,12 @@ class RandomTypes {
   Type darray(MPI_Datatype old) {
     const std::array<int, 3> sizes{draw(5, 8), draw(3, 5), 2};
     const std::array<int, 3> kinds{MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_NONE};
-    const std::array<int, 3> hands{draw(0, 1) == 0 ? 2 : MPI_DISTRIBUTE_DFLT_DARG, MPI_DISTRIBUTE_DFLT_DARG,
-                                   MPI_DISTRIBUTE_DFLT_DARG};
+    const std::array<int, 3> block_sizes{draw(0, 1) == 0 ? 2 : MPI_DISTRIBUTE_DFLT_DARG,
+                                         MPI_DISTRIBUTE_DFLT_DARG, MPI_DISTRIBUTE_DFLT_DARG};
     const std::array grid{3, 2, 1};
     const int owner = draw(0, 5);
-    return Type(MPI_Type_create_darray, 6, owner, 3, sizes.data(), kinds.data(), hands.data(), grid.data(),
-                order(), old);
+    return Type(MPI_Type_create_darray, 6, owner, 3, sizes.data(), kinds.data(), block_sizes.data(),
+                grid.data(), order(), old);
   }
 
   std::mt19937_64 random_;
@@ -96,9 +96,9 @@ Type odd_type(std::uint64_t seed) {
                            usual.get(), MPI_INT,          MPI_CHAR};
   const std::array types{members.at(draw(0, 6)), members.at(draw(2, 6)), members.at(draw(0, 1))};
   const std::array lengths{draw(0, 2), draw(1, 3), draw(0, 2)};
-  const std::array<MPI_Aint, 3> places{draw(-3, 3) * MPI_Aint{4}, draw(-1, 1) * MPI_Aint{4},
-                                       draw(-9, 9) * MPI_Aint{4}};
-  Type record(MPI_Type_create_struct, 3, lengths.data(), places.data(), types.data());
+  const std::array<MPI_Aint, 3> displacements{draw(-3, 3) * MPI_Aint{4}, draw(-1, 1) * MPI_Aint{4},
+                                              draw(-9, 9) * MPI_Aint{4}};
+  Type record(MPI_Type_create_struct, 3, lengths.data(), displacements.data(), types.data());
   switch (draw(0, 4)) {
     case 0: return Type(MPI_Type_contiguous, draw(1, 3), record.get());
     case 1: return Type(MPI_Type_vector, draw(1, 3), draw(1, 2), draw(-3, 3), record.get());
@@ -155,9 +155,9 @@ void try_type(MPI_Datatype type, std::size_t largest_bytes, std::uint64_t seed) 
   MPI_Type_size(type, &size);
   const auto unit = static_cast<std::size_t>(size);
   const std::size_t units = largest_bytes / unit + 1;
-  Trial{{Spread::equal, units, seed}, unit, type, MPI_BYTE}.run();
-  Trial{{Spread::mixed, units, seed}, unit, MPI_BYTE, type}.run();
-  Trial{{Spread::mixed, units, seed, true}, unit, type, type}.run();
+  AlltoallSpec{{Spread::equal, units, seed}, unit, type, MPI_BYTE}.run();
+  AlltoallSpec{{Spread::mixed, units, seed}, unit, MPI_BYTE, type}.run();
+  AlltoallSpec{{Spread::mixed, units, seed, true}, unit, type, type}.run();
 }
 
 }  // namespace
@@ -166,7 +166,7 @@ TEST(Datatypes, OfEveryConstructorAndNestingMatchTheMpis) {
   // A direct message leaves the type to the MPI, and Open MPI 5.0 by itself garbles some long messages of
   // deeply nested types. So those are tried on one node only.
   const Counter direct("direct");
-  Trial{{Spread::equal, 150'000}}.run();
+  AlltoallSpec{{Spread::equal, 150'000}}.run();
   const bool is_one_node = direct.gain() == 0;
   for (std::uint64_t seed = 0; seed < 120; ++seed) {
     const auto depth = static_cast<int>(seed % 3);
@@ -213,24 +213,25 @@ TEST(Datatypes, FromFortranKindsAreNotFreed) {
 #if MPI_VERSION >= 4
 TEST(Datatypes, FromLargeCountConstructors) {
   const std::array<MPI_Count, 2> lengths{2, 1};
-  const std::array<MPI_Count, 2> places{1, 16};
+  const std::array<MPI_Count, 2> displacements{1, 16};
   const std::array<MPI_Count, 2> sizes{5, 20};
   const std::array<int, 2> kinds{MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_BLOCK};
-  const std::array<int, 2> hands{2, MPI_DISTRIBUTE_DFLT_DARG};
+  const std::array<int, 2> block_sizes{2, MPI_DISTRIBUTE_DFLT_DARG};
   const std::array grid{2, 3};
   const std::array types{MPI_SHORT, MPI_INT};
   try_type(Type(MPI_Type_contiguous_c, 3, MPI_SHORT_INT).get(), 300, 1);
   try_type(Type(MPI_Type_vector_c, 3, 2, 4, MPI_INT).get(), 300, 2);
   try_type(Type(MPI_Type_create_hvector_c, 3, 2, 11, MPI_INT).get(), 300, 3);
-  try_type(Type(MPI_Type_indexed_c, 2, lengths.data(), places.data(), MPI_INT).get(), 300, 4);
-  try_type(Type(MPI_Type_create_hindexed_block_c, 2, 2, places.data(), MPI_INT).get(), 300, 5);
-  try_type(Type(MPI_Type_create_struct_c, 2, lengths.data(), places.data(), types.data()).get(), 300, 6);
-  try_type(
-      Type(MPI_Type_create_subarray_c, 2, sizes.data(), lengths.data(), places.data(), MPI_ORDER_C, MPI_INT)
-          .get(),
-      300, 7);
-  try_type(Type(MPI_Type_create_darray_c, 6, 4, 2, sizes.data(), kinds.data(), hands.data(), grid.data(),
-                MPI_ORDER_FORTRAN, MPI_INT)
+  try_type(Type(MPI_Type_indexed_c, 2, lengths.data(), displacements.data(), MPI_INT).get(), 300, 4);
+  try_type(Type(MPI_Type_create_hindexed_block_c, 2, 2, displacements.data(), MPI_INT).get(), 300, 5);
+  try_type(Type(MPI_Type_create_struct_c, 2, lengths.data(), displacements.data(), types.data()).get(), 300,
+           6);
+  try_type(Type(MPI_Type_create_subarray_c, 2, sizes.data(), lengths.data(), displacements.data(),
+                MPI_ORDER_C, MPI_INT)
+               .get(),
+           300, 7);
+  try_type(Type(MPI_Type_create_darray_c, 6, 4, 2, sizes.data(), kinds.data(), block_sizes.data(),
+                grid.data(), MPI_ORDER_FORTRAN, MPI_INT)
                .get(),
            300, 8);
 }

@@ -1,5 +1,5 @@
-// Exchanges on a GPU's memory, through the driver that GPU_DRIVER names. Transfers are counted if that is the
-// stand-in.
+// Collectives on GPU memory, through the driver that GPU_DRIVER names. Transfers are counted if that is the
+// stand-in driver.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 #include "bench/cuda_memory.h"
 #include "common/units.h"
-#include "support/trial.h"
+#include "support/alltoall_call.h"
 
 namespace carpool::testing {
 
@@ -18,7 +18,7 @@ namespace {
 
 // Null on a real GPU.
 template <typename Function>
-Function* proxy(const char* name) {
+Function* driver_function(const char* name) {
   return CudaMemory::library().if_there(name);
 }
 
@@ -30,7 +30,7 @@ class Transfers {
  private:
   long now() const { return count_ != nullptr ? count_() : 0; }
 
-  long (*count_)() = proxy<long()>("stand_in_transfers");
+  long (*count_)() = driver_function<long()>("stand_in_transfers");
   long start_ = now();
 };
 
@@ -57,7 +57,7 @@ class Ints {
 };
 
 // An Alltoallv of ints, whose gaps must stay as they are.
-struct GpuTrial {
+struct GpuAlltoall {
   MPI_Comm comm;
   std::function<int(int from, int to)> count;
   std::function<int(int peer)> gap = [](int) { return 0; };
@@ -68,7 +68,7 @@ struct GpuTrial {
 
   struct Side {
     std::vector<int> counts;
-    std::vector<int> places;
+    std::vector<int> displacements;
     std::vector<int> values;
   };
 
@@ -79,7 +79,7 @@ struct GpuTrial {
       const auto [from, to] = is_sent ? std::pair(rank, peer) : std::pair(peer, rank);
       side.values.resize(side.values.size() + gap(peer), -1);
       side.counts.push_back(count(from, to));
-      side.places.push_back(static_cast<int>(side.values.size()));
+      side.displacements.push_back(static_cast<int>(side.values.size()));
       for (int index = 0; index < side.counts.back(); ++index)
         side.values.push_back((index * 64 + from) * 64 + to);
     }
@@ -91,15 +91,16 @@ struct GpuTrial {
     const Side in = side(false);
     Ints sent(out.values, kind);
     Ints received(in_place ? out.values : std::vector(in.values.size(), -1), kind);
-    if (auto* open = proxy<void(void*)>("stand_in_open_to_host"); open != nullptr && is_open_to_the_mpi) {
+    if (auto* open = driver_function<void(void*)>("stand_in_open_to_host");
+        open != nullptr && is_open_to_the_mpi) {
       open(sent.data());
       open(received.data());
     }
     const Counter accelerated("accelerated");
     const Transfers transfers;
     const auto call = [&](auto function, auto... rest) {
-      function(in_place ? MPI_IN_PLACE : sent.data(), out.counts.data(), out.places.data(), MPI_INT,
-               received.data(), in.counts.data(), in.places.data(), MPI_INT, comm, rest...);
+      function(in_place ? MPI_IN_PLACE : sent.data(), out.counts.data(), out.displacements.data(), MPI_INT,
+               received.data(), in.counts.data(), in.displacements.data(), MPI_INT, comm, rest...);
     };
     MPI_Request request = MPI_REQUEST_NULL;
     if (form == Form::blocking) call(MPI_Alltoallv);
@@ -128,7 +129,7 @@ class Gpu : public ::testing::Test {
  protected:
   static void SetUpTestSuite() { CudaMemory::start(rank_in(), std::getenv("GPU_DRIVER")); }
 
-  // One that is set up after the driver has come.
+  // This communicator is set up after the driver has been loaded.
   Gpu() { MPI_Comm_dup(MPI_COMM_WORLD, &comm); }
   ~Gpu() override { MPI_Comm_free(&comm); }
 
@@ -137,21 +138,21 @@ class Gpu : public ::testing::Test {
 
 TEST_F(Gpu, OneTransferEachWayWhateverThePeers) {
   for (const int ints : {1, 100, 1024, 8000}) {
-    GpuTrial{comm, each(ints)}.run(2);
-    GpuTrial{.comm = comm, .count = each(ints), .in_place = true}.run(2);
-    GpuTrial{comm, each(ints), [](int) { return 3; }}.run(2);
+    GpuAlltoall{comm, each(ints)}.run(2);
+    GpuAlltoall{.comm = comm, .count = each(ints), .in_place = true}.run(2);
+    GpuAlltoall{comm, each(ints), [](int) { return 3; }}.run(2);
   }
-  GpuTrial{comm, [](int from, int to) { return from == to ? 1 : (from * 7 + to * 3) % 5 * 200; }}.run(2);
+  GpuAlltoall{comm, [](int from, int to) { return from == to ? 1 : (from * 7 + to * 3) % 5 * 200; }}.run(2);
 }
 
 TEST_F(Gpu, ScatteredBlocksTakeOneBatchEachWay) {
-  const bool has_batches = proxy<void()>("cuMemcpyBatchAsync_v2") != nullptr;
+  const bool has_batches = driver_function<void()>("cuMemcpyBatchAsync_v2") != nullptr;
   const long most = has_batches ? 2 : 2 * size_of();
   for (const bool in_place : {false, true}) {
-    GpuTrial{.comm = comm,
-             .count = [](int from, int to) { return (from + to) % 4 * 50 + 1; },
-             .gap = [](int peer) { return peer * peer % 7 + 1; },
-             .in_place = in_place}
+    GpuAlltoall{.comm = comm,
+                .count = [](int from, int to) { return (from + to) % 4 * 50 + 1; },
+                .gap = [](int peer) { return peer * peer % 7 + 1; },
+                .in_place = in_place}
         .run([most](const Transfers& transfers) { transfers.expect_at_most(most); });
   }
 }
@@ -161,14 +162,14 @@ TEST_F(Gpu, RanksMayEachUseAnotherKindOfMemory) {
                                                              CudaMemory::pinned, std::nullopt};
   for (std::size_t turn = 0; turn < kinds.size(); ++turn) {
     const std::size_t own = (rank_in() + turn) % kinds.size();
-    GpuTrial{.comm = comm, .count = each(300), .kind = kinds.at(own)}.run(own < 2 ? 2 : 0);
+    GpuAlltoall{.comm = comm, .count = each(300), .kind = kinds.at(own)}.run(own < 2 ? 2 : 0);
   }
 }
 
 TEST_F(Gpu, CallsThatDoNotBlockAreServedToo) {
   if (!has_progress_hook()) GTEST_SKIP();
   for (const Form form : {Form::nonblocking, Form::persistent})
-    GpuTrial{.comm = comm, .count = each(64), .form = form}.run(2);
+    GpuAlltoall{.comm = comm, .count = each(64), .form = form}.run(2);
 }
 
 TEST_F(Gpu, TypesWithGapsLeaveThemAlone) {
@@ -198,8 +199,8 @@ TEST_F(Gpu, EachBlockMayBeAnAllocationOfItsOwn) {
     types.push_back(placed.emplace_back(MPI_Type_create_hindexed_block, 1, 25, &address, MPI_INT).get());
   }
   const std::vector counts(blocks.size(), 1);
-  const std::vector places(blocks.size(), 0);
-  MPI_Alltoallw(MPI_IN_PLACE, nullptr, nullptr, nullptr, MPI_BOTTOM, counts.data(), places.data(),
+  const std::vector displacements(blocks.size(), 0);
+  MPI_Alltoallw(MPI_IN_PLACE, nullptr, nullptr, nullptr, MPI_BOTTOM, counts.data(), displacements.data(),
                 types.data(), comm);
   for (int peer = 0; Ints & block : blocks) EXPECT_EQ(block.values(), std::vector(25, peer++));
 }
@@ -224,27 +225,27 @@ TEST_F(Gpu, TheRestOfAShortBlockStaysAsItWas) {
     std::vector<int> counts(size_of(), count);
     counts[rank_in()] = kRoom;
     const std::vector<int> rooms(size_of(), kRoom);
-    std::vector<int> places(size_of());
-    std::exclusive_scan(rooms.begin(), rooms.end(), places.begin(), 0);
+    std::vector<int> displacements(size_of());
+    std::exclusive_scan(rooms.begin(), rooms.end(), displacements.begin(), 0);
     Ints sent(std::vector(kRoom * rooms.size(), 1), CudaMemory::device);
     Ints received(std::vector(kRoom * rooms.size(), -1), CudaMemory::device);
-    MPI_Alltoallv(sent.data(), counts.data(), places.data(), MPI_INT, received.data(), rooms.data(),
-                  places.data(), MPI_INT, comm);
+    MPI_Alltoallv(sent.data(), counts.data(), displacements.data(), MPI_INT, received.data(), rooms.data(),
+                  displacements.data(), MPI_INT, comm);
     EXPECT_EQ(std::ranges::count(received.values(), -1), (size_of() - 1) * (kRoom - count));
   }
 }
 
-// For the stand-ins of CUDA and HIP. Pooled memory refuses CUDA's mark.
+// For the stand-in drivers of CUDA and HIP. Memory from a pool refuses CUDA's SYNC_MEMOPS attribute.
 class BusyGpu : public Gpu {};
 
 TEST_F(BusyGpu, AMemsetThatHasReturnedIsSeen) {
   const std::size_t bytes = sizeof(int) * size_of();
   void* pooled = nullptr;
-  proxy<int(void**, std::size_t)>("stand_in_allocate_from_pool")(&pooled, bytes);
+  driver_function<int(void**, std::size_t)>("stand_in_allocate_from_pool")(&pooled, bytes);
   Ints plain(std::vector(size_of(), 0), CudaMemory::device);
   std::vector<int> received(size_of());
   for (int value = 0; void* buffer : {pooled, plain.data(), pooled, plain.data()}) {
-    proxy<void(void*, int, std::size_t)>("stand_in_memset")(buffer, ++value, bytes);
+    driver_function<void(void*, int, std::size_t)>("stand_in_memset")(buffer, ++value, bytes);
     MPI_Alltoall(buffer, 1, MPI_INT, received.data(), 1, MPI_INT, comm);
     EXPECT_EQ(received, std::vector(size_of(), value * 0x01010101));
   }
@@ -252,9 +253,9 @@ TEST_F(BusyGpu, AMemsetThatHasReturnedIsSeen) {
 
 TEST_F(BusyGpu, TheProgramsLastErrorStays) {
   std::array<int, 64> numbers{};
-  proxy<void(int)>("stand_in_set_last_hip_error")(9);
+  driver_function<void(int)>("stand_in_set_last_hip_error")(9);
   MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, numbers.data(), 1, MPI_INT, comm);
-  EXPECT_EQ(proxy<int()>("hipGetLastError")(), 9);
+  EXPECT_EQ(driver_function<int()>("hipGetLastError")(), 9);
 }
 
 class GpuUnderAuto : public Gpu {};
@@ -264,7 +265,7 @@ TEST_F(GpuUnderAuto, OneRanksDeviceBufferSendsTheCallToTheMpi) {
   for (const bool has_device : {true, false}) {
     Ints numbers(std::vector(size_of(), rank_in()),
                  has_device && rank_in() == 0 ? std::optional(CudaMemory::device) : std::nullopt);
-    if (has_device && rank_in() == 0) proxy<void(void*)>("stand_in_open_to_host")(numbers.data());
+    if (has_device && rank_in() == 0) driver_function<void(void*)>("stand_in_open_to_host")(numbers.data());
     const Transfers transfers;
     const Counter accelerated("accelerated");
     MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, numbers.data(), 1, MPI_INT, comm);
@@ -283,38 +284,38 @@ class StandInGpu : public Gpu {};
 TEST_F(StandInGpu, LargeBlocksGoToTheMpiAsTheyAre) {
   constexpr int kLarge = 20'000;
   const Counter direct("direct");
-  GpuTrial{.comm = comm, .count = each(kLarge), .is_open_to_the_mpi = true}.run(0);
+  GpuAlltoall{.comm = comm, .count = each(kLarge), .is_open_to_the_mpi = true}.run(0);
   EXPECT_EQ(direct.gain(), 4LL * kLarge * size_of());
-  GpuTrial{.comm = comm,
-           .count = [](int from, int to) { return to == (from + 1) % size_of() ? kLarge : 10; },
-           .is_open_to_the_mpi = true}
+  GpuAlltoall{.comm = comm,
+              .count = [](int from, int to) { return to == (from + 1) % size_of() ? kLarge : 10; },
+              .is_open_to_the_mpi = true}
       .run([](const Transfers& transfers) { transfers.expect_at_most(4); });
-  GpuTrial{.comm = comm, .count = each(kLarge), .in_place = true}.run([](const Transfers&) {});
+  GpuAlltoall{.comm = comm, .count = each(kLarge), .in_place = true}.run([](const Transfers&) {});
 }
 
 TEST_F(StandInGpu, TheCallersContextIsKeptAndTheBuffersOwnIsUsed) {
-  auto* const set_current = proxy<int(void*)>("cuCtxSetCurrent");
-  auto* const current = proxy<void*()>("stand_in_current_context");
+  auto* const set_current = driver_function<int(void*)>("cuCtxSetCurrent");
+  auto* const current = driver_function<void*()>("stand_in_current_context");
   void* own = current();
   void* pooled = nullptr;
-  proxy<int(void**, std::size_t)>("stand_in_allocate_from_pool")(&pooled, sizeof(int) * size_of());
+  driver_function<int(void**, std::size_t)>("stand_in_allocate_from_pool")(&pooled, sizeof(int) * size_of());
   Ints received(std::vector(size_of(), -1), CudaMemory::device);
   void* other = nullptr;
-  proxy<int(void**, int)>("cuDevicePrimaryCtxRetain")(&other, 1 - rank_in() % 2);
+  driver_function<int(void**, int)>("cuDevicePrimaryCtxRetain")(&other, 1 - rank_in() % 2);
   set_current(other);
   MPI_Alltoall(pooled, 1, MPI_INT, received.data(), 1, MPI_INT, comm);
   EXPECT_EQ(current(), other);
   set_current(own);
   EXPECT_EQ(received.values(), std::vector(size_of(), 0));
 
-  proxy<void()>("stand_in_reset_context")();
+  driver_function<void()>("stand_in_reset_context")();
   CudaMemory::start(rank_in(), std::getenv("GPU_DRIVER"));
-  GpuTrial{comm, each(8)}.run(2);
+  GpuAlltoall{comm, each(8)}.run(2);
 }
 
-TEST_F(StandInGpu, TheWindowIsPinned) {
+TEST_F(StandInGpu, TheBounceBufferIsPinned) {
   Ints numbers(std::vector(size_of(), 1), CudaMemory::device);
-  auto* const unpinned = proxy<long()>("stand_in_unpinned_transfers");
+  auto* const unpinned = driver_function<long()>("stand_in_unpinned_transfers");
   const long before = unpinned();
   MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, numbers.data(), 1, MPI_INT, comm);
   EXPECT_EQ(unpinned(), before);
@@ -325,12 +326,12 @@ TEST_F(StandInGpu, TheProgramsOwnCopiesAreMadeToEndFirst) {
   Ints received(std::vector(size_of(), 1), CudaMemory::device);
   MPI_Alltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_INT, comm);
   for (Ints* buffer : {&sent, &received})
-    EXPECT_TRUE(proxy<bool(void*)>("stand_in_syncs_memops")(buffer->data()));
+    EXPECT_TRUE(driver_function<bool(void*)>("stand_in_syncs_memops")(buffer->data()));
 }
 
 TEST_F(StandInGpu, ADriverThatCannotLocateLeavesPendingCallsToTheMpi) {
   constexpr int kInvalidContext = 201;
-  proxy<void(int)>("stand_in_fail_to_locate")(rank_in() == 0 ? kInvalidContext : 0);
+  driver_function<void(int)>("stand_in_fail_to_locate")(rank_in() == 0 ? kInvalidContext : 0);
   MPI_Comm_free(&comm);
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   MPI_Barrier(comm);
@@ -340,19 +341,19 @@ TEST_F(StandInGpu, ADriverThatCannotLocateLeavesPendingCallsToTheMpi) {
   MPI_Ialltoall(MPI_IN_PLACE, 1, MPI_INT, numbers.data(), 1, MPI_INT, comm, &request);
   MPI_Wait(&request,
            MPI_STATUS_IGNORE);  // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows no Ialltoall
-  proxy<void(int)>("stand_in_fail_to_locate")(0);
+  driver_function<void(int)>("stand_in_fail_to_locate")(0);
   EXPECT_EQ(accelerated.gain(), 0);
 }
 
-// With windows of 32 KiB.
-class CrampedGpu : public Gpu {};
+// With bounce buffers of 32 KiB.
+class SmallStagingGpu : public Gpu {};
 
-TEST_F(CrampedGpu, BlocksThatOutgrowTheWindowGoAPageAtATime) {
+TEST_F(SmallStagingGpu, BlocksThatOutgrowTheBounceBufferGoAPageAtATime) {
   constexpr int kInts = 1000;
   const long pages = (size_of() + 1) / 2;
   ASSERT_GT(size_of() * kInts * sizeof(int), 32 * kKiB);
   for (const bool in_place : {false, true}) {
-    GpuTrial{.comm = comm, .count = each(kInts), .in_place = in_place}.run(
+    GpuAlltoall{.comm = comm, .count = each(kInts), .in_place = in_place}.run(
         [=](const Transfers& transfers) { transfers.expect_at_most((in_place ? 4 : 2) * pages + 6); });
   }
 }

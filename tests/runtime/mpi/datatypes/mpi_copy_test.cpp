@@ -11,7 +11,7 @@
 #include <csignal>
 #include <vector>
 
-#include "support/trial.h"
+#include "support/alltoall_call.h"
 
 namespace carpool::testing {
 namespace {
@@ -39,7 +39,7 @@ void on_touch(int /*signal*/, siginfo_t* fault, void* /*context*/) {
 }
 
 // Every `step`th int of a block is sent. Each block has pages of its own.
-void exchange_on_device(int ints, int step, bool in_place) {
+void alltoall_on_device(int ints, int step, bool in_place) {
   const int rank = rank_in();
   const int ranks = size_of();
   const int block = 16 * getpagesize() / static_cast<int>(sizeof(int));
@@ -57,15 +57,15 @@ void exchange_on_device(int ints, int step, bool in_place) {
   mprotect(send, bytes, PROT_READ | PROT_WRITE);
   ASSERT_EQ(accelerated.gain(), 1);
   for (int peer = 0; peer < ranks; ++peer) {
-    for (int place = 0; place < ints * step; place += step) {
-      ASSERT_EQ(receive[peer * block + place], (rank * block + place) * ranks + peer);
+    for (int position = 0; position < ints * step; position += step) {
+      ASSERT_EQ(receive[peer * block + position], (rank * block + position) * ranks + peer);
     }
   }
   munmap(send, bytes);
 }
 
 // Even ranks send from the heap to the device, and odd ones the other way.
-void exchange_between_heap_and_device() {
+void alltoall_between_heap_and_device() {
   const int rank = rank_in();
   const auto page = static_cast<std::size_t>(getpagesize());
   std::vector<int> heap(size_of());
@@ -96,21 +96,21 @@ TEST(DeviceMemory, IsCopiedByTheMpiOnceAGpuRuntimeArrives) {
   action.sa_flags = SA_SIGINFO;
   sigaction(SIGSEGV, &action, &previous);
 
-  exchange_on_device(2, 1, false);
+  alltoall_on_device(2, 1, false);
   ASSERT_GT(touches_by_others, 0) << "with no runtime, Carpool itself should copy";
 
   ASSERT_NE(dlopen(std::getenv("GPU_DRIVER"), RTLD_NOW | RTLD_LOCAL), nullptr);
   touches_by_others = 0;
   touches_by_mpi = 0;
-  exchange_between_heap_and_device();
+  alltoall_between_heap_and_device();
   const Counter piped("piped");
   for (const int ints : {2, 100, 1500}) {
-    exchange_on_device(ints, 1, false);
-    exchange_on_device(ints, 3, false);
-    exchange_on_device(ints, 2, true);
+    alltoall_on_device(ints, 1, false);
+    alltoall_on_device(ints, 3, false);
+    alltoall_on_device(ints, 2, true);
   }
   const Counter transfers("device_transfers");
-  exchange_on_device(100, 3, false);
+  alltoall_on_device(100, 3, false);
   EXPECT_EQ(transfers.gain(), 2);
   EXPECT_GT(touches_by_mpi, 0);
   EXPECT_EQ(touches_by_others, 0);

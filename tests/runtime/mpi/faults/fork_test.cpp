@@ -5,8 +5,8 @@
 
 #include <cstdio>
 
-#include "runtime/mpi/faults/gauges.h"
-#include "support/trial.h"
+#include "runtime/mpi/faults/resource_usage.h"
+#include "support/alltoall_call.h"
 
 namespace carpool::testing {
 
@@ -40,25 +40,25 @@ void each_rank_in_turn(const auto& work) {
   }
 }
 
-Trial small_and_large(std::uint64_t seed, MPI_Comm comm = MPI_COMM_WORLD) {
+AlltoallSpec small_and_large(std::uint64_t seed, MPI_Comm comm = MPI_COMM_WORLD) {
   return {{Spread::equal, seed % 2 == 0 ? 1000U : 200'000U, seed}, 1, MPI_BYTE, MPI_BYTE, comm};
 }
 
 }  // namespace
 
 class Fork : public ::testing::Test {
-  void SetUp() override { exchange_on_each_protocol(); }
-  void TearDown() override { exchange_on_each_protocol(); }
+  void SetUp() override { alltoall_on_each_protocol(); }
+  void TearDown() override { alltoall_on_each_protocol(); }
 
  protected:
-  static void exchange_on_each_protocol(MPI_Comm comm = MPI_COMM_WORLD) {
+  static void alltoall_on_each_protocol(MPI_Comm comm = MPI_COMM_WORLD) {
     for (std::uint64_t seed = 0; seed < 4; ++seed) small_and_large(seed, comm).run();
   }
 };
 
 TEST_F(Fork, AChildDoesNotKeepTheArenaAlive) {
-  EXPECT_GT(holds_on_arenas(), 1);
-  EXPECT_EQ(status_of(child_that_exits_with(holds_on_arenas)), 0);
+  EXPECT_GT(references_to_arenas(), 1);
+  EXPECT_EQ(status_of(child_that_exits_with(references_to_arenas)), 0);
 }
 
 TEST_F(Fork, AGrandchildKeepsItsDescriptors) {
@@ -75,13 +75,12 @@ TEST_F(Fork, AGrandchildKeepsItsDescriptors) {
 
 // As the static destructors of C++ wrappers do.
 TEST_F(Fork, AChildMayFreeItsCopiesOfHandles) {
-  MPI_Comm comm = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-  exchange_on_each_protocol(comm);
+  MPI_Comm comm = dup_of_world();
+  alltoall_on_each_protocol(comm);
   {
-    Trial trial = small_and_large(0, comm);
-    trial.form = Form::persistent;
-    TrialCall call(trial);
+    AlltoallSpec spec = small_and_large(0, comm);
+    spec.form = Form::persistent;
+    AlltoallCall call(spec);
     const auto frees = [&] { return MPI_Request_free(&call.request) + MPI_Comm_free(&comm); };
     // MPICH 5 polls when it frees a communicator, and so would take messages that are on their way to the
     // parent.
@@ -92,28 +91,28 @@ TEST_F(Fork, AChildMayFreeItsCopiesOfHandles) {
       call.wait_and_check();
     }
   }
-  exchange_on_each_protocol(comm);
+  alltoall_on_each_protocol(comm);
   MPI_Comm_free(&comm);
 }
 
-TEST_F(Fork, AChildLivesOnBesideExchanges) {
+TEST_F(Fork, AChildLivesOnBesideCollectives) {
   std::array<int, 2> ends{};
   ASSERT_EQ(pipe(ends.data()), 0);
   char word = 0;
   const pid_t child = child_that_exits_with([&] { return read(ends[0], &word, 1) == 1 ? 0 : 1; });
-  exchange_on_each_protocol();
+  alltoall_on_each_protocol();
   ASSERT_EQ(write(ends[1], &word, 1), 1);
   EXPECT_EQ(status_of(child), 0);
 }
 
 TEST_F(Fork, APendingCallGoesOnInTheParent) {
   for (std::uint64_t seed = 0; seed < 2; ++seed) {
-    Trial trial = small_and_large(seed);
-    trial.form = Form::nonblocking;
+    AlltoallSpec spec = small_and_large(seed);
+    spec.form = Form::nonblocking;
     // The others start only after rank 0 has forked, so its call cannot have ended.
     if (rank_in() != 0) MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    TrialCall call(trial);
-    EXPECT_EQ(status_of(child_that_exits_with(holds_on_arenas)), 0);
+    AlltoallCall call(spec);
+    EXPECT_EQ(status_of(child_that_exits_with(references_to_arenas)), 0);
     for (int peer = 1; rank_in() == 0 && peer < size_of(); ++peer)
       MPI_Send(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
     call.wait_and_check();

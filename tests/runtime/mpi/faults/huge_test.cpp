@@ -1,4 +1,4 @@
-// Sizes and places that do not fit 31 bits, between two ranks.
+// Sizes and displacements that do not fit 31 bits, between two ranks.
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
@@ -53,10 +53,11 @@ TEST(Huge, Block) {
   if (sends) count_up(block, 0);
   const std::array<int, 2> sent{0, sends ? kWordsPast2GiB : 0};
   const std::array<int, 2> received{sends ? 0 : kWordsPast2GiB, 0};
-  const std::array<int, 2> places{};
+  const std::array<int, 2> displacements{};
   std::uint64_t unused = 0;
-  MPI_Alltoallv(sends ? block.data() : &unused, sent.data(), places.data(), MPI_UINT64_T,
-                sends ? &unused : block.data(), received.data(), places.data(), MPI_UINT64_T, MPI_COMM_WORLD);
+  MPI_Alltoallv(sends ? block.data() : &unused, sent.data(), displacements.data(), MPI_UINT64_T,
+                sends ? &unused : block.data(), received.data(), displacements.data(), MPI_UINT64_T,
+                MPI_COMM_WORLD);
   EXPECT_TRUE(sends || counts_up(block, 0));
   EXPECT_EQ(words.data()[kWordsPast2GiB], 0U);
 }
@@ -73,17 +74,18 @@ TEST(Huge, ElementInPlace) {
 }
 
 TEST(Huge, Displacements) {
-  const std::array<int, 2> places{2 * kWordsPast2GiB, kWordsPast2GiB};
+  const std::array<int, 2> displacements{2 * kWordsPast2GiB, kWordsPast2GiB};
   for (const int count : {3, 1000, 100'000}) {
     const std::array<int, 2> counts{count, count};
-    const Words sent(places[0] + count);
-    const Words received(places[0] + count);
+    const Words sent(displacements[0] + count);
+    const Words received(displacements[0] + count);
     for (int peer = 0; peer < 2; ++peer)
-      count_up(std::span(sent.data() + places.at(peer), count), 2 * rank_in() + peer);
-    MPI_Alltoallv(sent.data(), counts.data(), places.data(), MPI_UINT64_T, received.data(), counts.data(),
-                  places.data(), MPI_UINT64_T, MPI_COMM_WORLD);
+      count_up(std::span(sent.data() + displacements.at(peer), count), 2 * rank_in() + peer);
+    MPI_Alltoallv(sent.data(), counts.data(), displacements.data(), MPI_UINT64_T, received.data(),
+                  counts.data(), displacements.data(), MPI_UINT64_T, MPI_COMM_WORLD);
     for (int peer = 0; peer < 2; ++peer)
-      EXPECT_TRUE(counts_up(std::span(received.data() + places.at(peer), count), 2 * peer + rank_in()));
+      EXPECT_TRUE(
+          counts_up(std::span(received.data() + displacements.at(peer), count), 2 * peer + rank_in()));
   }
 }
 

@@ -1,4 +1,5 @@
-// One rank's buffers, without their memory: a block is computed as it is read, and checked as it is written.
+// One rank's all-to-all without memory for its buffers: a block is computed as it is read, and checked as it
+// is written.
 #pragma once
 
 #include <cstdint>
@@ -14,20 +15,20 @@ namespace carpool::testing {
 
 using namespace runtime;
 
-class Phantom : NonMovable {
+class SyntheticCall : NonMovable {
  public:
-  // Only the sizes of the blocks count. `mirror`, unless it is zero, is the local ranks of a node that hears
+  // Only the sizes of the blocks matter. `loopback_ranks`, unless zero, is the size of a node that receives
   // its own bundles in place of the others'.
-  Phantom(int rank, std::span<const Block> sent, std::span<const Block> received, bool are_equal,
-          int mirror = 0);
-  virtual ~Phantom() = default;
+  SyntheticCall(int rank, std::span<const Block> sent, std::span<const Block> received, bool are_equal,
+                int loopback_ranks = 0);
+  virtual ~SyntheticCall() = default;
 
   CollectiveArgs& call() { return call_; }
-  // Every block has come whole, once, and with the right bytes.
+  // Whether every block has arrived whole, once, and with the right bytes.
   bool is_right() const;
 
  private:
-  // For a clock. Direct messages are not copied.
+  // Lets a simulation charge time. Direct messages are not copied.
   virtual void have_copied(std::size_t /*bytes*/, bool /*is_read*/) const {}
 
   void fill(int peer, std::size_t offset, std::span<std::byte> bytes) const;
@@ -35,7 +36,7 @@ class Phantom : NonMovable {
 
   class Access final : public BlockAccess {
    public:
-    Access(const Phantom& owner, bool are_sent) : owner_(owner), are_sent_(are_sent) {}
+    Access(const SyntheticCall& owner, bool are_sent) : owner_(owner), are_sent_(are_sent) {}
 
     void read(int peer, std::size_t offset, std::span<std::byte> to) const override;
     void write(int peer, std::size_t offset, std::span<const std::byte> from) const override;
@@ -43,20 +44,20 @@ class Phantom : NonMovable {
     void release(int peer, std::size_t moved_bytes) const override;
 
    private:
-    const Phantom& owner_;
+    const SyntheticCall& owner_;
     bool are_sent_;
-    mutable std::map<int, Bytes> loans_;
+    mutable std::map<int, Bytes> acquired_;
   };
 
   int rank_;
   int ranks_;
-  int mirror_;
+  int loopback_ranks_;
   Access sent_{*this, true};
   Access received_{*this, false};
   Buffer send_;
   Buffer receive_;
   CollectiveArgs call_;
-  // A sum over the bytes that came, in which each sender weighs differently.
+  // A checksum of the number of bytes received, with a different weight for each sender.
   mutable std::uint64_t received_weight_ = 0;
   mutable bool has_wrong_byte_ = false;
 };

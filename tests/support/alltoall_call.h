@@ -11,7 +11,7 @@
 namespace carpool::testing {
 
 // One all-to-all call, checked byte for byte, gaps included.
-struct Trial {
+struct AlltoallSpec {
   Sizes sizes;                 // In units.
   std::size_t unit_bytes = 1;  // A multiple of the size of both types.
   MPI_Datatype send_type = MPI_BYTE;
@@ -27,12 +27,12 @@ struct Trial {
   void run() const;
 };
 
-// A trial in steps.
-class TrialCall : NonMovable {
+// Runs an AlltoallSpec step by step.
+class AlltoallCall : NonMovable {
  public:
   // Makes the call, which starts it unless it is persistent.
-  explicit TrialCall(const Trial& trial);
-  ~TrialCall();
+  explicit AlltoallCall(const AlltoallSpec& spec);
+  ~AlltoallCall();
 
   // Gives a persistent call new bytes to send.
   void refill();
@@ -43,7 +43,7 @@ class TrialCall : NonMovable {
   MPI_Request request = MPI_REQUEST_NULL;
 
  private:
-  Trial trial_;
+  AlltoallSpec spec_;
   int rank_;
   std::uint64_t fills_ = 0;
   Array send_;

@@ -6,13 +6,13 @@
 
 namespace carpool::testing {
 
-using Gauges = std::map<std::string, long long>;
+using ResourceUsage = std::map<std::string, long long>;
 
 // Bytes of the heap, of resident memory and of the arena; numbers of mappings, descriptors and threads; and a
 // figure for each kind of MPI handle that moves when one is leaked.
-Gauges read_gauges();
+ResourceUsage read_usage();
 
 // This process's mappings of arenas, and descriptors of them.
-int holds_on_arenas();
+int references_to_arenas();
 
 }  // namespace carpool::testing

@@ -1,4 +1,4 @@
-#include "runtime/mpi/faults/gauges.h"
+#include "runtime/mpi/faults/resource_usage.h"
 
 #include <malloc.h>
 #include <sys/stat.h>
@@ -73,18 +73,18 @@ long long highest_number(int probes, const auto& make, const auto& number_of, co
   return highest;
 }
 
-void add_handles(Gauges& gauges) {
+void add_handles(ResourceUsage& usage) {
   constexpr int kProbes = 200;
-  gauges["communicators"] = highest_number<MPI_Comm>(
+  usage["communicators"] = highest_number<MPI_Comm>(
       kProbes, [](MPI_Comm* comm) { MPI_Comm_dup(MPI_COMM_SELF, comm); },
       [](MPI_Comm comm) { return MPI_Comm_c2f(comm); }, MPI_Comm_free);
-  gauges["types"] = highest_number<MPI_Datatype>(
+  usage["types"] = highest_number<MPI_Datatype>(
       kProbes, [](MPI_Datatype* type) { MPI_Type_contiguous(3, MPI_INT, type); },
       [](MPI_Datatype type) { return MPI_Type_c2f(type); }, MPI_Type_free);
-  gauges["requests"] = highest_number<MPI_Request>(
+  usage["requests"] = highest_number<MPI_Request>(
       kProbes, [](MPI_Request* request) { MPI_Recv_init(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_SELF, request); },
       [](MPI_Request request) { return MPI_Request_c2f(request); }, MPI_Request_free);
-  gauges["keys"] = highest_number<int>(
+  usage["keys"] = highest_number<int>(
       kProbes,
       [](int* key) { MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, key, nullptr); },
       [](int key) { return key; }, MPI_Comm_free_keyval);
@@ -92,7 +92,7 @@ void add_handles(Gauges& gauges) {
   MPI_Group world = MPI_GROUP_NULL;
   MPI_Comm_group(MPI_COMM_WORLD, &world);
   const int first = 0;
-  gauges["groups"] = highest_number<MPI_Group>(
+  usage["groups"] = highest_number<MPI_Group>(
       kProbes, [&](MPI_Group* group) { MPI_Group_incl(world, 1, &first, group); },
       [](MPI_Group group) { return MPI_Group_c2f(group); }, MPI_Group_free);
   MPI_Group_free(&world);
@@ -100,20 +100,20 @@ void add_handles(Gauges& gauges) {
 
 }  // namespace
 
-Gauges read_gauges() {
-  Gauges gauges;
-  add_handles(gauges);
-  gauges["descriptors"] = entries_of("/proc/self/fd");
-  gauges["threads"] = entries_of("/proc/self/task");
-  gauges["mappings"] = std::ssize(mappings());
-  gauges["arena"] = arena_bytes();
-  gauges["resident"] = private_resident_bytes();
+ResourceUsage read_usage() {
+  ResourceUsage usage;
+  add_handles(usage);
+  usage["descriptors"] = entries_of("/proc/self/fd");
+  usage["threads"] = entries_of("/proc/self/task");
+  usage["mappings"] = std::ssize(mappings());
+  usage["arena"] = arena_bytes();
+  usage["resident"] = private_resident_bytes();
   const struct mallinfo2 heap = mallinfo2();
-  gauges["heap"] = static_cast<long long>(heap.uordblks) + static_cast<long long>(heap.hblkhd);
-  return gauges;
+  usage["heap"] = static_cast<long long>(heap.uordblks) + static_cast<long long>(heap.hblkhd);
+  return usage;
 }
 
-int holds_on_arenas() {
+int references_to_arenas() {
   const std::vector<std::string> lines = mappings();
   return static_cast<int>(std::count_if(lines.begin(), lines.end(), names_an_arena) +
                           std::ssize(arena_descriptors()));
