@@ -24,8 +24,10 @@ target_folders(carpool_engine runtime/shm runtime/engine runtime/engine/progress
 target_link_libraries(carpool_engine PUBLIC carpool_common PRIVATE nlohmann_json::nlohmann_json)
 
 add_library(carpool_profiler STATIC)
-target_folders(carpool_profiler runtime/profiler/unwind runtime/profiler/stores)
+target_folders(carpool_profiler runtime/profiler runtime/profiler/unwind runtime/profiler/stores)
 target_link_libraries(carpool_profiler PUBLIC carpool_common)
+# For the constants in dwarf.h. The library is not linked.
+target_include_directories(carpool_profiler SYSTEM PRIVATE ${LIBDW_INCLUDE_DIRS})
 
 # The readers of benchmark output look at every line of a long log, and so are fully optimised.
 add_library(carpool_readers STATIC)
@@ -67,7 +69,7 @@ if(NOT CARPOOL_WITH_MPI)
 endif()
 
 add_library(carpool_library SHARED)
-target_folders(carpool_library runtime/memory runtime/memory/gpu runtime/profiler runtime/mpi/host
+target_folders(carpool_library runtime/memory runtime/memory/gpu runtime/mpi/host
                runtime/mpi/datatypes runtime/mpi/state runtime/mpi/requests runtime/mpi/collectives
                runtime/mpi/profile runtime/mpi/entry)
 set(export_list ${CMAKE_CURRENT_SOURCE_DIR}/runtime/mpi/entry/exports.map)

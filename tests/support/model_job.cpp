@@ -7,10 +7,10 @@
 #include "common/format.h"
 #include "common/hash.h"
 #include "common/profile_format/node_file.h"
-#include "runtime/profiler/stores/call_ledger.h"
+#include "runtime/profiler/stores/call_stats.h"
 #include "runtime/profiler/stores/instance_pool.h"
 #include "runtime/profiler/stores/sample_pool.h"
-#include "runtime/profiler/stores/step_tracks.h"
+#include "runtime/profiler/stores/step_series.h"
 
 namespace carpool::testing {
 

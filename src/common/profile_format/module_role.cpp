@@ -1,7 +1,5 @@
 #include "common/profile_format/module_role.h"
 
-#include <algorithm>
-#include <initializer_list>
 #include <span>
 
 #include "common/format.h"

@@ -1,7 +1,6 @@
 #include "common/profile_format/node_file.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,14 +26,10 @@ NodeFile::NodeFile(const std::filesystem::path& path, int flags)
   if (!file_) throw Error(describe_errno());
 }
 
-NodeFile::NodeFile(const std::filesystem::path& path) : NodeFile(path, 0) {}
-
 NodeFile NodeFile::create(const std::filesystem::path& path, int node_size, SlotLabel label,
                           const RankMap& rank_map) {
   const std::size_t bytes = slot_offset(node_size, 0);
-  // Passing the limit would end the process with SIGXFSZ.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes)
-    throw Error("the limit on the size of files (ulimit -f) is too low");
+  if (!within_file_size_limit(bytes)) throw Error("the limit on the size of files (ulimit -f) is too low");
 
   make_private_directories(path.parent_path());
   NodeFile file(path, O_CREAT | O_EXCL);

@@ -16,13 +16,12 @@ class NodeFile {
   static NodeFile create(const std::filesystem::path& path, int node_size, SlotLabel label,
                          const RankMap& rank_map);
 
-  explicit NodeFile(const std::filesystem::path& path);
+  explicit NodeFile(const std::filesystem::path& path, int flags = 0);
 
   // Into the slot that the label's sequence number selects, so that the last one stays whole meanwhile.
   void write(int local_rank, const SlotLabel& label, const RankRecord& record) const;
 
  private:
-  NodeFile(const std::filesystem::path& path, int flags);
   void write_at(std::size_t offset, std::string_view bytes) const;
 
   CheckedDescriptor file_;

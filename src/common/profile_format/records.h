@@ -141,7 +141,7 @@ struct Timestamp {
   float work_seconds;
 };
 
-// The timestamps of every `stride`-th call of a site that may mark the program's steps.
+// The timestamps of every `stride`-th call of a site that may delimit the program's steps.
 struct TimeSeries {
   std::uint64_t calls;
   std::uint64_t stride;

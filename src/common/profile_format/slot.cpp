@@ -1,7 +1,6 @@
 #include "common/profile_format/slot.h"
 
 #include <cstddef>
-#include <cstdlib>
 #include <cstring>
 #include <type_traits>
 
@@ -30,21 +29,34 @@ struct SectionHeader {
 // Every section has its header, also when nothing more fits.
 constexpr std::size_t kRoomForHeaders = 32 * sizeof(SectionHeader);
 
-// A section's tag is its place in these lists, from 1. The summaries come first, to outlast a cut.
+// The tags are part of the format. Sections are written in this order: the summaries first, to outlast a cut.
 template <typename Record, typename Visit>
-void for_each_section(Record& r, const Visit& visit) {
-  const auto in_order = [&visit](auto&... sections) {
-    std::uint32_t tag = 0;
-    (visit(++tag, sections), ...);
-  };
+void for_each_section(Record& record, const Visit& visit) {
   if constexpr (std::is_same_v<const Record, const RankRecord>) {
-    in_order(r.status, r.facts, r.threads, r.processors, r.links, r.comm_ids, r.modules, r.operations,
-             r.sites, r.totals, r.settings, r.windows, r.series, r.timestamps, r.instances, r.frames,
-             r.latest_samples, r.samples, r.periods);
+    visit(1, record.status);
+    visit(2, record.facts);
+    visit(3, record.threads);
+    visit(4, record.processors);
+    visit(5, record.links);
+    visit(6, record.comm_ids);
+    visit(7, record.modules);
+    visit(8, record.operations);
+    visit(9, record.sites);
+    visit(10, record.totals);
+    visit(11, record.settings);
+    visit(12, record.windows);
+    visit(13, record.series);
+    visit(14, record.timestamps);
+    visit(15, record.instances);
+    visit(16, record.frames);
+    visit(17, record.latest_samples);
+    visit(18, record.samples);
+    visit(19, record.periods);
   } else if constexpr (std::is_same_v<const Record, const RankMap>) {
-    in_order(r.hosts, r.node_of_rank);
+    visit(1, record.hosts);
+    visit(2, record.node_of_rank);
   } else {
-    in_order(r);
+    visit(1, record);
   }
 }
 

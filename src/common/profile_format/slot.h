@@ -41,15 +41,16 @@ struct SlotHeader {
   std::uint64_t checksum;
 };
 
-// A section that would pass the slot's size is written empty and unsound, so that every reader misses it.
+// A section that would pass the slot's size is written empty and with a wrong checksum, so that every reader
+// misses it.
 std::string encode_slot(const SlotLabel& label, const RankRecord& record, bool is_packed = false);
 std::string encode_slot(const SlotLabel& label, const RankMap& rank_map, bool is_packed = false);
 std::string encode_slot(const SlotLabel& label, const SymbolTable& names);
 
-// Nothing if these bytes start with no sound header. Throws Error if it is of a later version.
+// Nothing if these bytes start with no valid header. Throws Error if it is of a later version.
 std::optional<SlotHeader> decode_header(std::string_view bytes);
 
-// Each reads the sections that are sound, and says whether all were.
+// Each reads the sections that are intact, and says whether all were.
 bool decode_slot(std::string_view bytes, RankRecord& record);
 bool decode_slot(std::string_view bytes, RankMap& rank_map);
 bool decode_slot(std::string_view bytes, SymbolTable& names);

@@ -1,6 +1,7 @@
 #include "common/sys/checked_descriptor.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -79,6 +80,11 @@ ssize_t CheckedDescriptor::read_at(std::size_t offset, std::span<char> bytes) co
 
 ssize_t CheckedDescriptor::write_at(std::size_t offset, std::string_view bytes) const {
   return syscall(SYS_pwrite64, get(), bytes.data(), bytes.size(), offset);
+}
+
+bool within_file_size_limit(std::size_t bytes) {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
 }
 
 }  // namespace carpool

@@ -38,4 +38,7 @@ class CheckedDescriptor {
   ino_t inode_ = 0;
 };
 
+// Growing a file past the limit would end the program with SIGXFSZ.
+bool within_file_size_limit(std::size_t bytes);
+
 }  // namespace carpool

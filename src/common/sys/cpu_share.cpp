@@ -90,7 +90,7 @@ CpuShare own_cpu_share() {
   return share;
 }
 
-bool is_crowded(const CpuShare& own, std::span<const CpuShare> all) {
+bool is_oversubscribed(const CpuShare& own, std::span<const CpuShare> all) {
   double load = 0;  // Each rank spreads one core's worth of load evenly over its mask.
   double on_quota = 0;
   for (const CpuShare& other : all) {

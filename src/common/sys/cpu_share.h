@@ -30,6 +30,6 @@ double throttled_seconds(const std::filesystem::path& membership = "/proc/self/c
 CpuShare own_cpu_share();
 
 // Whether a process with share `own` must queue for a core. `all` has every rank of the node, itself too.
-bool is_crowded(const CpuShare& own, std::span<const CpuShare> all);
+bool is_oversubscribed(const CpuShare& own, std::span<const CpuShare> all);
 
 }  // namespace carpool

@@ -78,13 +78,13 @@ void check_format(const std::filesystem::path& path, const std::optional<struct 
     throw Error(formatted("it exists, and is not {}; remove it, or name another file", format.name));
 }
 
-void replace_by_draft(const std::filesystem::path& path, const std::optional<struct stat>& earlier,
-                      const OutputFormat& format, const std::function<void(std::ostream&)>& write) {
+void replace_atomically(const std::filesystem::path& path, const std::optional<struct stat>& earlier,
+                        const OutputFormat& format, const std::function<void(std::ostream&)>& write) {
   std::random_device random;
-  const std::filesystem::path draft =
+  const std::filesystem::path temporary =
       path.parent_path() / formatted(".carpool-{:08x}{:08x}.part", random(), random());
   const mode_t mode = earlier || format.is_private ? 0600 : 0666;
-  const FileDescriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  const FileDescriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file) throw Error(describe_errno());
   try {
     write_to_descriptor(file.get(), write);
@@ -94,10 +94,10 @@ void replace_by_draft(const std::filesystem::path& path, const std::optional<str
       fchmod(file.get(), earlier->st_mode & (keeps_group ? 0777 : 0707));
     }
     // A network file system may tell of a full quota only now.
-    if ((fsync(file.get()) != 0 && errno != EINVAL) || rename(draft.c_str(), path.c_str()) != 0)
+    if ((fsync(file.get()) != 0 && errno != EINVAL) || rename(temporary.c_str(), path.c_str()) != 0)
       throw Error(describe_errno());
   } catch (const std::exception&) {
-    unlink(draft.c_str());
+    unlink(temporary.c_str());
     throw;
   }
 }
@@ -113,13 +113,13 @@ void write_output_file(const std::filesystem::path& path, const OutputFormat& fo
   with_context("cannot write " + path.string(), [&] {
     const std::optional<struct stat> earlier = status_of_output(path);
     check_format(path, earlier, format);
-    if (!earlier) return replace_by_draft(path, earlier, format, write);
+    if (!earlier) return replace_atomically(path, earlier, format, write);
     const bool is_file = S_ISREG(earlier->st_mode);
     if (const std::optional<int> descriptor = redirection_to(path, *earlier)) {
       if (is_file && format.is_private) fchmod(*descriptor, 0600);
       return write_to_descriptor(*descriptor, write);
     }
-    if (is_file) return replace_by_draft(canonical(path), earlier, format, write);
+    if (is_file) return replace_atomically(canonical(path), earlier, format, write);
     const FileDescriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
     if (!stream) throw Error(describe_errno());
     write_to_descriptor(stream.get(), write);

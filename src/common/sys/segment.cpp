@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -25,12 +24,6 @@ bool leaves_room_for_others(const CheckedDescriptor& file, std::size_t bytes) {
   const std::size_t size = space.f_blocks * space.f_frsize;
   const bool unlimited = size == 0;
   return unlimited || space.f_bavail * space.f_frsize >= bytes + std::min(size / 2, kLeftForOthers);
-}
-
-// Growing a file past the limit would end the program with SIGXFSZ.
-bool within_file_size_limit(std::size_t bytes) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
 }
 
 }  // namespace

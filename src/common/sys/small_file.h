@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "common/sys/checked_descriptor.h"
 
@@ -22,6 +23,15 @@ inline std::string read_small_file(const std::filesystem::path& path) {
     content.resize(filled + static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
   }
   return content;
+}
+
+// Empty, or cut short, if it cannot be read.
+inline std::vector<std::filesystem::path> list_directory(const std::filesystem::path& directory) {
+  std::vector<std::filesystem::path> paths;
+  std::error_code cause;
+  for (std::filesystem::directory_iterator entry(directory, cause), end; entry != end; entry.increment(cause))
+    paths.push_back(entry->path());
+  return paths;
 }
 
 }  // namespace carpool

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "common/sys/this_thread.h"
-#include "runtime/profiler/scribe.h"
 #include "runtime/profiler/unwind/kernel_signals.h"
+#include "runtime/profiler/writer.h"
 
 namespace carpool::runtime {
 namespace {
@@ -25,29 +25,29 @@ struct SignalWatch {
   std::atomic<SignalHandler> handler = nullptr;  // The program's. Null for the default action.
   // These are under the SignalLock.
   KernelAction action;  // The program's.
-  bool is_in_place = false;
-  int lifts = 0;
+  bool is_installed = false;
+  int pauses = 0;
 };
 
 constinit std::array<SignalWatch, 32> signal_watches{};
 KernelAction action_for_default;
 
-std::atomic<Scribe*> scribe_of_process = nullptr;
+std::atomic<Writer*> writer_of_process = nullptr;
 std::atomic<pid_t> recorded_process = 0;
 std::atomic<int> ending_signal = 0;
 
-// The child of a vfork shares the memory, and has no scribe.
-Scribe* own_scribe() { return recorded_process == getpid() ? scribe_of_process.load() : nullptr; }
+// The child of a vfork shares the memory, and has no writer.
+Writer* own_writer() { return recorded_process == getpid() ? writer_of_process.load() : nullptr; }
 
 bool is_crash(int signal) { return std::count(kCrashSignals.begin(), kCrashSignals.end(), signal) > 0; }
 
 [[gnu::noinline]] void record_signal(int signal, void* context) {
-  Scribe* scribe = own_scribe();
-  if (scribe == nullptr) return;
+  Writer* writer = own_writer();
+  if (writer == nullptr) return;
   const int old_errno = errno;
   if (!signal_watches[signal].has_come.exchange(true) && is_crash(signal) && context != nullptr)
     sample_this_thread(context, Activity::crashing, 0);
-  scribe->write_now(Ending::signalled, signal);
+  writer->write_now(Ending::signalled, signal);
   errno = old_errno;
 }
 
@@ -65,9 +65,9 @@ void take_default_action(int signal, siginfo_t* info, void* context) {
 }
 
 [[gnu::noinline]] void end_by_signal(int signal, siginfo_t* info, void* context) {
-  if (own_scribe() != nullptr) {
+  if (own_writer() != nullptr) {
     ending_signal = signal;
-    if (!is_crash(signal) && BooksLock::defers(signal)) return;
+    if (!is_crash(signal) && StateLock::defers(signal)) return;
   }
   record_signal(signal, context);
   take_default_action(signal, info, context);
@@ -83,28 +83,29 @@ void on_watched_signal(int signal, siginfo_t* info, void* context) {
 }
 
 // The program's handler keeps its own mask, stack and flags, since the kernel gets them with ours.
-void put_watch_in_place(int signal) {
+void install_watch(int signal) {
   SignalWatch& watch = signal_watches[signal];
-  if (!watch.is_wanted || watch.lifts > 0) return;
+  if (!watch.is_wanted || watch.pauses > 0) return;
   const KernelAction found = KernelAction::of(signal);
   if (found.is_ignored() || found.handler == on_watched_signal) return;
   watch.action = found;
   watch.handler = found.handler;
-  watch.is_in_place = true;
+  watch.is_installed = true;
   const KernelAction before_handler{on_watched_signal, found.flags | SA_SIGINFO, found.restorer, found.mask};
   (found.is_default() ? action_for_default : before_handler).install(signal);
 }
 
-void take_watch_away(int signal, const SignalLock& lock) {
+void remove_watch(int signal, const SignalLock& lock) {
   SignalWatch& watch = signal_watches[signal];
   const KernelAction found = KernelAction::of(signal);
   const bool is_ours = found.handler == on_watched_signal;
   if (is_ours) watch.action.install(signal);
-  if (!lock || !std::exchange(watch.is_in_place, false) || is_ours) return;
+  if (!lock || !std::exchange(watch.is_installed, false) || is_ours) return;
   if (found.is_default() && (watch.action.flags & SA_RESETHAND) != 0) {
     KernelAction{nullptr, watch.action.flags, found.restorer, found.mask}.install(signal);
   } else if (!found.is_default()) {
-    // It was installed behind our back, and may call ours. If ours called it in turn, they would never end.
+    // It was installed without our wrappers, and may call ours. If ours called it in turn, they would never
+    // end.
     watch.is_wanted = false;
   }
 }
@@ -113,19 +114,19 @@ void take_watch_away(int signal, const SignalLock& lock) {
 [[gnu::destructor]] void on_process_exit() {
   record_ending(Ending::exited, 0);
   // Another thread is waiting for its record. The signal would have ended the process before this exit.
-  if (own_scribe() != nullptr && ending_signal != 0) take_default_action(ending_signal, nullptr, nullptr);
+  if (own_writer() != nullptr && ending_signal != 0) take_default_action(ending_signal, nullptr, nullptr);
 }
 
 }  // namespace
 
-void watch_exit(Scribe& scribe) {
-  scribe_of_process = &scribe;
+void watch_exit(Writer& writer) {
+  writer_of_process = &writer;
   recorded_process = getpid();
   pthread_atfork(nullptr, nullptr, [] {
     SignalLock::bind_to_process();
     stop_watching_signals();
-    scribe_of_process = nullptr;
-    if (Books* books = Books::open.exchange(nullptr)) books->mutex.unlock();
+    writer_of_process = nullptr;
+    if (ProfileState* state = ProfileState::active.exchange(nullptr)) state->mutex.unlock();
   });
 }
 
@@ -139,7 +140,7 @@ void watch_signals() {
        {std::span<const int>(kCrashSignals), std::span<const int>(kTerminationSignals)}) {
     for (const int signal : signals) {
       signal_watches[signal].is_wanted = true;
-      put_watch_in_place(signal);
+      install_watch(signal);
     }
   }
 }
@@ -148,29 +149,29 @@ void stop_watching_signals() {
   const SignalLock lock;
   for (int signal = 1; signal < std::ssize(signal_watches); ++signal) {
     if (!signal_watches[signal].is_wanted) continue;
-    take_watch_away(signal, lock);
+    remove_watch(signal, lock);
     signal_watches[signal].is_wanted = false;
   }
 }
 
-WatchLifted::WatchLifted(int signal) {
+SignalWatchPause::SignalWatchPause(int signal) {
   if (signal < 1 || signal >= std::ssize(signal_watches) || !signal_watches[signal].is_wanted) return;
   const SignalLock lock;
-  take_watch_away(signal, lock);
+  remove_watch(signal, lock);
   if (!lock) return;
-  ++signal_watches[signal].lifts;
+  ++signal_watches[signal].pauses;
   signal_ = signal;
 }
 
-WatchLifted::~WatchLifted() {
+SignalWatchPause::~SignalWatchPause() {
   if (signal_ == 0) return;
   const SignalLock lock;
-  --signal_watches[signal_].lifts;
-  put_watch_in_place(signal_);
+  --signal_watches[signal_].pauses;
+  install_watch(signal_);
 }
 
 void record_ending(Ending ending, int code) {
-  if (Scribe* scribe = own_scribe()) scribe->write_now(ending, code);
+  if (Writer* writer = own_writer()) writer->write_now(ending, code);
 }
 
 }  // namespace carpool::runtime

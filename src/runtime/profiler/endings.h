@@ -1,4 +1,4 @@
-// Has the scribe write a last record on a fatal signal or an exit, and lets the process end as it would have.
+// Has the writer write a last record on a fatal signal or an exit, and lets the process end as it would have.
 #pragma once
 
 #include "common/non_movable.h"
@@ -6,21 +6,21 @@
 
 namespace carpool::runtime {
 
-class Scribe;
+class Writer;
 
-void watch_exit(Scribe& scribe);
+void watch_exit(Writer& writer);
 
 // Puts a handler before the program's action for each signal that commonly ends a job. Only if the program's
-// own calls of sigaction and its kin are made under a WatchLifted.
+// own calls of sigaction and the like are made under a SignalWatchPause.
 void watch_signals();
 void stop_watching_signals();
 
 // The kernel has the program's own action meanwhile, so that the program sees and changes only that.
 // Safe in a signal handler.
-class WatchLifted : NonMovable {
+class SignalWatchPause : NonMovable {
  public:
-  explicit WatchLifted(int signal);
-  ~WatchLifted();
+  explicit SignalWatchPause(int signal);
+  ~SignalWatchPause();
 
  private:
   int signal_ = 0;

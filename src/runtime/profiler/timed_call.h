@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/profiler/books.h"
-#include "runtime/profiler/poll_run.h"
+#include "runtime/profiler/poll_loop.h"
+#include "runtime/profiler/profile_state.h"
 
 namespace carpool::runtime {
 
@@ -12,9 +12,9 @@ struct CallDescription {
   Locality locality = Locality::none;
   MemoryKind memory = MemoryKind::host;
   std::uint32_t members = 0;  // Not zero if this rank cannot leave the call before all of them have entered.
-  std::uint64_t circle = 0;
+  std::uint64_t comm_id = 0;
   std::uint64_t instance_key = 0;
-  bool was_fruitless = false;
+  bool was_unsuccessful = false;
   Peers peers = kNoPeers;
   std::uint64_t site_key = 0;  // Not zero if the call's site is this, wherever it is made from.
 
@@ -32,25 +32,35 @@ struct CallDescription {
   }
 };
 
-// Books one MPI call of the program's. Those that the MPI makes meanwhile, as ROMIO does, are part of it.
+// Records one MPI call of the program's. Those that the MPI makes meanwhile, as ROMIO does, are part of it.
 class TimedCall : NonMovable {
  public:
-  TimedCall(const Registers& caller, std::uint16_t operation, CallKind kind);
+  TimedCall(const Registers& caller, std::uint16_t operation, CallKind kind) : kind_(kind) {
+    if (call_in_progress.is_active.load(std::memory_order_relaxed)) return;
+    state_ = ProfileState::active.load(std::memory_order_acquire);
+    if (state_ == nullptr) return;
+    // One by one, since a wide load of what was just stored in words stalls.
+    call_in_progress.caller.pc = caller.pc;
+    call_in_progress.caller.sp = caller.sp;
+    call_in_progress.caller.fp = caller.fp;
+    call_in_progress.operation = operation;
+    call_in_progress.is_active.store(true, std::memory_order_release);
+  }
   ~TimedCall();
 
   // False if the call is not recorded.
-  explicit operator bool() const { return books_ != nullptr; }
+  explicit operator bool() const { return state_ != nullptr; }
 
   CallDescription& description() { return description_; }
   void begin();
 
  private:
   std::uint16_t find_site_slowly(std::uint64_t unloads);
-  void book_untimed_polls(double now);
-  void book();
+  void record_untimed_polls(double now);
+  void record();
 
-  Books* books_ = nullptr;
-  Caller* caller_ = nullptr;
+  ProfileState* state_ = nullptr;
+  ThreadState* thread_ = nullptr;
   CallKind kind_;
   CallDescription description_;
   std::uint16_t site_ = kNoSite;

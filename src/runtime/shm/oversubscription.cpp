@@ -38,7 +38,7 @@ void sampled_yield(std::atomic<bool>& yields_switch) {
 }  // namespace
 
 void OversubscriptionDetector::consider(const CpuShare& own, std::span<const CpuShare> all) {
-  if (is_crowded(own, all)) too_few_cores_ = true;
+  if (is_oversubscribed(own, all)) too_few_cores_ = true;
   if (setting_ != Cores::judged || too_few_cores_ || has_sampled_.exchange(true)) return;
   for (unsigned tried = 0; tried < kSamplesPerDecision; ++tried) sampled_yield(yields_switch_);
 }

@@ -2,16 +2,11 @@
 
 #include <gtest/gtest.h>
 
-#include <atomic>
-#include <thread>
 #include <vector>
 
-#include "runtime/shm/oversubscription.h"
 #include "support/scratch.h"
 
 namespace carpool {
-
-using namespace runtime;
 namespace {
 
 CpuShare share_of(std::initializer_list<int> cpus, Quota quota = {}) {
@@ -20,21 +15,21 @@ CpuShare share_of(std::initializer_list<int> cpus, Quota quota = {}) {
   return share;
 }
 
-bool first_is_crowded(const std::vector<CpuShare>& all) { return is_crowded(all.front(), all); }
+bool first_is_oversubscribed(const std::vector<CpuShare>& all) { return is_oversubscribed(all.front(), all); }
 
 }  // namespace
 
-TEST(CpuShare, IsCrowdedByAffinity) {
-  EXPECT_FALSE(first_is_crowded({share_of({0}), share_of({1})}));
-  EXPECT_FALSE(first_is_crowded(std::vector(3, share_of({0, 1, 2}))));
-  EXPECT_TRUE(first_is_crowded(std::vector(4, share_of({0, 1, 2}))));
-  EXPECT_TRUE(first_is_crowded({share_of({0}), share_of({0}), share_of({1, 2, 3})}));
-  EXPECT_FALSE(first_is_crowded({share_of({1, 2, 3}), share_of({0}), share_of({0})}));
+TEST(CpuShare, IsOversubscribedByAffinity) {
+  EXPECT_FALSE(first_is_oversubscribed({share_of({0}), share_of({1})}));
+  EXPECT_FALSE(first_is_oversubscribed(std::vector(3, share_of({0, 1, 2}))));
+  EXPECT_TRUE(first_is_oversubscribed(std::vector(4, share_of({0, 1, 2}))));
+  EXPECT_TRUE(first_is_oversubscribed({share_of({0}), share_of({0}), share_of({1, 2, 3})}));
+  EXPECT_FALSE(first_is_oversubscribed({share_of({1, 2, 3}), share_of({0}), share_of({0})}));
 }
 
-TEST(CpuShare, IsCrowdedByAQuotaThatRanksShare) {
-  EXPECT_TRUE(first_is_crowded({share_of({0}, {1.5, 7}), share_of({1}, {1.5, 7})}));
-  EXPECT_FALSE(first_is_crowded({share_of({0}, {1, 7}), share_of({1}, {1, 8})}));
+TEST(CpuShare, IsOversubscribedByAQuotaThatRanksShare) {
+  EXPECT_TRUE(first_is_oversubscribed({share_of({0}, {1.5, 7}), share_of({1}, {1.5, 7})}));
+  EXPECT_FALSE(first_is_oversubscribed({share_of({0}, {1, 7}), share_of({1}, {1, 8})}));
 }
 
 TEST(CpuShare, ReadsTheTightestQuotaOfEitherCgroupVersion) {
@@ -56,24 +51,6 @@ TEST(CpuShare, ReadsTheTightestQuotaOfEitherCgroupVersion) {
   root.write("cpu/job/cpu.stat", "nr_throttled 3\nthrottled_time 4000000000\n");
   EXPECT_DOUBLE_EQ(throttled_seconds(root.path() / "membership", root.path()), 4);
   EXPECT_EQ(cores_with("2:cpu:/\n"), 0);
-}
-
-TEST(OversubscriptionDetector, NoticesARivalThatAffinityDoesNotShow) {
-  const CpuShare everywhere = own_cpu_share();
-  const CpuShare one_cpu = share_of({sched_getcpu()});
-  ASSERT_EQ(sched_setaffinity(0, sizeof one_cpu.affinity, &one_cpu.affinity), 0);
-  std::atomic<bool> has_verdict = false;
-  std::thread rival([&has_verdict] {
-    while (!has_verdict) sched_yield();
-  });
-
-  OversubscriptionDetector judge(Cores::judged);
-  EXPECT_FALSE(judge.shared());
-  for (int turn = 0; turn < 100'000 && !judge.shared(); ++turn) judge.yield();
-  EXPECT_TRUE(judge.shared());
-  has_verdict = true;
-  rival.join();
-  sched_setaffinity(0, sizeof everywhere.affinity, &everywhere.affinity);
 }
 
 }  // namespace carpool

@@ -6,9 +6,8 @@
 #include "runtime/mpi/entry/signature.h"
 #include "runtime/mpi/entry/targets.h"
 #include "runtime/mpi/profile/decoders.h"
-#include "runtime/mpi/profile/memory_seen.h"
-#include "runtime/mpi/profile/recording.h"
 #include "runtime/mpi/state/process.h"
+#include "runtime/profiler/start.h"
 
 namespace carpool::runtime {
 namespace {
@@ -45,20 +44,21 @@ template <typename Decoder, typename Function, typename... Arguments>
     call.begin();
   });
   constexpr bool kPolls = requires { Decoder::found_nothing(list); };
-  bool& was_fruitless = call.description().was_fruitless;
-  if constexpr (kPolls) was_fruitless = Decoder::has_nothing_to_find(list);
+  bool& was_unsuccessful = call.description().was_unsuccessful;
+  if constexpr (kPolls) was_unsuccessful = Decoder::has_nothing_to_find(list);
   const int result = function(arguments...);
-  if constexpr (kPolls) was_fruitless |= result == MPI_SUCCESS && Decoder::found_nothing(list);
+  if constexpr (kPolls) was_unsuccessful |= result == MPI_SUCCESS && Decoder::found_nothing(list);
   if (result != MPI_SUCCESS) return result;
   or_unrecorded([&] {
     decoder.after(call.description(), list);
-    if (call.description().bytes > 0) call.description().memory = kind_of_memory_in(arguments...);
+    if (Process* process = call.description().bytes > 0 ? Process::running() : nullptr)
+      call.description().memory = kind_of_memory_in(process->gpus(), arguments...);
   });
   return result;
 }
 
-// It counts as a call of no length, from where the run of polls is.
-[[gnu::noinline]] void book_last_poll(Wrapper wrapper) {
+// It counts as a call of no length, from the site of the polling loop.
+[[gnu::noinline]] void record_last_poll(Wrapper wrapper) {
   TimedCall call(call_in_progress.caller, static_cast<std::uint16_t>(wrapper.function), wrapper.kind);
   if (call) or_unrecorded([&] { call.begin(); });
 }
@@ -77,9 +77,9 @@ template <Wrapper At, typename Decoder, typename Function, typename... Arguments
         known_target(At.function, At.entry_point).load(std::memory_order_acquire))(arguments...);
   }
   if (result == MPI_SUCCESS && (is_idle || Decoder::found_nothing(std::tie(arguments...)))) [[likely]] {
-    ++poll_run.untimed;
+    ++poll_loop.untimed;
   } else {
-    book_last_poll(At);
+    record_last_poll(At);
   }
   return result;
 }
@@ -87,7 +87,8 @@ template <Wrapper At, typename Decoder, typename Function, typename... Arguments
 template <Wrapper At, typename Decoder, typename Function, typename... Arguments>
 [[gnu::always_inline]] inline int enter_recorded(void* target, Arguments... arguments) {
   if constexpr (At.kind == CallKind::poll) {
-    if (target != nullptr && poll_run.lets_pass(callers_registers(), static_cast<std::uint16_t>(At.function)))
+    if (target != nullptr &&
+        poll_loop.skips_timing(callers_registers(), static_cast<std::uint16_t>(At.function)))
       return poll_untimed<At, Decoder, Function>(arguments...);
   }
   return enter_slowly<Decoder, Function>(callers_registers(), At, arguments...);
@@ -107,7 +108,7 @@ struct Entry<int (*)(Parameters...)> {
   [[gnu::always_inline]] static int enter(Words... words) {
     void* target = known_target(At.function, At.entry_point).load(std::memory_order_acquire);
     if constexpr (!std::is_void_v<Decoder>) {
-      if (Books::open.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
+      if (ProfileState::active.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
         return enter_recorded<At, Decoder, int (*)(Parameters...)>(target,
                                                                    as_parameter<Parameters>(words)...);
     }
@@ -123,7 +124,7 @@ int initialise(const char* name, Arguments... arguments) {
     warn_of_foreign_mpi();
     return reinterpret_cast<int (*)(Arguments...)>(foreign_function(name))(arguments...);
   }
-  note_process_before_mpi();
+  snapshot_process_before_mpi();
   void* tool = *name != 'P' ? next_tool(name) : nullptr;
   return start_after_init(
       (tool != nullptr ? reinterpret_cast<int (*)(Arguments...)>(tool) : mpi().*Real)(arguments...));

@@ -5,13 +5,29 @@
 #include "runtime/mpi/profile/recording.h"
 #include "runtime/mpi/state/process.h"
 #include "runtime/profiler/endings.h"
+#include "runtime/profiler/start.h"
 
 namespace carpool::runtime {
+namespace {
+
+// Collective, once `comm` has a new context. The first such communicator with all the job's ranks starts it.
+void record_if_wanted(MPI_Comm comm) {
+  static std::atomic<bool> has_started = false;
+  Process* process = Process::running();
+  if (process == nullptr || process->settings().profile.empty() || comm == mpi().comm_null) return;
+  const std::shared_ptr<Context> context = process->contexts().of(comm);
+  const bool is_whole_job = query<int>(mpi().Comm_size, comm) == process->world_size();
+  if (!context || !context->all_record() || !is_whole_job || has_started.exchange(true)) return;
+  start_recording(comm, context->private_comm(), process->settings(), process->node_key(), kExportNames,
+                  intercepts_libc());
+}
+
+}  // namespace
 
 int start_after_init(int result) {
   return if_successful(after_init(result), [] {
     if (Process::running() != nullptr && query<int>(mpi().Initialized) != 0)
-      start_recording(mpi().comm_world, kExportNames, intercepts_libc());
+      record_if_wanted(mpi().comm_world);
   });
 }
 
@@ -24,7 +40,7 @@ int free_window(MPI_Win* window) { return after_window_freed(mpi().Win_free(wind
 
 #ifdef CARPOOL_HAS_SESSIONS
 int session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session* session) {
-  note_process_before_mpi();
+  snapshot_process_before_mpi();
   return after_session_init(mpi().Session_init(info, handler, session), session);
 }
 
@@ -32,7 +48,7 @@ int comm_create_from_group(MPI_Group group, const char* tag, MPI_Info info, MPI_
                            MPI_Comm* comm) {
   return if_successful(
       after_comm_from_group(mpi().Comm_create_from_group(group, tag, info, handler, comm), comm),
-      [comm] { start_recording(*comm, kExportNames, intercepts_libc()); });
+      [comm] { record_if_wanted(*comm); });
 }
 
 int session_finalize(MPI_Session* session) {

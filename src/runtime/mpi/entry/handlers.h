@@ -1,5 +1,5 @@
-// The bodies of the calls around which Carpool keeps state. The accelerated ones are in `collective`.
-// Each is a type whose `run` takes the function that Carpool stands before, and then the call's arguments.
+// The handlers of the calls around which Carpool keeps state. Those of collectives are in mpi/collectives.
+// Each is a type whose `run` takes the next definition of the function, and then the call's arguments.
 #pragma once
 
 #include <tuple>

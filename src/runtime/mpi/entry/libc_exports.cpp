@@ -42,14 +42,14 @@ thread_local constinit bool has_reached_sigaction = false;
 
 template <typename Result, typename... Arguments>
 Result change_action(NextDefinition& next, int signal, Arguments... arguments) {
-  const WatchLifted lifted(signal);
+  const SignalWatchPause pause(signal);
   return next.as<Result(int, Arguments...)>()(signal, arguments...);
 }
 
 // A thread pool may start long before MPI_Init.
-void look_for_profile_once() {
-  static constinit std::atomic<bool> has_looked = false;
-  if (!has_looked.exchange(true) && is_profile_wanted()) enable_signal_stacks();
+void enable_stacks_if_profiling() {
+  static constinit std::atomic<bool> has_checked = false;
+  if (!has_checked.exchange(true) && is_profile_wanted()) enable_signal_stacks();
 }
 
 // Handlers call these functions, and must not need dlsym then.
@@ -57,7 +57,7 @@ void look_for_profile_once() {
 #define CARPOOL_BIND(name) next_of_##name.as<void()>();
   CARPOOL_LIBC_FUNCTIONS(CARPOOL_BIND)
 #undef CARPOOL_BIND
-  look_for_profile_once();
+  enable_stacks_if_profiling();
 }
 
 }  // namespace
@@ -71,40 +71,40 @@ bool intercepts_libc() {
 }
 
 // The labels give the symbols their names, whatever the headers declare, deprecate or rename.
-#define CARPOOL_STAND_BEFORE(name, result, ...)                                    \
+#define CARPOOL_INTERPOSE(name, result, ...)                                       \
   [[gnu::visibility("default")]] result interposed_##name(__VA_ARGS__) asm(#name); \
   result interposed_##name(__VA_ARGS__)
 
-#define CARPOOL_SETTER(name)                                                   \
-  CARPOOL_STAND_BEFORE(name, sighandler_t, int number, sighandler_t handler) { \
-    return change_action<sighandler_t>(next_of_##name, number, handler);       \
+#define CARPOOL_SETTER(name)                                                \
+  CARPOOL_INTERPOSE(name, sighandler_t, int number, sighandler_t handler) { \
+    return change_action<sighandler_t>(next_of_##name, number, handler);    \
   }
 CARPOOL_SIGNAL_SETTERS(CARPOOL_SETTER)
 #undef CARPOOL_SETTER
 
-CARPOOL_STAND_BEFORE(sigaction, int, int number, const struct sigaction* action, struct sigaction* old) {
+CARPOOL_INTERPOSE(sigaction, int, int number, const struct sigaction* action, struct sigaction* old) {
   has_reached_sigaction = true;
   return change_action<int>(next_of_sigaction, number, action, old);
 }
 
-CARPOOL_STAND_BEFORE(__sigaction, int, int number, const struct sigaction* action, struct sigaction* old) {
+CARPOOL_INTERPOSE(__sigaction, int, int number, const struct sigaction* action, struct sigaction* old) {
   return change_action<int>(next_of___sigaction, number, action, old);
 }
 
-CARPOOL_STAND_BEFORE(sigignore, int, int number) { return change_action<int>(next_of_sigignore, number); }
+CARPOOL_INTERPOSE(sigignore, int, int number) { return change_action<int>(next_of_sigignore, number); }
 
-CARPOOL_STAND_BEFORE(siginterrupt, int, int number, int interrupts) {
+CARPOOL_INTERPOSE(siginterrupt, int, int number, int interrupts) {
   return change_action<int>(next_of_siginterrupt, number, interrupts);
 }
 
-CARPOOL_STAND_BEFORE(sigaltstack, int, const stack_t* stack, stack_t* old) {
-  const SignalStackLifted lifted;
+CARPOOL_INTERPOSE(sigaltstack, int, const stack_t* stack, stack_t* old) {
+  const SignalStackPause pause;
   return next_of_sigaltstack.as<int(const stack_t*, stack_t*)>()(stack, old);
 }
 
-CARPOOL_STAND_BEFORE(pthread_create, int, pthread_t* thread, const pthread_attr_t* attributes,
-                     ThreadRoutine routine, void* argument) {
-  look_for_profile_once();
+CARPOOL_INTERPOSE(pthread_create, int, pthread_t* thread, const pthread_attr_t* attributes,
+                  ThreadRoutine routine, void* argument) {
+  enable_stacks_if_profiling();
   return create_thread_with_signal_stack(next_of_pthread_create.as<std::remove_pointer_t<ThreadCreator>>(),
                                          thread, attributes, routine, argument);
 }

@@ -1,4 +1,4 @@
-// The C library's functions that Carpool stands before, so that a recorded program sees no trace of the
+// The C library's functions that Carpool interposes, so that a recorded program sees no trace of the
 // recorder's handlers and signal stacks. Without CARPOOL_PROFILE each only calls the next definition.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Each of these reads one shape of argument list into a CallDescription. The numbers are positions in the
+// Each decoder reads one shape of argument list into a CallDescription. The numbers are positions in the
 // list. They read nothing that the standard lets a caller leave invalid, such as the send arguments in place.
 // They ask the MPI about the call's handles only before it, since another thread may free them meanwhile.
 #pragma once
@@ -8,8 +8,9 @@
 #include <span>
 #include <tuple>
 
-#include "runtime/mpi/profile/circle.h"
-#include "runtime/mpi/profile/request_notes.h"
+#include "runtime/memory/gpu/runtimes.h"
+#include "runtime/mpi/profile/comm_record.h"
+#include "runtime/profiler/request_table.h"
 
 namespace carpool::runtime::decoders {
 
@@ -43,19 +44,16 @@ struct Element : Sized {
   void before(CallDescription& /*call*/, auto& a) { bytes = bytes_in(1, get<Type>(a)); }
 };
 
+template <int Rank, int Handle, auto RecordOf>
+struct PeerIn : Plain {
+  static void before(CallDescription& call, auto& a) {
+    if (CommRecord* record = RecordOf(get<Handle>(a), 0)) record->describe_peer(get<Rank>(a), call);
+  }
+};
 template <int Rank, int Comm>
-struct Peer : Plain {
-  static void before(CallDescription& call, auto& a) {
-    if (Circle* circle = Circle::of_comm(get<Comm>(a))) circle->describe_peer(get<Rank>(a), call);
-  }
-};
-
+using Peer = PeerIn<Rank, Comm, CommRecord::of_comm>;
 template <int Rank, int Window>
-struct Target : Plain {
-  static void before(CallDescription& call, auto& a) {
-    if (Circle* circle = Circle::of_window(get<Window>(a))) circle->describe_peer(get<Rank>(a), call);
-  }
-};
+using Target = PeerIn<Rank, Window, CommRecord::of_window>;
 
 template <typename... Parts>
 class All {
@@ -76,9 +74,9 @@ using Transfer = All<Data<1, 2>, Target<Rank, Window>>;
 class Receive {
  public:
   void before(CallDescription& call, auto& a) {
-    if (Circle* circle = Circle::of_comm(get<5>(a))) {
-      circle->describe_peer(get<3>(a), call);
-      if (get<3>(a) == MPI_ANY_SOURCE) senders_ = circle->shared_from_this();
+    if (CommRecord* record = CommRecord::of_comm(get<5>(a))) {
+      record->describe_peer(get<3>(a), call);
+      if (get<3>(a) == MPI_ANY_SOURCE) senders_ = record->shared_from_this();
     }
     if (get<6>(a) == MPI_STATUS_IGNORE) get<6>(a) = &status_;
   }
@@ -91,7 +89,7 @@ class Receive {
 
  private:
   MPI_Status status_;
-  std::shared_ptr<Circle> senders_;
+  std::shared_ptr<CommRecord> senders_;
 };
 
 // The last argument is the new request.
@@ -101,7 +99,7 @@ struct Starts : Inner {
   void after(CallDescription& call, Arguments& a) {
     Inner::after(call, a);
     call.members = 0;
-    RequestNotes::note(*get<std::tuple_size_v<Arguments> - 1>(a), call);
+    RequestTable::store(*get<std::tuple_size_v<Arguments> - 1>(a), call);
   }
 };
 
@@ -116,17 +114,17 @@ struct Prepares : Starts<Inner> {
 
 struct OneRequest : Plain {
   static void before(CallDescription& call, auto& a) {
-    if (get<0>(a) != nullptr) RequestNotes::add_to(call, *get<0>(a));
+    if (get<0>(a) != nullptr) RequestTable::add_to(call, *get<0>(a));
   }
 };
 
 struct Requests : Plain {
   static void before(CallDescription& call, auto& a) {
     // So that polling a long list stays cheap.
-    constexpr int kMostLookedAt = 32;
+    constexpr int kMostRequests = 32;
     if (get<1>(a) == nullptr) return;
-    for (MPI_Request request : std::span(get<1>(a), std::clamp(get<0>(a), 0, kMostLookedAt)))
-      RequestNotes::add_to(call, request);
+    for (MPI_Request request : std::span(get<1>(a), std::clamp(get<0>(a), 0, kMostRequests)))
+      RequestTable::add_to(call, request);
   }
 };
 
@@ -155,14 +153,14 @@ struct Blocks {
 
 template <bool NeedsAllMembers>
 struct NoBlocks {
-  static Blocks of(Circle& /*circle*/, MPI_Comm /*comm*/, auto& /*arguments*/) {
+  static Blocks of(CommRecord& /*record*/, MPI_Comm /*comm*/, auto& /*arguments*/) {
     return {0, NeedsAllMembers};
   }
 };
 
 template <int Count, int Type, bool FromAll = false>
 struct Equal {
-  static Blocks of(Circle& /*circle*/, MPI_Comm /*comm*/, auto& a) {
+  static Blocks of(CommRecord& /*record*/, MPI_Comm /*comm*/, auto& a) {
     const std::uint64_t bytes = bytes_in(get<Count>(a), get<Type>(a));
     return {bytes, FromAll && bytes > 0};
   }
@@ -171,17 +169,17 @@ struct Equal {
 // For Gather and Scatter, in which only the root's own block is described on every rank.
 template <int Buffer, int Count, int Type>
 struct OwnBlock {
-  static Blocks of(Circle& circle, MPI_Comm comm, auto& a) {
-    return get<Buffer>(a) == MPI_IN_PLACE ? Blocks{} : Equal<Count, Type>::of(circle, comm, a);
+  static Blocks of(CommRecord& record, MPI_Comm comm, auto& a) {
+    return get<Buffer>(a) == MPI_IN_PLACE ? Blocks{} : Equal<Count, Type>::of(record, comm, a);
   }
 };
 
-enum class Among : std::uint8_t { all_senders, all_members, neighbours };
+enum class Among : std::uint8_t { all_senders, neighbours };
 
 template <int Counts, int Types, Among Whom>
 struct Listed {
-  static Blocks of(Circle& circle, MPI_Comm comm, auto& a) {
-    const int peers = Whom == Among::neighbours ? circle.out_degree(comm) : circle.size();
+  static Blocks of(CommRecord& record, MPI_Comm comm, auto& a) {
+    const int peers = Whom == Among::neighbours ? record.out_degree(comm) : record.size();
     if (get<Counts>(a) == nullptr) return {};
     std::uint64_t bytes = 0;
     std::uint64_t blocks = 0;
@@ -208,13 +206,13 @@ template <int Comm, typename Sizes>
 class Collective {
  public:
   void before(CallDescription& call, auto& a) {
-    Circle* circle = Circle::of_comm(get<Comm>(a));
-    if (circle == nullptr) return;
-    circle->describe_collective(call);
+    CommRecord* record = CommRecord::of_comm(get<Comm>(a));
+    if (record == nullptr) return;
+    record->describe_collective(call);
     // Between two groups, which arguments count depends on the side.
-    if (circle->is_inter()) return;
-    blocks_ = Sizes::of(*circle, get<Comm>(a), a);
-    members_ = circle->size();
+    if (record->is_inter()) return;
+    blocks_ = Sizes::of(*record, get<Comm>(a), a);
+    members_ = record->size();
   }
 
   void after(CallDescription& call, auto& /*arguments*/) const {
@@ -229,34 +227,30 @@ class Collective {
 
 struct StartsDup : Starts<Collective<0, NoBlocks<true>>>, NonMovable {
   StartsDup() = default;
-  ~StartsDup() { Circle::expect_copy(0); }
+  ~StartsDup() { CommRecord::expect_copy(0); }
 
   void before(CallDescription& call, auto& a) {
     Collective::before(call, a);
-    Circle::expect_copy(call.instance_key);
+    CommRecord::expect_copy(call.instance_key);
   }
 };
 
 // Both MPIs agree on the new object's context among all members, so none leaves early.
-template <int Comm, int Result>
-struct MakesComm : Collective<Comm, NoBlocks<true>> {
+template <int Comm, int Result, auto Adopt>
+struct Makes : Collective<Comm, NoBlocks<true>> {
   void after(CallDescription& call, auto& a) const {
     Collective<Comm, NoBlocks<true>>::after(call, a);
-    Circle::adopt_comm(*get<Result>(a), call.instance_key);
+    Adopt(*get<Result>(a), call.instance_key);
   }
 };
-
 template <int Comm, int Result>
-struct MakesWindow : Collective<Comm, NoBlocks<true>> {
-  void after(CallDescription& call, auto& a) const {
-    Collective<Comm, NoBlocks<true>>::after(call, a);
-    Circle::adopt_window(*get<Result>(a), call.instance_key);
-  }
-};
+using MakesComm = Makes<Comm, Result, CommRecord::adopt_comm>;
+template <int Comm, int Result>
+using MakesWindow = Makes<Comm, Result, CommRecord::adopt_window>;
 
 struct Fence : Plain {
   static void before(CallDescription& call, auto& a) {
-    if (Circle* circle = Circle::of_window(get<1>(a))) circle->describe_collective(call);
+    if (CommRecord* record = CommRecord::of_window(get<1>(a))) record->describe_collective(call);
   }
 };
 
@@ -266,5 +260,27 @@ struct Level : Plain {
     call.site_key = hash_word(2, get<0>(a) <= 0 ? 0 : 1) | 1U;
   }
 };
+
+inline MemoryKind kind_of_memory_at(GpuRuntimes& gpus, const void* buffer) {
+  // Asking the loader takes a fifth of what a recorded call may cost, and a runtime arrives only once.
+  constexpr unsigned kCallsBetweenSearches = 64;
+  static thread_local unsigned calls = 0;
+  if (buffer == nullptr) return MemoryKind::host;
+  if (++calls < kCallsBetweenSearches || calls % kCallsBetweenSearches == 0) gpus.look();
+  return gpus.is_any_loaded() ? gpus.locate(buffer).kind : MemoryKind::host;
+}
+
+// A call's kind of memory: the host's, unless one of its buffers is in another.
+MemoryKind kind_of_memory_in(GpuRuntimes& gpus, auto... arguments) {
+  std::array<const void*, 2> buffers{};
+  [[maybe_unused]] const auto consider = [&buffers]<typename Argument>(Argument argument) {
+    if constexpr (std::is_same_v<Argument, void*> || std::is_same_v<Argument, const void*>) {
+      if (argument != MPI_IN_PLACE) buffers[buffers[0] == nullptr ? 0 : 1] = argument;
+    }
+  };
+  (consider(arguments), ...);
+  const MemoryKind first = kind_of_memory_at(gpus, buffers[0]);
+  return first != MemoryKind::host ? first : kind_of_memory_at(gpus, buffers[1]);
+}
 
 }  // namespace carpool::runtime::decoders

@@ -1,21 +1,19 @@
-// Starts and ends the recording of a process. Without CARPOOL_PROFILE none of these does anything.
+// The profiler's start and end, as far as they need the MPI.
 #pragma once
 
 #include <span>
 
+#include "common/settings.h"
 #include "runtime/mpi/host/real_mpi.h"
 
 namespace carpool::runtime {
 
-// Before MPI_Init or MPI_Session_init, which start threads and change the environment.
-void note_process_before_mpi();
+// Once, and collective over `private_comm`. That is Carpool's copy of `comm`, which has all the job's ranks.
+// The last two are as in profiler/start.h.
+void start_recording(MPI_Comm comm, MPI_Comm private_comm, const Settings& settings, std::uint64_t node_key,
+                     std::span<const std::string_view> operations, bool may_use_signals);
 
-// Collective, over a communicator whose party has just been founded. It acts only once, and only if that has
-// all the job's ranks. `operations` are the names of the MPI functions, by their numbers.
-// Signals may be used if Carpool can hide them from the program.
-void start_recording(MPI_Comm comm, std::span<const std::string_view> operations, bool may_use_signals);
-
-// Before the last session ends. MPI_Finalize is noticed without this.
+// Before the last session ends. MPI_Finalize is noticed without this. Harmless if nothing is recorded.
 void finish_recording();
 
 }  // namespace carpool::runtime

@@ -1,5 +1,4 @@
-// A bounded choice of collective calls. It goes by their keys, so all members keep the same calls without a
-// word.
+// A bounded sample of collective calls. It goes by their keys, so all members keep the same with no message.
 #pragma once
 
 #include <vector>

@@ -1,4 +1,4 @@
-// A bounded, unbiased choice of stack samples. When it is full, a random half goes and the rest count double.
+// A bounded, unbiased subset of stack samples. When it is full, a random half goes and the rest count double.
 #pragma once
 
 #include <deque>

@@ -2,6 +2,7 @@
 #include "runtime/profiler/unwind/frame_rule.h"
 
 #include <dlfcn.h>
+#include <dwarf.h>
 
 #include <algorithm>
 #include <array>
@@ -49,9 +50,9 @@ class Cursor {
   // The number in a pointer of this encoding, without what it is relative to.
   std::uint64_t encoded(std::uint8_t encoding) {
     switch (encoding & 7U) {
-      case 1: return leb((encoding & 8U) != 0);
-      case 2: return fixed<std::uint16_t>();
-      case 3: return fixed<std::uint32_t>();
+      case DW_EH_PE_uleb128: return leb((encoding & DW_EH_PE_signed) != 0);
+      case DW_EH_PE_udata2: return fixed<std::uint16_t>();
+      case DW_EH_PE_udata4: return fixed<std::uint32_t>();
       default: return fixed<std::uint64_t>();
     }
   }
@@ -133,46 +134,49 @@ class RuleMachine {
  private:
   using Base = FrameRule::Base;
   using Saved = FrameRule::Saved;
-  static constexpr std::uint8_t kRegisterPlusOffset = 0x70;  // DW_OP_breg0
-  static constexpr std::uint8_t kDereference = 0x06;         // DW_OP_deref
+  // clang-format off
+  static constexpr auto kTakeARegister = std::to_array<std::uint8_t>({
+      DW_CFA_offset_extended, DW_CFA_restore_extended, DW_CFA_undefined, DW_CFA_same_value, DW_CFA_register,
+      DW_CFA_def_cfa, DW_CFA_def_cfa_register, DW_CFA_expression, DW_CFA_offset_extended_sf, DW_CFA_def_cfa_sf,
+      DW_CFA_val_offset, DW_CFA_val_offset_sf, DW_CFA_val_expression});
+  // clang-format on
 
   bool step(Cursor& in) {
     const auto code = in.fixed<std::uint8_t>();
     const std::uint64_t operand = code & 0x3fU;
     const auto scaled = [this](auto units) { return static_cast<std::int64_t>(units) * common_.data_unit; };
-    // clang-format off
-    switch (code >> 6U) {
-      case 1: advance(operand); return true;
-      case 2: save(operand, Saved::at_base, scaled(in.unsigned_leb())); return true;
-      case 3: restore(operand); return true;
+    switch (code & 0xc0U) {
+      case DW_CFA_advance_loc: advance(operand); return true;
+      case DW_CFA_offset: save(operand, Saved::at_base, scaled(in.unsigned_leb())); return true;
+      case DW_CFA_restore: restore(operand); return true;
       default: break;
     }
-    constexpr std::string_view kNameARegisterFirst = "\x05\x06\x07\x08\x09\x0c\x0d\x10\x11\x12\x14\x15\x16";
-    const bool names_register = kNameARegisterFirst.find(static_cast<char>(code)) != std::string_view::npos;
-    const std::uint64_t reg = names_register ? in.unsigned_leb() : 0;
+    const std::uint64_t reg =
+        std::count(kTakeARegister.begin(), kTakeARegister.end(), code) > 0 ? in.unsigned_leb() : 0;
+    // clang-format off
     switch (code) {
-      case 0x00: case 0x2d: break;                                             // nop, negate_ra_state
-      case 0x02: advance(in.fixed<std::uint8_t>()); break;                     // advance_loc1
-      case 0x03: advance(in.fixed<std::uint16_t>()); break;                    // advance_loc2
-      case 0x04: advance(in.fixed<std::uint32_t>()); break;                    // advance_loc4
-      case 0x05: save(reg, Saved::at_base, scaled(in.unsigned_leb())); break;  // offset_extended
-      case 0x06: restore(reg); break;                                          // restore_extended
-      case 0x07: save(reg, Saved::lost, 0); break;                             // undefined
-      case 0x08: save(reg, Saved::in_register, 0); break;                      // same_value
-      case 0x09: case 0x14: case 0x15:                                         // register, val_offset(_sf)
+      case DW_CFA_nop: case DW_CFA_GNU_window_save: break;  // On Arm, the second is negate_ra_state.
+      case DW_CFA_advance_loc1: advance(in.fixed<std::uint8_t>()); break;
+      case DW_CFA_advance_loc2: advance(in.fixed<std::uint16_t>()); break;
+      case DW_CFA_advance_loc4: advance(in.fixed<std::uint32_t>()); break;
+      case DW_CFA_offset_extended: save(reg, Saved::at_base, scaled(in.unsigned_leb())); break;
+      case DW_CFA_restore_extended: restore(reg); break;
+      case DW_CFA_undefined: save(reg, Saved::lost, 0); break;
+      case DW_CFA_same_value: save(reg, Saved::in_register, 0); break;
+      case DW_CFA_register: case DW_CFA_val_offset: case DW_CFA_val_offset_sf:
         in.unsigned_leb(); save(reg, Saved::lost, 0); break;
-      case 0x0a: return remember();                                            // remember_state
-      case 0x0b: return recall();                                              // restore_state
-      case 0x0c: base_on(reg); base_at(in.unsigned_leb()); break;              // def_cfa
-      case 0x0d: base_on(reg); break;                                          // def_cfa_register
-      case 0x0e: base_at(in.unsigned_leb()); break;                            // def_cfa_offset
-      case 0x0f: base_by(in.block()); break;                                   // def_cfa_expression
-      case 0x10: save_by(reg, in.block()); break;                              // expression
-      case 0x11: save(reg, Saved::at_base, scaled(in.signed_leb())); break;    // offset_extended_sf
-      case 0x12: base_on(reg); base_at(scaled(in.signed_leb())); break;        // def_cfa_sf
-      case 0x13: base_at(scaled(in.signed_leb())); break;                      // def_cfa_offset_sf
-      case 0x16: in.block(); save(reg, Saved::lost, 0); break;                 // val_expression
-      case 0x2e: in.unsigned_leb(); break;                                     // GNU_args_size
+      case DW_CFA_remember_state: return push_state();
+      case DW_CFA_restore_state: return pop_state();
+      case DW_CFA_def_cfa: base_on(reg); base_at(in.unsigned_leb()); break;
+      case DW_CFA_def_cfa_register: base_on(reg); break;
+      case DW_CFA_def_cfa_offset: base_at(in.unsigned_leb()); break;
+      case DW_CFA_def_cfa_expression: base_by(in.block()); break;
+      case DW_CFA_expression: save_by(reg, in.block()); break;
+      case DW_CFA_offset_extended_sf: save(reg, Saved::at_base, scaled(in.signed_leb())); break;
+      case DW_CFA_def_cfa_sf: base_on(reg); base_at(scaled(in.signed_leb())); break;
+      case DW_CFA_def_cfa_offset_sf: base_at(scaled(in.signed_leb())); break;
+      case DW_CFA_val_expression: in.block(); save(reg, Saved::lost, 0); break;
+      case DW_CFA_GNU_args_size: in.unsigned_leb(); break;
       default: return false;
     }
     // clang-format on
@@ -211,10 +215,9 @@ class RuleMachine {
     const auto first = in.fixed<std::uint8_t>();
     base_at(in.signed_leb());
     rule_.base = Base::unknown;
-    if (first == kRegisterPlusOffset + kFpRegister && in.at() == &expression.back() &&
-        *in.at() == kDereference) {
+    if (first == DW_OP_breg0 + kFpRegister && in.at() == &expression.back() && *in.at() == DW_OP_deref) {
       rule_.base = Base::stored_at_fp;
-    } else if (first == kRegisterPlusOffset + kSpRegister && expression.size() == kStubExpressionBytes) {
+    } else if (first == DW_OP_breg0 + kSpRegister && expression.size() == kStubExpressionBytes) {
       rule_.base = Base::from_sp;
       if (pc_ % 16 >= kStubPushesAt) rule_.base_offset += sizeof(void*);
     }
@@ -222,19 +225,19 @@ class RuleMachine {
 
   void save_by(std::uint64_t reg, std::span<const std::uint8_t> expression) {
     Cursor in(expression.data());
-    const bool is_from_fp = in.fixed<std::uint8_t>() == kRegisterPlusOffset + kFpRegister;
+    const bool is_from_fp = in.fixed<std::uint8_t>() == DW_OP_breg0 + kFpRegister;
     const std::int64_t offset = in.signed_leb();
     save(reg, is_from_fp && in.at() == expression.data() + expression.size() ? Saved::at_fp : Saved::lost,
          offset);
   }
 
-  bool remember() {
+  bool push_state() {
     if (depth_ == remembered_.size()) return false;
     remembered_[depth_++] = rule_;
     return true;
   }
 
-  bool recall() {
+  bool pop_state() {
     if (depth_ == 0) return false;
     rule_ = remembered_[--depth_];
     return true;
@@ -260,23 +263,24 @@ struct TableRow {
   std::int32_t entry;
 };
 
-struct NotedCode {
+struct CodeRange {
   std::uintptr_t start;
   std::size_t bytes;
   std::uintptr_t table;
-  std::optional<std::uintptr_t> mark;
+  std::optional<std::uintptr_t> fingerprint;
 };
-std::atomic<const std::vector<NotedCode>*> noted_code = nullptr;
+std::atomic<const std::vector<CodeRange>*> module_snapshot = nullptr;
 
 // The word with the table's number of rows, read so that it cannot fault. It shows that a module has gone.
-std::optional<std::uintptr_t> mark_of_table(std::uintptr_t table) {
+std::optional<std::uintptr_t> fingerprint_of_table(std::uintptr_t table) {
   return OwnStack()(round_down(table + offsetof(TableHead, rows), sizeof table));
 }
 
 }  // namespace
 
 FrameRule rule_in_table(const void* table, std::uintptr_t pc) {
-  constexpr std::array<std::uint8_t, 4> kWhatLinkersWrite{0x01, 0x1b, 0x03, 0x3b};
+  constexpr std::array<std::uint8_t, 4> kWhatLinkersWrite{
+      1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4};
   const auto* head = static_cast<const TableHead*>(table);
   if (!kKnowsProcessor || head == nullptr || head->version_and_encodings != kWhatLinkersWrite) return {};
   const auto origin = reinterpret_cast<std::uintptr_t>(table);
@@ -317,8 +321,8 @@ FrameRule rule_at(std::uintptr_t pc) {
   return rule;
 }
 
-void note_loaded_modules() {
-  auto noted = std::make_unique<std::vector<NotedCode>>();
+void snapshot_modules() {
+  auto snapshot = std::make_unique<std::vector<CodeRange>>();
   for_each_module([&](const dl_phdr_info& module) {
     const std::span segments(module.dlpi_phdr, module.dlpi_phnum);
     const auto table = std::find_if(segments.begin(), segments.end(),
@@ -327,20 +331,21 @@ void note_loaded_modules() {
     const std::uintptr_t address = module.dlpi_addr + table->p_vaddr;
     for (const auto& segment : segments) {
       if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0)
-        noted->push_back(
-            {module.dlpi_addr + segment.p_vaddr, segment.p_memsz, address, mark_of_table(address)});
+        snapshot->push_back(
+            {module.dlpi_addr + segment.p_vaddr, segment.p_memsz, address, fingerprint_of_table(address)});
     }
     return true;
   });
-  noted_code = noted.release();
+  module_snapshot = snapshot.release();
 }
 
-FrameRule rule_in_noted_module(std::uintptr_t pc) {
-  const std::vector<NotedCode>* noted = noted_code;
-  if (noted == nullptr) return {};
-  const auto code = std::find_if(noted->begin(), noted->end(),
-                                 [pc](const NotedCode& entry) { return pc - entry.start < entry.bytes; });
-  if (code == noted->end() || !code->mark || mark_of_table(code->table) != code->mark) return {};
+FrameRule rule_in_snapshot(std::uintptr_t pc) {
+  const std::vector<CodeRange>* snapshot = module_snapshot;
+  if (snapshot == nullptr) return {};
+  const auto code = std::find_if(snapshot->begin(), snapshot->end(),
+                                 [pc](const CodeRange& entry) { return pc - entry.start < entry.bytes; });
+  if (code == snapshot->end() || !code->fingerprint || fingerprint_of_table(code->table) != code->fingerprint)
+    return {};
   return rule_in_table(reinterpret_cast<const void*>(code->table), pc);
 }
 
@@ -350,7 +355,7 @@ FrameRule rule_in_handler(std::uintptr_t pc) {
   if (_dl_find_object(reinterpret_cast<void*>(pc), &module) != 0) return {};
   return rule_in_table(module.dlfo_eh_frame, pc);
 #else
-  return rule_in_noted_module(pc);
+  return rule_in_snapshot(pc);
 #endif
 }
 

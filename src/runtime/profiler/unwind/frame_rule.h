@@ -1,7 +1,9 @@
 // How to get from a stack frame to its caller's, read from a module's .eh_frame.
 //
 // libgcc's unwinder follows whatever the tables say, so a hand-written kernel with a wrong one crashes it. It
-// also locks once a JIT has registered code. A rule can be cached, and applied with every read checked.
+// also locks once a JIT has registered code. libunwind finds modules with dl_iterate_phdr, which can deadlock
+// in a signal handler, and would come into every program with a `backtrace` of its own.
+// Here a rule can be cached, every read is checked, and a walk shows where each return address lies.
 #pragma once
 
 #include <cstddef>
@@ -29,10 +31,10 @@ FrameRule rule_in_table(const void* table, std::uintptr_t pc);
 // Takes the loader's lock.
 FrameRule rule_at(std::uintptr_t pc);
 
-// Before 2.35, glibc gives a signal handler no safe way to find a module. So one call notes those that are
+// Before 2.35, glibc gives a signal handler no safe way to find a module. So one call lists those that are
 // loaded, and the other finds rules only in them.
-void note_loaded_modules();
-FrameRule rule_in_noted_module(std::uintptr_t pc);
+void snapshot_modules();
+FrameRule rule_in_snapshot(std::uintptr_t pc);
 
 // By the best way that glibc has.
 FrameRule rule_in_handler(std::uintptr_t pc);

@@ -27,8 +27,8 @@ namespace {
 // The kernel checks CPU timers on its tick, which is commonly 4 ms.
 constexpr long kSamplePeriodNanoseconds = 4'000'000;
 
-// Handlers on any threads fill the trays, and one reader empties them.
-struct Tray {
+// Handlers on any threads fill the sample buffers, and one reader empties them.
+struct SampleBuffer {
   enum State : std::uint8_t { empty, filling, full };
   std::atomic<State> state = empty;
   RawSample sample;
@@ -36,9 +36,9 @@ struct Tray {
 
 // Enough for 128 busy threads between two visits of the reader. The first free one is taken, so that few
 // are ever touched.
-constexpr std::size_t kTrays = 2048;
-Tray* trays = nullptr;
-std::atomic<std::size_t> trays_used = 0;
+constexpr std::size_t kSampleBuffers = 2048;
+SampleBuffer* sample_buffers = nullptr;
+std::atomic<std::size_t> buffers_used = 0;
 thread_local constinit double cpu_seconds_sampled = 0;
 
 // glibc's, which still gets what glibc sends.
@@ -48,16 +48,17 @@ std::atomic<SignalHandler> reserved_signals_handler = nullptr;
 constexpr double kProbing = -1;
 std::atomic<int> probe_signals = 0;
 
-Tray* take_tray() {
-  for (std::size_t index = 0; trays != nullptr && index < kTrays; ++index) {
-    Tray::State expected = Tray::empty;
-    if (trays[index].state.load(std::memory_order_relaxed) != expected ||
-        !trays[index].state.compare_exchange_strong(expected, Tray::filling, std::memory_order_acquire))
+SampleBuffer* take_buffer() {
+  for (std::size_t index = 0; sample_buffers != nullptr && index < kSampleBuffers; ++index) {
+    SampleBuffer::State expected = SampleBuffer::empty;
+    if (sample_buffers[index].state.load(std::memory_order_relaxed) != expected ||
+        !sample_buffers[index].state.compare_exchange_strong(expected, SampleBuffer::filling,
+                                                             std::memory_order_acquire))
       continue;
-    for (std::size_t used = trays_used;
-         used <= index && !trays_used.compare_exchange_weak(used, index + 1);) {
+    for (std::size_t used = buffers_used;
+         used <= index && !buffers_used.compare_exchange_weak(used, index + 1);) {
     }
-    return &trays[index];
+    return &sample_buffers[index];
   }
   return nullptr;
 }
@@ -74,19 +75,18 @@ Registers registers_in([[maybe_unused]] const ucontext_t* context) {
 #endif
 }
 
-// Six independent sums keep the core's units full, so a busy hyperthread beside it shows. It takes about 0.4
-// us.
+// Six independent sums keep the core's units full, so a busy sibling hyperthread shows. It takes 0.4 us.
 __attribute__((no_sanitize("address", "thread"))) std::uint16_t time_fixed_loop() {
-  constexpr std::uint64_t kTurns = 512;
+  constexpr std::uint64_t kSteps = 512;
   double shortest = 1;
   for (int attempt = 0; attempt < 2; ++attempt) {
     std::uint64_t a = 0, b = 0, c = 0, d = 0, e = 0, f = 0;  // NOLINT(readability-isolate-declaration)
-    const double start = RunClock::now();
-    for (std::uint64_t turn = 0; turn < kTurns; ++turn) {
-      a += turn, b ^= turn, c += turn, d ^= turn, e += turn, f ^= turn;
+    const double start = TscClock::now();
+    for (std::uint64_t step = 0; step < kSteps; ++step) {
+      a += step, b ^= step, c += step, d ^= step, e += step, f ^= step;
       asm volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f));
     }
-    shortest = std::min(shortest, RunClock::now() - start);
+    shortest = std::min(shortest, TscClock::now() - start);
   }
   return static_cast<std::uint16_t>(std::clamp(shortest * 1e9, 1.0, double{UINT16_MAX}));
 }
@@ -126,10 +126,10 @@ bool install_sample_handler() {
   const std::optional<KernelAction> ours = KernelAction::running(on_sample_signal);
   // ThreadSanitizer's runtime must not be entered from a handler that it does not know.
   if (!ours || dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr) return false;
-  if (trays != nullptr) return true;
-  // Zero bytes are empty trays, and calloc leaves their pages untouched.
-  trays = static_cast<Tray*>(std::calloc(kTrays, sizeof(Tray)));
-  if (trays == nullptr) return false;
+  if (sample_buffers != nullptr) return true;
+  // Zero bytes are empty sample buffers, and calloc leaves their pages untouched.
+  sample_buffers = static_cast<SampleBuffer*>(std::calloc(kSampleBuffers, sizeof(SampleBuffer)));
+  if (sample_buffers == nullptr) return false;
   reserved_signals_handler = KernelAction::of(kReservedSignal).handler;
   ours->install(kReservedSignal);
   return true;
@@ -159,12 +159,12 @@ bool blocks_sample_signal(std::uint64_t blocked_signals) {
 }
 
 void sample_this_thread(const void* context, Activity activity, double seconds) {
-  Tray* tray = take_tray();
-  if (tray == nullptr) return;
-  RawSample& sample = tray->sample;
+  SampleBuffer* buffer = take_buffer();
+  if (buffer == nullptr) return;
+  RawSample& sample = buffer->sample;
   const bool is_in_call = call_in_progress.is_active.load(std::memory_order_acquire);
   sample.thread = own_thread_id();
-  sample.time = RunClock::now();
+  sample.time = TscClock::now();
   sample.seconds = seconds;
   sample.activity = is_in_call && activity == Activity::computing ? Activity::in_mpi : activity;
   sample.operation = is_in_call ? call_in_progress.operation : 0;
@@ -172,14 +172,14 @@ void sample_this_thread(const void* context, Activity activity, double seconds) 
   sample.stack.depth = 0;
   walk_stack(is_in_call ? call_in_progress.caller : registers_in(static_cast<const ucontext_t*>(context)),
              rule_in_handler, OwnStack(), sample.stack);
-  tray->state.store(Tray::full, std::memory_order_release);
+  buffer->state.store(SampleBuffer::full, std::memory_order_release);
 }
 
 void drain_samples(const std::function<void(const RawSample&)>& use) {
-  for (Tray& tray : std::span(trays, trays_used.load())) {
-    if (tray.state.load(std::memory_order_acquire) != Tray::full) continue;
-    use(tray.sample);
-    tray.state.store(Tray::empty, std::memory_order_release);
+  for (SampleBuffer& buffer : std::span(sample_buffers, buffers_used.load())) {
+    if (buffer.state.load(std::memory_order_acquire) != SampleBuffer::full) continue;
+    use(buffer.sample);
+    buffer.state.store(SampleBuffer::empty, std::memory_order_release);
   }
 }
 

@@ -11,7 +11,7 @@
 
 #include "common/non_movable.h"
 #include "common/profile_format/records.h"
-#include "runtime/profiler/unwind/run_clock.h"
+#include "runtime/profiler/unwind/tsc_clock.h"
 #include "runtime/profiler/unwind/walk.h"
 
 namespace carpool::runtime {
@@ -26,8 +26,7 @@ struct RawSample {
   std::uint16_t loop_nanoseconds = 0;
 };
 
-// The MPI call that this thread is in. A sample then starts from its caller, and leaves the MPI's frames
-// alone.
+// The MPI call that this thread is in. A sample then starts from its caller, and skips the MPI's frames.
 struct CallInProgress {
   Registers caller;
   std::uint16_t operation = 0;

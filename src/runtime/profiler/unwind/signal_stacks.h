@@ -26,13 +26,13 @@ int create_thread_with_signal_stack(ThreadCreator create, pthread_t* thread, con
 bool is_thread_entry(std::uintptr_t function);
 
 // Around the program's sigaltstack, which then sees and changes what it would without Carpool.
-class SignalStackLifted : NonMovable {
+class SignalStackPause : NonMovable {
  public:
-  SignalStackLifted();
-  ~SignalStackLifted();
+  SignalStackPause();
+  ~SignalStackPause();
 };
 
-// Starts the timer. False if the thread has no fit stack. The timer is detached before it is deleted.
+// Starts the timer. False if the thread has no usable stack. The timer is detached before it is deleted.
 bool attach_timer(pid_t thread, timer_t timer, long period_nanoseconds);
 void detach_timer(pid_t thread, timer_t timer);
 

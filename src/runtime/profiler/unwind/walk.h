@@ -14,7 +14,7 @@ struct Registers {
   std::uintptr_t sp = 0;
   std::uintptr_t fp = 0;
   std::uintptr_t link = 0;         // On Arm, where a leaf function keeps its return address.
-  std::uintptr_t place_of_pc = 0;  // Where a walk found it on the stack.
+  std::uintptr_t return_slot = 0;  // Where a walk found it on the stack.
 };
 
 // Those of the caller of the function that this is inlined into.

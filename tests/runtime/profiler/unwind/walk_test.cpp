@@ -78,15 +78,15 @@ TEST(Walk, EndsQuietlyAtAWrongTable) {
 }
 #endif
 
-TEST(NotedModules, GiveRulesUntilTheyAreUnloaded) {
+TEST(ModuleSnapshot, GivesRulesUntilAModuleIsUnloaded) {
   void* library = dlopen("libresolv.so.2", RTLD_NOW);
   ASSERT_NE(library, nullptr);
   const auto pc = reinterpret_cast<std::uintptr_t>(dlsym(library, "ns_get16"));
-  note_loaded_modules();
-  EXPECT_EQ(rule_in_noted_module(pc).base, FrameRule::Base::from_sp);
-  EXPECT_EQ(rule_in_noted_module(pc).base_offset, rule_at(pc).base_offset);
+  snapshot_modules();
+  EXPECT_EQ(rule_in_snapshot(pc).base, FrameRule::Base::from_sp);
+  EXPECT_EQ(rule_in_snapshot(pc).base_offset, rule_at(pc).base_offset);
   dlclose(library);
-  EXPECT_EQ(rule_in_noted_module(pc).base, rule_at(pc).base);
+  EXPECT_EQ(rule_in_snapshot(pc).base, rule_at(pc).base);
 }
 
 TEST(OwnStack, ReadsOnlyWhatIsMapped) {

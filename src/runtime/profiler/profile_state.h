@@ -1,4 +1,4 @@
-// What the program's threads write and the scribe reads.
+// What the program's threads write and the writer reads.
 #pragma once
 
 #include <atomic>
@@ -7,16 +7,15 @@
 
 #include "common/non_movable.h"
 #include "common/sys/this_thread.h"
-#include "runtime/profiler/caller.h"
-#include "runtime/profiler/stores/call_ledger.h"
+#include "runtime/profiler/stores/call_stats.h"
 #include "runtime/profiler/stores/instance_pool.h"
-#include "runtime/profiler/stores/step_tracks.h"
+#include "runtime/profiler/stores/step_series.h"
+#include "runtime/profiler/thread_state.h"
 #include "runtime/profiler/unwind/sampler.h"
 
 namespace carpool::runtime {
 
-// Takes one atomic operation where a mutex takes two. It is held for a few nanoseconds, but for the scribe's
-// copy.
+// Takes one atomic operation where a mutex takes two. Only the writer holds it for long.
 class SpinLock {
  public:
   void lock() {
@@ -32,39 +31,39 @@ class SpinLock {
 };
 
 // It is never destroyed, because other threads may be in MPI calls until the very end.
-struct Books : NonMovable {
+struct ProfileState : NonMovable {
   // Null unless this process is being recorded.
-  static inline std::atomic<Books*> open = nullptr;
+  static inline std::atomic<ProfileState*> active = nullptr;
 
   // The calling thread's, from its first call on.
-  Caller& own_caller() { return caller_of_thread != nullptr ? *caller_of_thread : add_caller(); }
+  ThreadState& own_thread() { return state_of_thread != nullptr ? *state_of_thread : add_thread(); }
 
   std::atomic<std::uint64_t> unloads = 0;  // Grows when cached addresses may have changed their meaning.
 
   SpinLock mutex;  // For the rest.
-  CallLedger calls;
-  StepTracks tracks;
+  CallStats calls;
+  StepSeries steps;
   InstancePool instances;
-  std::deque<Caller> callers;
+  std::deque<ThreadState> threads;
 
  private:
-  Caller& add_caller();
-  static void on_thread_end(void* books);
+  ThreadState& add_thread();
+  static void on_thread_end(void* state);
 
-  static inline thread_local constinit Caller* caller_of_thread = nullptr;
+  static inline thread_local constinit ThreadState* state_of_thread = nullptr;
 };
 
-// Holds the mutex on one of the program's threads. A fatal signal waits until it is free, or the scribe could
+// Holds the mutex on one of the program's threads. A fatal signal waits until it is free, or the writer could
 // not write the last record.
-class BooksLock : NonMovable {
+class StateLock : NonMovable {
  public:
-  explicit BooksLock(Books& books) : books_(books) {
+  explicit StateLock(ProfileState& state) : state_(state) {
     is_held.store(true, std::memory_order_relaxed);
-    books_.mutex.lock();
+    state_.mutex.lock();
   }
-  ~BooksLock();
+  ~StateLock();
 
-  // From a handler. True if the signal will be raised again when this thread lets go.
+  // From a handler. True if the signal will be raised again when this thread unlocks.
   static bool defers(int signal);
   static bool is_held_by_this_thread() { return is_held; }
 
@@ -72,7 +71,7 @@ class BooksLock : NonMovable {
   static inline thread_local constinit std::atomic<bool> is_held = false;
   static inline thread_local constinit std::atomic<int> deferred_signal = 0;
 
-  Books& books_;
+  ProfileState& state_;
 };
 
 }  // namespace carpool::runtime

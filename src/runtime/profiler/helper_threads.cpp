@@ -1,18 +1,17 @@
-#include "runtime/profiler/own_threads.h"
+#include "runtime/profiler/helper_threads.h"
 
 #include <pthread.h>
 #include <sched.h>
 
 #include <cfenv>
 #include <csignal>
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <system_error>
 #include <utility>
-#include <vector>
 
 #include "common/sys/loaded_modules.h"
+#include "common/sys/small_file.h"
 #include "common/sys/this_thread.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -20,13 +19,13 @@
 namespace carpool::runtime {
 namespace {
 
-struct OwnThread {
+struct HelperThread {
   const char* name;
   std::function<void()> work;
 };
 
-void* enter_own_thread(void* starting) {
-  const std::unique_ptr<OwnThread> thread(static_cast<OwnThread*>(starting));
+void* enter_helper_thread(void* starting) {
+  const std::unique_ptr<HelperThread> thread(static_cast<HelperThread*>(starting));
   pthread_setname_np(pthread_self(), thread->name);
   // The program may trap floating-point exceptions.
   std::fesetenv(FE_DFL_ENV);
@@ -35,7 +34,7 @@ void* enter_own_thread(void* starting) {
 }
 
 // glibc takes a thread's thread-local variables out of its stack, and the program may have many megabytes.
-std::size_t own_stack_bytes() {
+std::size_t helper_stack_bytes() {
   std::size_t bytes = kMiB;
   for_each_module([&bytes](const dl_phdr_info& module) {
     for (const auto& segment : std::span(module.dlpi_phdr, module.dlpi_phnum))
@@ -52,11 +51,11 @@ void wait_on_semaphore(sem_t& semaphore) {
 
 }  // namespace
 
-void start_own_thread(const char* name, std::function<void()> work) {
-  auto starting = std::make_unique<OwnThread>(OwnThread{name, std::move(work)});
+void start_helper_thread(const char* name, std::function<void()> work) {
+  auto starting = std::make_unique<HelperThread>(HelperThread{name, std::move(work)});
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, own_stack_bytes());
+  pthread_attr_setstacksize(&attributes, helper_stack_bytes());
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   // The thread inherits the mask.
   sigset_t all;
@@ -64,8 +63,8 @@ void start_own_thread(const char* name, std::function<void()> work) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &old);
   pthread_t thread{};
-  OwnThread* argument = starting.release();
-  const int error = pthread_create(&thread, &attributes, enter_own_thread, argument);
+  HelperThread* argument = starting.release();
+  const int error = pthread_create(&thread, &attributes, enter_helper_thread, argument);
   pthread_sigmask(SIG_SETMASK, &old, nullptr);
   pthread_attr_destroy(&attributes);
   if (error == 0) return;
@@ -78,18 +77,14 @@ void leave_descriptor_table() {
   constexpr long kCloseRange = 436;
   constexpr unsigned kUnshareFirst = 2;
   if (syscall(kCloseRange, 0, ~0U, kUnshareFirst) == 0 || unshare(CLONE_FILES) != 0) return;
-  std::vector<std::uint64_t> copies;
-  std::error_code cause;
-  for (std::filesystem::directory_iterator entry("/proc/thread-self/fd", cause), end; entry != end;
-       entry.increment(cause))
-    copies.push_back(parse_count(entry->path().filename().native()));
-  for (const std::uint64_t descriptor : copies) syscall(SYS_close, descriptor);
+  for (const auto& copy : list_directory("/proc/thread-self/fd"))
+    syscall(SYS_close, parse_count(copy.filename().native()));
 }
 
 DescriptorProxy::DescriptorProxy() {
   sem_init(&asked_, 0, 0);
   sem_init(&answered_, 0, 0);
-  start_own_thread("carpool-proxy", [this] { serve(); });
+  start_helper_thread("carpool-proxy", [this] { serve(); });
   wait_on_semaphore(answered_);
 }
 

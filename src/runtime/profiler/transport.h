@@ -5,8 +5,8 @@
 
 namespace carpool::runtime {
 
-// What stays the same after MPI_Init: "layer", "yields", "libraries", "shared_memory" and "host_fabric".
-void add_lasting_road_facts(Facts& facts);
+// What stays the same after MPI_Init: "libraries", "shared_memory" and "host_fabric".
+void add_transport_facts(Facts& facts);
 
 // Adds the fact "fabric" from the program's open files, and gives the descriptors of its sockets.
 std::vector<int> add_open_devices(Facts& facts);

@@ -1,66 +1,30 @@
-#include "runtime/mpi/profile/roads_seen.h"
+#include "runtime/profiler/transport.h"
 
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include <algorithm>
-#include <cstring>
-#include <filesystem>
 #include <optional>
 
 #include "common/sys/small_file.h"
 #include "common/text.h"
-#include "runtime/mpi/host/library.h"
 
 namespace carpool::runtime {
 namespace {
 
 constexpr std::size_t kMostLinks = 256;
 
-// The start of Open MPI's mca_base_component_t, the same in versions 4 and 5.
-struct OpenMpiComponent {
-  std::array<int, 3> mca_version;
-  std::array<char, 16> project;
-  std::array<int, 3> project_version;
-  std::array<char, 32> framework;
-  std::array<int, 3> framework_version;
-  std::array<char, 64> name;
-};
-
-std::string name_of_component(const void* address, std::string_view framework) {
-  const auto* component = static_cast<const OpenMpiComponent*>(address);
-  if (component == nullptr || !std::string_view(component->framework.data(), 32).starts_with(framework))
-    return "";
-  return {component->name.data(), strnlen(component->name.data(), component->name.size())};
-}
-
-std::string open_mpi_layer(const MpiLibrary& library) {
-  std::string layer = name_of_component(library.variable("mca_pml_base_selected_component"), "pml");
-  const auto* mtl = static_cast<void* const*>(library.variable("ompi_mtl_base_selected_component"));
-  return layer == "cm" && mtl != nullptr ? "cm/" + name_of_component(*mtl, "mtl") : layer;
-}
-
-template <typename Use>
-void for_each_entry(const std::filesystem::path& directory, const Use& use) {
-  std::error_code cause;
-  for (std::filesystem::directory_iterator entry(directory, cause), end; entry != end; entry.increment(cause))
-    use(entry->path());
-}
-
-// A port of InfiniBand or Slingshot that is up. Ethernet cards that could do RDMA are often not set up for
-// it.
+// A port of InfiniBand or Slingshot that is up. Ethernet cards that could do RDMA are often not set up.
 std::string fabric_of_host() {
-  std::string fabric;
-  for_each_entry("/sys/class/infiniband", [&](const std::filesystem::path& device) {
-    for_each_entry(device / "ports", [&](const std::filesystem::path& port) {
+  if (!list_directory("/sys/class/cxi").empty()) return "Slingshot";
+  for (const auto& device : list_directory("/sys/class/infiniband")) {
+    for (const auto& port : list_directory(device / "ports")) {
       if (read_small_file(port / "state").starts_with("4:") &&
           read_small_file(port / "link_layer").starts_with("InfiniBand"))
-        fabric = "InfiniBand";
-    });
-  });
-  for_each_entry("/sys/class/cxi", [&](const std::filesystem::path& /*device*/) { fabric = "Slingshot"; });
-  return fabric;
+        return "InfiniBand";
+    }
+  }
+  return "";
 }
 
 struct Endpoint {
@@ -98,12 +62,8 @@ std::optional<TcpLink> link_of(int socket) {
 
 }  // namespace
 
-void add_lasting_road_facts(Facts& facts) {
+void add_transport_facts(Facts& facts) {
   const std::string maps = read_small_file("/proc/self/maps");
-  const MpiLibrary library = *MpiLibrary::find();
-  facts["layer"] = open_mpi_layer(library);
-  const auto* yields = static_cast<const bool*>(library.variable("ompi_mpi_yield_when_idle"));
-  facts["yields"] = yields != nullptr && *yields ? "yes" : "";
   facts["libraries"] = std::string(contains_any(maps, {"/libucp."}) ? "ucx " : "") +
                        (contains_any(maps, {"/libfabric."}) ? "libfabric" : "");
   const bool has_segment = contains_any(
@@ -114,7 +74,7 @@ void add_lasting_road_facts(Facts& facts) {
 
 std::vector<int> add_open_devices(Facts& facts) {
   std::vector<int> sockets;
-  for_each_entry("/proc/self/fd", [&](const std::filesystem::path& descriptor) {
+  for (const auto& descriptor : list_directory("/proc/self/fd")) {
     std::error_code closed;
     const std::string target = std::filesystem::read_symlink(descriptor, closed);
     if (target.starts_with("/dev/infiniband/uverbs")) facts["fabric"] = "verbs";
@@ -122,7 +82,7 @@ std::vector<int> add_open_devices(Facts& facts) {
     if (target.starts_with("/dev/hfi1")) facts["fabric"] = "Omni-Path";
     if (target.starts_with("socket:"))
       sockets.push_back(static_cast<int>(parse_count(descriptor.filename().native())));
-  });
+  }
   return sockets;
 }
 

@@ -2,8 +2,6 @@
 // lets them be shown. No other variable is ever recorded.
 #pragma once
 
-#include <string>
-
 #include "common/profile_format/records.h"
 
 namespace carpool::runtime {
@@ -13,7 +11,7 @@ Facts settings_in_environment();
 // The names, with blanks between, of those that a launcher above this process has and `seen` lacks.
 std::string settings_left_behind(const Facts& seen);
 
-// Likewise, of those that the running MPI would know if they were spelt right, and does not.
-std::string settings_unknown_to_mpi(const Facts& seen);
+// Empty if the variables show none.
+std::string launcher_name();
 
 }  // namespace carpool::runtime

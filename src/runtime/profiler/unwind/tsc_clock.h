@@ -17,7 +17,7 @@ struct ClockReading {
   double seconds;
 };
 
-class RunClock {
+class TscClock {
  public:
   // The counter's rate is measured from `earlier` until now, or for a few milliseconds if that is longer.
   static void start(const ClockReading& earlier);

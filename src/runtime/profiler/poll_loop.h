@@ -11,14 +11,14 @@
 
 namespace carpool::runtime {
 
-struct PollRun {
+struct PollLoop {
   // The operation matters where a binding calls them all through one pointer.
-  bool lets_pass(const Registers& caller, std::uint16_t operation) const {
+  bool skips_timing(const Registers& caller, std::uint16_t operation) const {
     return untimed < allowed && caller.pc == pc && caller.sp == sp && operation == call_in_progress.operation;
   }
 
-  // After a timed poll that found nothing. `period` is the time a poll since the last timed one.
-  void go_on(const Registers& caller, double period, double seconds) {
+  // After a timed poll that found nothing. `period` is the time for each poll since the last timed one.
+  void update(const Registers& caller, double period, double seconds) {
     constexpr double kLongestPeriod = 10e-6;
     constexpr std::uint32_t kMostUntimed = 127;
     const bool is_same_loop = caller.pc == pc && caller.sp == sp && period < kLongestPeriod;
@@ -38,6 +38,6 @@ struct PollRun {
   Locality locality{};
 };
 
-inline thread_local constinit PollRun poll_run;
+inline thread_local constinit PollLoop poll_loop;
 
 }  // namespace carpool::runtime

@@ -1,4 +1,4 @@
-#include "runtime/profiler/stores/call_ledger.h"
+#include "runtime/profiler/stores/call_stats.h"
 
 #include <algorithm>
 #include <tuple>
@@ -14,7 +14,7 @@ constexpr std::size_t kMostPeriods = 128;
 constexpr std::size_t kMostClosedPeriodTotals = 3584;
 
 // Enough to get past a Fortran binding.
-constexpr std::size_t kDepthWhenCrowded = 3;
+constexpr std::size_t kDepthWhenFull = 3;
 
 void merge_equal_periods(std::vector<PeriodTotal>& rows) {
   const auto key = [](const PeriodTotal& row) { return std::tuple(row.period, row.total); };
@@ -33,8 +33,8 @@ void merge_equal_periods(std::vector<PeriodTotal>& rows) {
 
 }  // namespace
 
-std::uint16_t CallLedger::site_of(std::uint64_t key, CallPath path) {
-  for (const std::size_t depth : {kSiteDepth, kDepthWhenCrowded, std::size_t{0}}) {
+std::uint16_t CallStats::site_of(std::uint64_t key, CallPath path) {
+  for (const std::size_t depth : {kSiteDepth, kDepthWhenFull, std::size_t{0}}) {
     if (depth < kSiteDepth) {
       std::fill(path.stack.begin() + depth, path.stack.end(), 0);
       key = hash_word(0, path.operation);
@@ -45,43 +45,43 @@ std::uint16_t CallLedger::site_of(std::uint64_t key, CallPath path) {
       break;
   }
   paths_.push_back(path);
-  accounts_of_site_.emplace_back();
+  entries_of_site_.emplace_back();
   return site_by_key_[key] = static_cast<std::uint16_t>(paths_.size() - 1);
 }
 
-void CallLedger::forget_keys() {
+void CallStats::forget_keys() {
   std::erase_if(site_by_key_, [this](const auto& entry) { return paths_[entry.second].stack.front() != 0; });
 }
 
-CallLedger::Account& CallLedger::account_of(const FinishedCall& call) {
-  std::vector<std::uint16_t>& own = accounts_of_site_[call.site];
+CallStats::Entry& CallStats::entry_of(const FinishedCall& call) {
+  std::vector<std::uint16_t>& own = entries_of_site_[call.site];
   for (const std::uint16_t index : own) {
-    const CallTotal& total = accounts_[index].total;
+    const CallTotal& total = entries_[index].total;
     if (total.size_class == call.size_class && total.locality == call.locality && total.memory == call.memory)
-      return accounts_[index];
+      return entries_[index];
   }
-  if (accounts_.size() >= kMostDetailedTotals && !own.empty()) {
-    Account& mixed = accounts_[own.back()];
+  if (entries_.size() >= kMostDetailedTotals && !own.empty()) {
+    Entry& mixed = entries_[own.back()];
     mixed.total.size_class = kNoSize;
     mixed.total.locality = Locality::none;
     return mixed;
   }
-  own.push_back(static_cast<std::uint16_t>(accounts_.size()));
-  return accounts_.emplace_back(
-      Account{{0, 0, 0, call.site, call.size_class, call.locality, call.memory, 0, 0}, 0, 0});
+  own.push_back(static_cast<std::uint16_t>(entries_.size()));
+  return entries_.emplace_back(
+      Entry{{0, 0, 0, call.site, call.size_class, call.locality, call.memory, 0, 0}, 0, 0});
 }
 
-void CallLedger::book(const FinishedCall& call) {
+void CallStats::add(const FinishedCall& call) {
   if (call.ended >= (period_ + 1) * period_seconds_) open_period_at(call.ended);
-  Account& account = account_of(call);
+  Entry& entry = entry_of(call);
   const double seconds = call.ended - call.began;
-  account.total.calls += call.calls;
-  account.total.bytes += call.bytes;
-  account.total.seconds += seconds;
+  entry.total.calls += call.calls;
+  entry.total.bytes += call.bytes;
+  entry.total.seconds += seconds;
   if (call.memory != MemoryKind::host)
-    account.total.members = static_cast<std::uint16_t>(std::min<std::uint32_t>(call.members, UINT16_MAX));
-  account.period_calls += call.calls;
-  account.period_seconds += seconds;
+    entry.total.members = static_cast<std::uint16_t>(std::min<std::uint32_t>(call.members, UINT16_MAX));
+  entry.period_calls += call.calls;
+  entry.period_seconds += seconds;
 
   windows_.cover(call.began, call.ended);
   if (call.size_class == kUnsuccessfulPoll) return;
@@ -89,30 +89,30 @@ void CallLedger::book(const FinishedCall& call) {
   last_progress_ = std::max(last_progress_, call.ended);
 }
 
-void CallLedger::add_open_period_to(std::vector<PeriodTotal>& periods) const {
-  for (const Account& account : accounts_) {
-    if (account.period_calls == 0) continue;
-    periods.push_back({account.period_calls, static_cast<float>(account.period_seconds),
-                       static_cast<std::uint16_t>(&account - accounts_.data()), period_});
+void CallStats::add_open_period_to(std::vector<PeriodTotal>& periods) const {
+  for (const Entry& entry : entries_) {
+    if (entry.period_calls == 0) continue;
+    periods.push_back({entry.period_calls, static_cast<float>(entry.period_seconds),
+                       static_cast<std::uint16_t>(&entry - entries_.data()), period_});
   }
 }
 
-void CallLedger::open_period_at(double time) {
+void CallStats::open_period_at(double time) {
   add_open_period_to(closed_periods_);
-  for (Account& account : accounts_) account = {account.total, 0, 0};
+  for (Entry& entry : entries_) entry = {entry.total, 0, 0};
   while (time >= kMostPeriods * period_seconds_ || closed_periods_.size() > kMostClosedPeriodTotals)
     halve_periods();
   period_ = static_cast<std::uint16_t>(time / period_seconds_);
 }
 
-void CallLedger::halve_periods() {
+void CallStats::halve_periods() {
   period_seconds_ *= 2;
   for (PeriodTotal& row : closed_periods_) row.period /= 2;
   merge_equal_periods(closed_periods_);
 }
 
 // Time in which several threads are in MPI counts once.
-void CallLedger::Windows::cover(double began, double ended) {
+void CallStats::Windows::cover(double began, double ended) {
   began = std::max(began, covered_until);
   covered_until = std::max(ended, covered_until);
   while (ended >= last_ends_at) {
@@ -123,7 +123,7 @@ void CallLedger::Windows::cover(double began, double ended) {
   if (began < ended) seconds_in_last += ended - began;
 }
 
-void CallLedger::Windows::close_last() {
+void CallStats::Windows::close_last() {
   rows.push_back({static_cast<float>(std::exchange(seconds_in_last, 0)),
                   static_cast<float>(std::exchange(calls_in_last, 0))});
   if (rows.size() == kMostWindows) {
@@ -138,8 +138,8 @@ void CallLedger::Windows::close_last() {
   last_ends_at = static_cast<double>(rows.size() + 1) * seconds;
 }
 
-void CallLedger::copy_to(RankRecord& record, double unfinished_since) const {
-  for (const Account& account : accounts_) record.totals.push_back(account.total);
+void CallStats::copy_to(RankRecord& record, double unfinished_since) const {
+  for (const Entry& entry : entries_) record.totals.push_back(entry.total);
   record.periods = closed_periods_;
   add_open_period_to(record.periods);
   record.status.period_seconds = period_seconds_;

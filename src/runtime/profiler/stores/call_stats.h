@@ -1,6 +1,5 @@
 // Exact totals of a rank's MPI calls by site, size, locality and kind of memory, and their course over time.
-// Its size is bounded: time resolution halves as the run grows, and a flood of sites loses detail but no
-// time.
+// Its size is bounded: time resolution halves as the run grows, and too many sites lose detail but no time.
 #pragma once
 
 #include <span>
@@ -30,7 +29,7 @@ struct FinishedCall {
   std::uint32_t members = 0;
 };
 
-class CallLedger {
+class CallStats {
  public:
   static constexpr std::size_t kMostDetailedSites = 1024;
   static constexpr std::size_t kMostDetailedTotals = 2048;
@@ -42,7 +41,7 @@ class CallLedger {
   // After a module is unloaded, its addresses may mean other code.
   void forget_keys();
 
-  void book(const FinishedCall& call);
+  void add(const FinishedCall& call);
 
   // Everything but the sites. A call still under way since `unfinished_since` shows in the windows.
   void copy_to(RankRecord& record, double unfinished_since) const;
@@ -60,21 +59,21 @@ class CallLedger {
     std::uint64_t calls_in_last = 0;
   };
 
-  struct Account {
+  struct Entry {
     CallTotal total;
     std::uint64_t period_calls;
     double period_seconds;
   };
 
-  Account& account_of(const FinishedCall& call);
+  Entry& entry_of(const FinishedCall& call);
   void add_open_period_to(std::vector<PeriodTotal>& periods) const;
   void open_period_at(double time);
   void halve_periods();
 
   std::vector<CallPath> paths_;
   std::unordered_map<std::uint64_t, std::uint16_t> site_by_key_;
-  std::vector<Account> accounts_;
-  std::vector<std::vector<std::uint16_t>> accounts_of_site_;
+  std::vector<Entry> entries_;
+  std::vector<std::vector<std::uint16_t>> entries_of_site_;
   std::vector<PeriodTotal> closed_periods_;
   double period_seconds_ = 0.016;
   std::uint16_t period_ = 0;

@@ -12,7 +12,7 @@
 namespace carpool::runtime {
 
 // Detached. `name` has at most 15 letters. Throws std::system_error if it cannot start.
-void start_own_thread(const char* name, std::function<void()> work);
+void start_helper_thread(const char* name, std::function<void()> work);
 
 // Gives the calling thread an empty descriptor table, if the kernel allows that. The program then cannot
 // close the thread's files, and its own opens get the numbers that they would get without Carpool.

@@ -1,4 +1,4 @@
-#include "runtime/profiler/books.h"
+#include "runtime/profiler/profile_state.h"
 
 #include <pthread.h>
 
@@ -8,37 +8,37 @@
 
 namespace carpool::runtime {
 
-void Books::on_thread_end(void* books) {
-  const BooksLock lock(*static_cast<Books*>(books));
-  std::exchange(caller_of_thread, nullptr)->leave();
+void ProfileState::on_thread_end(void* state) {
+  const StateLock lock(*static_cast<ProfileState*>(state));
+  std::exchange(state_of_thread, nullptr)->leave();
 }
 
-Caller& Books::add_caller() {
+ThreadState& ProfileState::add_thread() {
   static const pthread_key_t thread_end = [] {
     pthread_key_t key{};
     pthread_key_create(&key, on_thread_end);
     return key;
   }();
   pthread_setspecific(thread_end, this);
-  const BooksLock lock(*this);
+  const StateLock lock(*this);
   const auto unused =
-      std::find_if(callers.begin(), callers.end(), [](const Caller& c) { return c.thread() == 0; });
-  Caller& caller = unused != callers.end() ? *unused : callers.emplace_back();
+      std::find_if(threads.begin(), threads.end(), [](const ThreadState& other) { return other.id() == 0; });
+  ThreadState& thread = unused != threads.end() ? *unused : threads.emplace_back();
   // Each of these takes a descriptor from the program.
   constexpr std::size_t kMostWithQueueClock = 16;
-  caller.join(RunClock::now(), callers.size() <= kMostWithQueueClock);
-  return *(caller_of_thread = &caller);
+  thread.join(TscClock::now(), threads.size() <= kMostWithQueueClock);
+  return *(state_of_thread = &thread);
 }
 
-BooksLock::~BooksLock() {
-  books_.mutex.unlock();
+StateLock::~StateLock() {
+  state_.mutex.unlock();
   is_held.store(false, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (deferred_signal.load(std::memory_order_relaxed) != 0) [[unlikely]]
     std::raise(deferred_signal.exchange(0));
 }
 
-bool BooksLock::defers(int signal) {
+bool StateLock::defers(int signal) {
   if (is_held) deferred_signal = signal;
   return is_held;
 }

@@ -1,4 +1,4 @@
-// A circle is the ranks of a communicator or a window, with an id that all of them work out alike.
+// What the profiler knows of a communicator or window: its ranks, and an id that all of them compute alike.
 #pragma once
 
 #include <atomic>
@@ -26,31 +26,31 @@ bool may_ask_about(Handle handle, Handle null) {
 }
 
 // It keeps no handle of the user's, so it may outlast its communicator or window.
-class Circle : NonMovable, public std::enable_shared_from_this<Circle> {
+class CommRecord : NonMovable, public std::enable_shared_from_this<CommRecord> {
  public:
   // `world` has all ranks, in the order of the layout.
-  static void open_all(MPI_Comm world, Layout layout);
+  static void start_tracking(MPI_Comm world, Layout layout);
   // While the MPI still runs.
-  static void close_all();
+  static void stop_tracking();
   static std::vector<std::uint64_t> live_ids();
 
   // Null for a handle that the MPI is about to refuse. Only before the program's call, since another thread
   // may free the handle during it.
-  static Circle* of_comm(MPI_Comm comm);
-  static Circle* of_window(MPI_Win window);
+  static CommRecord* of_comm(MPI_Comm comm, std::uint64_t origin = 0);
+  static CommRecord* of_window(MPI_Win window, std::uint64_t origin = 0);
 
   // For the result of a collective call, whose instance key is `origin`. Zero: it has none.
   static void adopt_comm(MPI_Comm comm, std::uint64_t origin);
   static void adopt_window(MPI_Win window, std::uint64_t origin);
 
-  // The copy that MPI_Comm_idup makes cannot be asked about until it is complete. So it gets its circle when
+  // The copy that MPI_Comm_idup makes cannot be asked about until it is complete. So it gets its record when
   // the MPI copies the attributes, on this thread. Zero ends that.
   static void expect_copy(std::uint64_t origin);
 
   using Group = std::shared_ptr<OwnedGroup>;
-  Circle(Group peers, bool is_inter, bool has_world_order, std::uint64_t origin);
-  std::shared_ptr<Circle> copy(std::uint64_t origin) const;
-  ~Circle();
+  CommRecord(Group peers, bool is_inter, bool has_world_order, std::uint64_t origin);
+  std::shared_ptr<CommRecord> copy(std::uint64_t origin) const;
+  ~CommRecord();
 
   int size() const { return size_; }
   bool is_inter() const { return is_inter_; }
@@ -70,7 +70,7 @@ class Circle : NonMovable, public std::enable_shared_from_this<Circle> {
   int size_ = 0;
   std::uint64_t id_ = 0;
   std::uint64_t calls_ = 0;
-  std::optional<Locality> spread_;
+  std::optional<Locality> locality_;
   std::optional<int> out_degree_;
   std::once_flag has_translations_;
   std::vector<std::atomic<std::uint64_t>> translations_;

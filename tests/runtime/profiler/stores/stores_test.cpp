@@ -4,10 +4,10 @@
 
 #include "common/hash.h"
 #include "common/profile_format/slot.h"
-#include "runtime/profiler/stores/call_ledger.h"
+#include "runtime/profiler/stores/call_stats.h"
 #include "runtime/profiler/stores/instance_pool.h"
 #include "runtime/profiler/stores/sample_pool.h"
-#include "runtime/profiler/stores/step_tracks.h"
+#include "runtime/profiler/stores/step_series.h"
 #include "tool/profile/profile.h"
 
 namespace carpool {
@@ -23,17 +23,17 @@ double sum_of(const Rows& rows, Field field) {
 }
 
 // A week of calls from 20,000 paths of 350 operations, at 40 sizes.
-void flood(CallLedger& ledger, RankRecord& record, int calls) {
+void flood(CallStats& stats, RankRecord& record, int calls) {
   for (int call = 0; call < calls; ++call) {
     const std::uint64_t random = hash_word(hash_word(3, call), 0);
     const std::uint64_t path = random % 20'000;
-    const std::uint16_t site = ledger.site_of(
+    const std::uint16_t site = stats.site_of(
         path + 1, {{path + 1, path, path, path}, static_cast<std::uint16_t>(path % 350), CallKind::message});
-    ledger.book({6.0 * call, 6.0 * call + 2, 10, site, static_cast<SizeClass>((random >> 40U) % 40),
-                 Locality::on_node});
+    stats.add({6.0 * call, 6.0 * call + 2, 10, site, static_cast<SizeClass>((random >> 40U) % 40),
+               Locality::on_node});
   }
   record.status.elapsed = 6.0 * calls;
-  ledger.copy_to(record, record.status.elapsed);
+  stats.copy_to(record, record.status.elapsed);
 }
 
 void add_sample(SamplePool& pool, int index, std::uint64_t function, std::size_t depth) {
@@ -46,13 +46,13 @@ void add_sample(SamplePool& pool, int index, std::uint64_t function, std::size_t
 
 }  // namespace
 
-TEST(CallLedger, KeepsEveryCallAndSecondInAFlood) {
+TEST(CallStats, KeepsEveryCallAndSecondInAFlood) {
   constexpr int kCalls = 100'000;
-  CallLedger ledger;
+  CallStats stats;
   RankRecord record;
-  flood(ledger, record, kCalls);
-  EXPECT_LE(ledger.paths().size(), CallLedger::kMostDetailedSites + 350);
-  EXPECT_LE(record.windows.size(), CallLedger::kMostWindows);
+  flood(stats, record, kCalls);
+  EXPECT_LE(stats.paths().size(), CallStats::kMostDetailedSites + 350);
+  EXPECT_LE(record.windows.size(), CallStats::kMostWindows);
   EXPECT_EQ(sum_of(record.totals, &CallTotal::calls), kCalls);
   EXPECT_EQ(sum_of(record.totals, &CallTotal::bytes), 10 * kCalls);
   EXPECT_EQ(sum_of(record.periods, &PeriodTotal::calls), kCalls);
@@ -62,14 +62,14 @@ TEST(CallLedger, KeepsEveryCallAndSecondInAFlood) {
   EXPECT_NEAR(sum_of(record.windows, &TimeWindow::mpi_seconds), 2 * kCalls, 1);
 }
 
-TEST(CallLedger, SpreadsALongCallOverItsWindowsAndCountsThreadsOnce) {
-  CallLedger ledger;
-  const std::uint16_t site = ledger.site_of(1, {});
-  ledger.book({10, 20, 0, site, 0, Locality::none});
-  ledger.book({15, 21, 0, site, kUnsuccessfulPoll, Locality::none});
+TEST(CallStats, SpreadsALongCallOverItsWindowsAndCountsThreadsOnce) {
+  CallStats stats;
+  const std::uint16_t site = stats.site_of(1, {});
+  stats.add({10, 20, 0, site, 0, Locality::none});
+  stats.add({15, 21, 0, site, kUnsuccessfulPoll, Locality::none});
   RankRecord record;
   record.status.elapsed = 40;
-  ledger.copy_to(record, 30);
+  stats.copy_to(record, 30);
   EXPECT_EQ(record.status.last_progress, 20);
   EXPECT_NEAR(sum_of(record.windows, &TimeWindow::mpi_seconds), 11 + 10, 1e-3);
   const double width = record.status.window_seconds;
@@ -78,20 +78,20 @@ TEST(CallLedger, SpreadsALongCallOverItsWindowsAndCountsThreadsOnce) {
         << time;
 }
 
-TEST(StepTracks, KeepEveryStepOfTheLastSiteAmongMany) {
-  StepTracks tracks;
+TEST(StepSeries, KeepsEveryStepOfTheLastSiteAmongMany) {
+  StepSeries steps;
   for (int step = 1; step <= 1000; ++step) {
     for (std::uint16_t site = 0; site < 50; ++site)
-      tracks.note(site, CallKind::collective, {static_cast<float>(step), 0, 0});
+      steps.add(site, CallKind::collective, {static_cast<float>(step), 0, 0});
   }
   RankRecord record;
-  tracks.copy_to(record);
-  EXPECT_LE(record.timestamps.size(), StepTracks::kMostMarks);
+  steps.copy_to(record);
+  EXPECT_LE(record.timestamps.size(), StepSeries::kMostTimestamps);
   EXPECT_EQ(record.series.back().timestamps, 1000);
-  for (const TimeSeries& track : record.series) {
-    ASSERT_EQ(track.timestamps, 1000 / track.stride);
-    for (std::uint32_t mark = 0; mark < track.timestamps; ++mark)
-      ASSERT_EQ(record.timestamps[track.first_timestamp + mark].time, (mark + 1) * track.stride);
+  for (const TimeSeries& series : record.series) {
+    ASSERT_EQ(series.timestamps, 1000 / series.stride);
+    for (std::uint32_t index = 0; index < series.timestamps; ++index)
+      ASSERT_EQ(record.timestamps[series.first_timestamp + index].time, (index + 1) * series.stride);
   }
 }
 
@@ -132,28 +132,28 @@ TEST(SamplePool, KeepsSharesAndSeesAFunctionThatComesLate) {
   EXPECT_EQ(record.latest_samples.back().time, kSamples - 1);
 }
 
-TEST(Ledgers, FitInOneSlotWhenAllAreFull) {
-  CallLedger ledger;
-  StepTracks tracks;
+TEST(Stores, FitInOneSlotWhenAllAreFull) {
+  CallStats stats;
+  StepSeries steps;
   InstancePool instances;
   SamplePool samples(1);
   RankRecord record;
-  flood(ledger, record, 20'000);
+  flood(stats, record, 20'000);
   for (int index = 0; index < 100'000; ++index)
-    tracks.note(static_cast<std::uint16_t>(index % ledger.paths().size()), CallKind::collective, {});
+    steps.add(static_cast<std::uint16_t>(index % stats.paths().size()), CallKind::collective, {});
   for (std::size_t index = 0; index < InstancePool::kMostInstances; ++index) instances.add({});
   for (int index = 0; index < 4000; ++index) add_sample(samples, index, 1, index < 70 ? 47 : 1);
-  tracks.copy_to(record);
+  steps.copy_to(record);
   instances.copy_to(record);
   samples.copy_to(record);
-  record.sites.resize(ledger.paths().size());
+  record.sites.resize(stats.paths().size());
   record.operations.assign(350, "neighbor_alltoallw_init");
   record.modules.assign(100, {std::string(100, 'x'), std::string(40, 'f')});
   record.threads.resize(256);
 
   RankRecord read;
   ASSERT_TRUE(decode_slot(encode_slot({}, record), read));
-  EXPECT_TRUE(mend(read));
+  EXPECT_TRUE(sanitize(read));
   EXPECT_EQ(read.samples.size(), record.samples.size());
   EXPECT_EQ(read.periods.size(), record.periods.size());
   EXPECT_LE(slot_offset(1, 0), 2 * kMiB);

@@ -1,4 +1,4 @@
-#include "runtime/profiler/unwind/run_clock.h"
+#include "runtime/profiler/unwind/tsc_clock.h"
 
 #include <chrono>
 #include <thread>
@@ -18,9 +18,9 @@ ClockReading ClockReading::now() {
   ClockReading best{};
   std::int64_t shortest = INT64_MAX;
   for (int attempt = 0; attempt < 4; ++attempt) {
-    const std::int64_t before = RunClock::ticks();
+    const std::int64_t before = TscClock::ticks();
     const double seconds = seconds_on(CLOCK_MONOTONIC);
-    const std::int64_t taken = RunClock::ticks() - before;
+    const std::int64_t taken = TscClock::ticks() - before;
     if (taken >= shortest) continue;
     shortest = taken;
     best = {before + taken / 2, seconds};
@@ -28,7 +28,7 @@ ClockReading ClockReading::now() {
   return best;
 }
 
-void RunClock::start(const ClockReading& earlier) {
+void TscClock::start(const ClockReading& earlier) {
   constexpr double kLongEnough = 0.005;
   // The kernel keeps its own time by the counter only if that is steady, and the same on all processors.
   const bool is_trusted =

@@ -1,4 +1,4 @@
-// A thread that calls MPI: its clocks, the call it is in, and the sites it knows.
+// A thread that calls MPI: its clocks, the call it is in, and its cache of call paths.
 #pragma once
 
 #include <sys/types.h>
@@ -8,7 +8,7 @@
 
 #include "common/non_movable.h"
 #include "common/sys/checked_descriptor.h"
-#include "runtime/profiler/site_finder.h"
+#include "runtime/profiler/call_path_cache.h"
 
 namespace carpool::runtime {
 
@@ -21,25 +21,25 @@ struct ThreadClocks {
   double work_seconds = 0;
 };
 
-class Caller : NonMovable {
+class ThreadState : NonMovable {
  public:
-  // These four need the books' lock.
+  // These four need the state lock.
   void join(double now, bool reads_queue_clock);
   void leave();
-  pid_t thread() const { return thread_; }
+  pid_t id() const { return id_; }
   void describe(ThreadTotal& row, double now) const;
 
-  SiteFinder& sites() { return sites_; }
+  CallPathCache& sites() { return sites_; }
 
   // Gives the time from which the call counts.
-  double begin(double now, std::uint16_t site, std::uint64_t circle, const Peers& peers);
-  // Needs the books' lock.
-  const ThreadClocks& end(double now, bool was_fruitless);
+  double begin(double now, std::uint16_t site, std::uint64_t comm_id, const Peers& peers);
+  // Needs the state lock.
+  const ThreadClocks& end(double now, bool was_unsuccessful);
   // Needs it too. For polls that were made untimed since the last call. Gives the time at which they count as
   // ended.
-  double pass_polls(double now, std::uint32_t polls, double seconds_each);
+  double add_untimed_polls(double now, std::uint32_t polls, double seconds_each);
   double last_end() const { return clocks_.time; }
-  void watch_queue(double now) { queued_since_last_look(now); }
+  void check_queue(double now) { queued_since_last_read(now); }
 
   bool is_in_call() const { return began_.load(std::memory_order_relaxed) >= 0; }
 
@@ -48,20 +48,20 @@ class Caller : NonMovable {
   void end_round(std::uint32_t members) { rounds_[std::bit_width(members)] = clocks_; }
 
  private:
-  // A look at the kernel's count takes about 1 us. A turn off the core is longer than this, so each is
-  // charged to the stretch, inside or outside MPI, in which it fell.
-  static constexpr double kSecondsBetweenLooks = 500e-6;
+  // Reading the kernel's count takes about 1 us. A wait for a core is longer than this, so each is
+  // charged to the interval, inside or outside MPI, in which it fell.
+  static constexpr double kSecondsBetweenReads = 500e-6;
 
-  double queued_since_last_look(double now) {
-    return now - last_look_ < kSecondsBetweenLooks ? 0 : look_at_queue(now);
+  double queued_since_last_read(double now) {
+    return now - last_queue_read_ < kSecondsBetweenReads ? 0 : read_queue_clock(now);
   }
-  double look_at_queue(double now);
+  double read_queue_clock(double now);
 
-  pid_t thread_ = 0;
-  SiteFinder sites_;
+  pid_t id_ = 0;
+  CallPathCache sites_;
 
   CheckedDescriptor queue_clock_;
-  double last_look_ = 0;
+  double last_queue_read_ = 0;
   double queued_seconds_ = 0;
 
   double queued_in_gap_ = 0;
@@ -74,7 +74,7 @@ class Caller : NonMovable {
   std::atomic<double> began_ = -1;
   std::atomic<double> gap_work_ = 0;
   std::atomic<std::uint16_t> site_ = kNoSite;
-  std::atomic<std::uint64_t> circle_ = 0;
+  std::atomic<std::uint64_t> comm_id_ = 0;
   std::array<std::atomic<std::int32_t>, Peers().size()> peers_{};
 };
 

@@ -1,0 +1,111 @@
+#include "runtime/profiler/start.h"
+
+#include <fmt/chrono.h>
+
+#include <cctype>
+
+#include "common/build.h"
+#include "common/format.h"
+#include "common/sys/identity.h"
+#include "common/text.h"
+#include "runtime/profiler/endings.h"
+#include "runtime/profiler/environment.h"
+#include "runtime/profiler/transport.h"
+#include "runtime/profiler/unwind/signal_stacks.h"
+
+namespace carpool::runtime {
+namespace {
+
+struct BeforeMpi {
+  ClockReading clock = ClockReading::now();
+  ThreadIds threads = thread_ids();
+  Facts settings = settings_in_environment();
+};
+
+const BeforeMpi& process_before_mpi() {
+  static const BeforeMpi& before = *new BeforeMpi;
+  return before;
+}
+
+std::string for_file_name(std::string_view text) {
+  std::string name(text.substr(0, 48));
+  std::replace_if(
+      name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; },
+      '_');
+  return name;
+}
+
+}  // namespace
+
+void snapshot_process_before_mpi() {
+  if (!is_profile_wanted()) return;
+  enable_signal_stacks();
+  process_before_mpi();
+}
+
+LaunchName LaunchName::make() {
+  const auto now = std::chrono::system_clock::now();
+  LaunchName name{random_key(), std::chrono::nanoseconds(now.time_since_epoch()).count(), {}};
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  formatted("{:%Y%m%d-%H%M%S}-{}-{:016x}", local, for_file_name(program_invocation_short_name), name.id)
+      .copy(name.directory.data(), name.directory.size() - 1);
+  return name;
+}
+
+WriterConfig configure_writer(const Settings& settings, const LaunchName& launch, const RankMap& rank_map,
+                              int rank, int local_rank, std::span<const std::string_view> operations) {
+  const std::uint32_t node = rank_map.node_of_rank[rank];
+  RankRecord record;
+  record.status.node = node;
+  record.settings = process_before_mpi().settings;
+  record.facts = {{"host", rank_map.hosts[node]},
+                  {"program", program_invocation_short_name},
+                  {"carpool", std::string(kVersion)},
+                  {"policy", std::string(name_of(settings.policy))},
+                  {"launcher", launcher_name()}};
+  add_transport_facts(record.facts);
+  if (local_rank == 0) record.facts["settings_left_behind"] = settings_left_behind(record.settings);
+  for (std::string_view name : operations) {
+    if (name.ends_with("_c")) name.remove_suffix(2);
+    record.operations.push_back(lower_case(name));
+  }
+
+  std::error_code no_directory;
+  const auto directory =
+      std::filesystem::current_path(no_directory) / settings.profile / launch.directory.data();
+  const auto file_of = [&](std::uint32_t index) {
+    return directory / formatted("{}-{}{}", index, for_file_name(rank_map.hosts[index]), kProfileExtension);
+  };
+  const SlotLabel label{launch.id, launch.started_at, 0, rank,
+                        static_cast<std::uint32_t>(rank_map.node_of_rank.size())};
+  return {file_of(node), file_of(0), label, local_rank, std::move(record), settings.sampling};
+}
+
+void start_profiler(WriterConfig config, bool may_use_signals) {
+  ThreadIds threads_of_mpi = thread_ids();
+  for (const pid_t thread : process_before_mpi().threads) threads_of_mpi.erase(thread);
+  threads_of_mpi.erase(own_thread_id());
+  config.samples &= may_use_signals;
+  const std::filesystem::path file = config.file;
+  TscClock::start(process_before_mpi().clock);
+  auto* state = new ProfileState;
+  state->own_thread();
+  try {
+    watch_exit(*new Writer(*state, std::move(config), threads_of_mpi));
+    if (may_use_signals) watch_signals();
+    ProfileState::active = state;
+  } catch (const std::system_error& error) {
+    warn_of_unwritable_profile(file, error.what());
+  }
+}
+
+bool stop_profiler() {
+  if (ProfileState::active.exchange(nullptr) == nullptr) return false;
+  record_ending(Ending::finalized, 0);
+  stop_watching_signals();
+  return true;
+}
+
+}  // namespace carpool::runtime

@@ -1,0 +1,32 @@
+// Starts and stops the profiler of a process.
+#pragma once
+
+#include "common/settings.h"
+#include "runtime/profiler/writer.h"
+
+namespace carpool::runtime {
+
+// Before MPI_Init or MPI_Session_init, which start threads and change the environment. Does nothing without
+// CARPOOL_PROFILE.
+void snapshot_process_before_mpi();
+
+// The random id keeps launches, array tasks and requeues apart, whatever their clocks and job numbers.
+struct LaunchName {
+  static LaunchName make();
+
+  std::uint64_t id;
+  std::int64_t started_at;
+  std::array<char, 128> directory;
+};
+
+// All but what the MPI has to add. `operations` are the names of the MPI functions, by their numbers.
+WriterConfig configure_writer(const Settings& settings, const LaunchName& launch, const RankMap& rank_map,
+                              int rank, int local_rank, std::span<const std::string_view> operations);
+
+// Signals may be used if Carpool can hide them from the program.
+void start_profiler(WriterConfig config, bool may_use_signals);
+
+// Writes the last record. False if the profiler was not running.
+bool stop_profiler();
+
+}  // namespace carpool::runtime

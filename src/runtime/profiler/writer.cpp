@@ -1,0 +1,132 @@
+#include "runtime/profiler/writer.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <random>
+
+#include "common/error.h"
+#include "common/format.h"
+#include "runtime/profiler/transport.h"
+
+namespace carpool::runtime {
+namespace {
+
+// SIGKILL then loses a twentieth of the run at most, and a long job writes twice a minute.
+constexpr double kFirstInterval = 0.25;
+constexpr double kShortestInterval = 1;
+constexpr double kLongestInterval = 30;
+constexpr double kIntervalsInRun = 20;
+
+// A program that is still there so long after a fatal signal has dealt with it.
+constexpr double kSurvivedAfter = 5;
+
+bool is_last(Ending ending) { return ending != Ending::none_yet && ending != Ending::signalled; }
+
+}  // namespace
+
+Writer::Writer(ProfileState& state, WriterConfig config, const ThreadIds& threads_of_mpi)
+    : config_(std::move(config)),
+      collector_(state, threads_of_mpi, proxy_, config_.samples, config_.label.launch + config_.label.rank) {
+  start_helper_thread("carpool-writer", [this] { run(); });
+}
+
+void Writer::write_now(Ending ending, int code) {
+  if (is_last(ending_)) return;
+  // The program's own handler exits, and the signal remains the cause.
+  if (ending == Ending::exited && ending_ == Ending::signalled) {
+    ending = Ending::signalled;
+    code = ending_code_;
+  }
+  ending_code_ = code;
+  ended_at_ = TscClock::now();
+  ending_ = ending;
+  const std::uint32_t ticket = ++requests_;
+  syscall(SYS_futex, &requests_, FUTEX_WAKE_PRIVATE, 1);
+  // A handler has interrupted this thread, and the writer must wait until it has gone on.
+  if (StateLock::is_held_by_this_thread()) return;
+  // A file system that hangs must not keep the job alive, and a launcher's SIGKILL follows soon.
+  const double deadline = TscClock::now() + (ending == Ending::finalized ? 20 : 2);
+  while (requests_served_ < ticket && TscClock::now() < deadline) sleep_microseconds(200);
+}
+
+void Writer::run() {
+  try {
+    leave_descriptor_table();
+    work();
+  } catch (const std::exception& error) {
+    warn_once(error.what());
+  }
+  collector_.stop_sampling();
+  requests_served_ = UINT32_MAX;
+  proxy_.stop();
+}
+
+void Writer::work() {
+  // The scans must not fall in step with the program.
+  std::minstd_rand random(static_cast<std::uint32_t>(config_.label.rank) + 1);
+  std::uniform_real_distribution<double> jitter(0.5, 1.5);
+  double last_scan = TscClock::now();
+  for (double next_write = 0;;) {
+    const std::uint32_t requests = requests_;
+    const double now = TscClock::now();
+    if (Ending signalled = Ending::signalled;
+        now > ended_at_ + kSurvivedAfter && requests == requests_served_)
+      ending_.compare_exchange_strong(signalled, Ending::none_yet);
+    const bool is_end = is_last(ending_);
+    if (is_end) collector_.stop_sampling();
+    collector_.scan();
+    if (ending_ == Ending::none_yet) collector_.sample_sleepers(now - last_scan);
+    last_scan = now;
+    if (now >= next_write || requests != requests_served_ || is_end) {
+      const double interval = std::max(std::clamp(now, kFirstInterval, kShortestInterval),
+                                       std::min(now / kIntervalsInRun, kLongestInterval));
+      write(interval);
+      next_write = now + interval;
+      requests_served_ = requests;
+    }
+    if (is_end) return;
+    const timespec limit{0, static_cast<long>(jitter(random) * collector_.scan_interval() * 1e9)};
+    syscall(SYS_futex, &requests_, FUTEX_WAIT_PRIVATE, requests, &limit);
+  }
+}
+
+void Writer::write(double interval) {
+  RankRecord record = config_.constants;
+  RankStatus& status = record.status;
+  status.ending = ending_;
+  status.ending_code = status.ending != Ending::none_yet ? ending_code_.load() : 0;
+  status.written_at = seconds_on(CLOCK_REALTIME);
+  status.write_interval = interval;
+  collector_.copy_to(record, ended_at_);
+  record.comm_ids = config_.live_comm_ids();
+  const std::vector<int> sockets = add_open_devices(record.facts);
+  proxy_.run([&] { record.links = links_of(sockets); });
+  try {
+    if (!file_) file_.emplace(config_.file);
+    file_->write(config_.local_rank, config_.label, record);
+    ++config_.label.sequence;
+  } catch (const Error& error) {
+    warn_once(error.what());
+  }
+}
+
+// When a disk fills up, every rank fails. The one that gets the lock warns, and keeps the lock.
+void Writer::warn_once(const std::string& cause) {
+  if (std::exchange(has_warned_, true)) return;
+  proxy_.run([&] {
+    warning_lock_ = CheckedDescriptor(config_.first_nodes_file.c_str(), O_WRONLY);
+    if (!warning_lock_) warning_lock_ = CheckedDescriptor(config_.file.c_str(), O_WRONLY);
+    const bool has_lock = flock(warning_lock_.get(), LOCK_EX | LOCK_NB) == 0;
+    if (has_lock || (errno != EWOULDBLOCK && config_.label.rank == 0))
+      warn_of_unwritable_profile(config_.file, cause);
+  });
+}
+
+void warn_of_unwritable_profile(const std::filesystem::path& file, const std::string& cause) {
+  warn(formatted("cannot write the profile in {}: {}; the job goes on", file.parent_path().string(), cause));
+}
+
+}  // namespace carpool::runtime

@@ -1,0 +1,52 @@
+// The profiler's own thread. It runs the collector, and writes the rank's record now and then, so that a job
+// that is killed or hangs has a profile too. It never calls the MPI, and has descriptors of its own.
+#pragma once
+
+#include "common/profile_format/node_file.h"
+#include "runtime/profiler/collector.h"
+
+namespace carpool::runtime {
+
+struct WriterConfig {
+  std::filesystem::path file;
+  std::filesystem::path first_nodes_file;
+  SlotLabel label;
+  int local_rank;
+  RankRecord constants;  // What every record starts from.
+  bool samples;
+  std::vector<std::uint64_t> (*live_comm_ids)() = nullptr;
+};
+
+void warn_of_unwritable_profile(const std::filesystem::path& file, const std::string& cause);
+
+// Like the profile state, it is never destroyed.
+class Writer : NonMovable {
+ public:
+  // Throws if the thread cannot start.
+  Writer(ProfileState& state, WriterConfig config, const ThreadIds& threads_of_mpi);
+
+  // Has a record written with this ending, and waits for it a little while. Safe in a signal handler.
+  // After a signal, which the program may survive, the writer goes on.
+  void write_now(Ending ending, int code);
+
+ private:
+  void run();
+  void work();
+  void write(double interval);
+  void warn_once(const std::string& cause);
+
+  WriterConfig config_;
+  DescriptorProxy proxy_;
+  Collector collector_;
+  std::optional<NodeFile> file_;
+  bool has_warned_ = false;
+  CheckedDescriptor warning_lock_;  // In the table of the proxy, which lasts as long as the process.
+
+  std::atomic<Ending> ending_ = Ending::none_yet;
+  std::atomic<int> ending_code_ = 0;
+  std::atomic<double> ended_at_ = 0;
+  std::atomic<std::uint32_t> requests_ = 0;
+  std::atomic<std::uint32_t> requests_served_ = 0;
+};
+
+}  // namespace carpool::runtime
