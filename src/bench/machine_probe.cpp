@@ -1,6 +1,4 @@
 // A lower bound must not be beaten, so each figure is the best of several batches.
-#include "bench/machine_probe.h"
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -8,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/implementation.h"
+#include "bench/runs.h"
 #include "common/build.h"
 #include "common/error.h"
 #include "common/format.h"

@@ -3,13 +3,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <optional>
 
 #include "bench/baseline.h"
-#include "bench/counter.h"
 #include "bench/cuda_memory.h"
-#include "bench/machine_probe.h"
-#include "bench/results.h"
+#include "bench/runs.h"
 #include "common/bench_request.h"
 #include "common/error.h"
 #include "common/settings.h"
@@ -59,24 +56,7 @@ void run(const BenchRequest& request) {
   const World world;
   if (!request.machine_file.empty()) return measure_machine(world, request.machine_file);
   if (request.cases.front().is_on_device) refuse_what_the_mpi_cannot_take(request);
-  std::optional<Results> results;
-  if (world.rank == 0) results.emplace(world, request);
-  int rows_on_shared_cores = 0;
-  int rows = 0;
-  for (const BenchCase bench_case : request.cases) {
-    for (const std::size_t size : request.sizes_of(bench_case)) {
-      Row row{bench_case, has_sizes_by_pair(bench_case.operation) ? request.pattern : Pattern::uniform, size,
-              std::nullopt};
-      if (const auto workload = is_all_to_all(bench_case.operation)
-                                    ? make_alltoall_workload(world, bench_case, row.pattern, size)
-                                    : make_collective_workload(world, bench_case, size))
-        row.measurement = measure(world, bench_case, *workload, request.repeats);
-      if (world.largest(static_cast<double>(carpool_count("shared_cores"))) > 0) ++rows_on_shared_cores;
-      ++rows;
-      if (results) results->add(row);
-    }
-  }
-  if (results) results->finish(2 * rows_on_shared_cores >= rows);
+  run_cases(world, request);
 }
 
 }  // namespace

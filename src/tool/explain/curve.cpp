@@ -8,7 +8,6 @@
 #include "common/statistics.h"
 #include "common/units.h"
 #include "tool/findings/phrases.h"
-#include "tool/readers/operations.h"
 
 namespace carpool::tool {
 namespace {

@@ -1,4 +1,4 @@
-// Each curve is held against the fastest of its kind, and the gap is split into a fixed cost and a cost for
+// Each curve is compared with the fastest of its kind, and the gap is split into a fixed cost and a cost for
 // each byte.
 #include <algorithm>
 #include <cmath>
@@ -135,7 +135,7 @@ class Comparison {
     }
   }
 
-  // How much dearer the fixed part and a byte have become. Zero where the sizes do not show it.
+  // By what factor the fixed cost and the cost of a byte have risen. Zero where the sizes do not show it.
   std::array<double, 2> losses() const {
     const std::span smallest = std::span(pairs_).first(std::min<std::size_t>(3, (pairs_.size() + 1) / 2));
     const PointPair& small = *std::min_element(

@@ -9,7 +9,6 @@
 #include "common/units.h"
 #include "tool/explain/explanation.h"
 #include "tool/findings/phrases.h"
-#include "tool/readers/operations.h"
 
 namespace carpool::tool {
 namespace {

@@ -5,7 +5,6 @@
 #include "common/text.h"
 #include "tool/explain/explanation.h"
 #include "tool/findings/ineffective_settings.h"
-#include "tool/findings/phrases.h"
 #include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {

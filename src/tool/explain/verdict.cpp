@@ -1,5 +1,4 @@
-// The lower bound alone condemns every small message, so the grade is against what a good implementation can
-// reach.
+// Small messages are always far above the lower bound, so the grade is against a good implementation.
 #include <algorithm>
 
 #include "common/format.h"

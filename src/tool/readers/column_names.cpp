@@ -1,5 +1,7 @@
 #include "tool/readers/column_names.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 #include "common/text.h"
@@ -8,84 +10,133 @@
 namespace carpool::tool {
 namespace {
 
-class Terms {
- public:
-  explicit Terms(std::string_view text) : all_(terms_in(text)) {}
-
-  bool include(std::initializer_list<std::string_view> wanted) const {
-    return std::find_first_of(all_.begin(), all_.end(), wanted.begin(), wanted.end()) != all_.end();
-  }
-  bool are_only(std::initializer_list<std::string_view> wanted) const {
-    return all_.size() == 1 && include(wanted);
-  }
-  // "16 nodes" is a run's name, and no column of node counts.
-  bool include_a_number() const {
-    return std::any_of(all_.begin(), all_.end(),
-                       [](const std::string& term) { return starts_with_digit(term); });
-  }
-
- private:
-  std::vector<std::string> all_;
+struct ToolColumnName {
+  Tool tool;
+  const char* pattern;  // As in a shell. OSU's match in any case.
+  ToolColumn column;
 };
 
-std::optional<GenericColumn::Role> role_of_count(const Terms& terms) {
-  if (terms.include_a_number()) return std::nullopt;
-  const bool has_nodes = terms.include({"nodes", "node", "nnodes", "hosts"});
-  const bool has_ranks = terms.include({"ranks", "nranks", "procs", "nprocs", "processes", "processors", "np",
-                                        "tasks", "ntasks", "cores", "gpus", "pes", "comm", "world"}) ||
-                         terms.are_only({"p"});
-  if (terms.include({"nodes", "hosts"}) && terms.include({"x", "\u00d7"})) return GenericColumn::layout;
-  if (terms.include({"ppn"}) || (has_nodes && has_ranks)) return GenericColumn::ppn;
-  if (has_ranks) return GenericColumn::ranks;
-  return terms.include({"nodes", "nnodes", "hosts"}) ? std::optional(GenericColumn::nodes) : std::nullopt;
-}
+// The first row that matches decides.
+constexpr auto kToolColumnNames = std::to_array<ToolColumnName>({
+    {Tool::osu, "size*", {ToolColumn::size}},
+    {Tool::osu, "validation*", {ToolColumn::validation}},
+    {Tool::osu, "p*mb/s*", {ToolColumn::other}},
+    {Tool::osu, "*mb/s*", {ToolColumn::value, 1e6}},
+    {Tool::osu, "max*(us)*", {ToolColumn::slowest_rank, 1e-6}},
+    {Tool::osu, "p50*(us)*", {ToolColumn::p50, 1e-6}},
+    {Tool::osu, "p99 *(us)*", {ToolColumn::p99, 1e-6}},
+    {Tool::osu, "avg*(us)*", {ToolColumn::value, 1e-6}},
+    {Tool::osu, "latency*(us)*", {ToolColumn::value, 1e-6}},
+    {Tool::osu, "pure*(us)*", {ToolColumn::value, 1e-6}},
+    {Tool::imb, "#bytes", {ToolColumn::size}},
+    {Tool::imb, "bytes", {ToolColumn::size}},
+    {Tool::imb, "t_max[[]usec]", {ToolColumn::slowest_rank, 1e-6}},
+    {Tool::imb, "t_avg[[]*", {ToolColumn::value, 1e-6}},
+    {Tool::imb, "t_pure[[]*", {ToolColumn::value, 1e-6}},
+    {Tool::imb, "t[[]usec]*", {ToolColumn::value, 1e-6}},
+    {Tool::imb, "defects", {ToolColumn::wrong_count}},
+    {Tool::nccl, "size", {ToolColumn::size}},
+    {Tool::nccl, "time", {ToolColumn::value, 1e-6}},
+    {Tool::nccl, "#wrong", {ToolColumn::wrong_count}},
+});
 
-GenericColumn::Role role_of(const Terms& terms, std::optional<Dimension> dimension) {
-  if (terms.include({"std", "stddev", "stdev", "sd", "variance", "ratio", "speedup", "efficiency", "overlap",
-                     "floor", "iterations", "iters", "repetitions", "reps", "samples", "validation",
-                     "timestamp", "date"}))
-    return GenericColumn::ignored;
-  if (dimension == Dimension::bandwidth) return GenericColumn::bandwidth;
-  if ((terms.include({"messages", "msgs", "ops"}) && terms.include({"s", "sec"})) ||
-      terms.include({"cycles", "ticks", "iops"}))
-    return GenericColumn::ignored;
-  if (terms.include({"bandwidth", "bw", "throughput", "busbw", "algbw"})) return GenericColumn::bandwidth;
-  if (dimension == Dimension::time ||
-      terms.include({"time", "latency", "lat", "runtime", "elapsed", "duration", "walltime"}))
-    return GenericColumn::time;
-  if (const auto count = role_of_count(terms)) return *count;
-  if (terms.include(
-          {"size", "sizes", "bytes", "nbytes", "length", "msgsize", "messagesize", "msglen", "blocksize"}) ||
-      terms.are_only({"block", "blocks", "message"}))
-    return GenericColumn::size;
-  if (dimension == Dimension::bytes && terms.include({"block", "message", "msg"})) return GenericColumn::size;
-  const bool is_a_serial_number = terms.are_only(
-      {"id", "index", "no", "row", "iteration", "iter", "rep", "repeat", "trial", "count", "n"});
-  return is_a_serial_number || terms.include({"unnamed"}) ? GenericColumn::ignored : GenericColumn::unnamed;
+struct GenericColumnName {
+  // "16 nodes" is a run's name, and no column of node counts.
+  enum Condition : std::uint8_t { always, alone, without_number };
+
+  GenericColumn::Role role;
+  std::string_view terms;  // The name has one of these, if any are given.
+  Condition condition = always;
+  std::string_view second_terms{};  // Likewise.
+  std::optional<Dimension> unit{};
+};
+
+using Name = GenericColumnName;
+constexpr std::string_view kRankTerms =
+    "ranks nranks procs nprocs processes processors np tasks ntasks cores gpus pes comm world";
+
+// The first row that matches decides.
+constexpr auto kGenericColumnNames = std::to_array<GenericColumnName>({
+    {GenericColumn::ignored, "std stddev stdev sd variance ratio speedup efficiency overlap floor"},
+    {GenericColumn::ignored, "iterations iters repetitions reps samples validation timestamp date"},
+    {GenericColumn::bandwidth, "", Name::always, "", Dimension::bandwidth},
+    {GenericColumn::ignored, "messages msgs ops", Name::always, "s sec"},
+    {GenericColumn::ignored, "cycles ticks iops"},
+    {GenericColumn::bandwidth, "bandwidth bw throughput busbw algbw"},
+    {GenericColumn::time, "", Name::always, "", Dimension::time},
+    {GenericColumn::time, "time latency lat runtime elapsed duration walltime"},
+    {GenericColumn::layout, "nodes hosts", Name::without_number, "x \u00d7"},
+    {GenericColumn::ppn, "ppn", Name::without_number},
+    {GenericColumn::ppn, "nodes node nnodes hosts", Name::without_number, kRankTerms},
+    {GenericColumn::ranks, kRankTerms, Name::without_number},
+    {GenericColumn::ranks, "p", Name::alone},
+    {GenericColumn::nodes, "nodes nnodes hosts", Name::without_number},
+    {GenericColumn::size, "size sizes bytes nbytes length msgsize messagesize msglen blocksize"},
+    {GenericColumn::size, "block blocks message", Name::alone},
+    {GenericColumn::size, "block message msg", Name::always, "", Dimension::bytes},
+    {GenericColumn::ignored, "id index no row iteration iter rep repeat trial count n", Name::alone},
+    {GenericColumn::ignored, "unnamed"},
+});
+
+GenericColumn::Role role_of(const std::vector<std::string>& terms, const std::optional<MeasureUnit>& unit) {
+  const bool has_number = std::any_of(terms.begin(), terms.end(), starts_with_digit);
+  const auto fits = [&](std::string_view list) { return list.empty() || has_any_of(terms, list); };
+  for (const GenericColumnName& row : kGenericColumnNames) {
+    if ((row.condition == Name::alone && terms.size() != 1) ||
+        (row.condition == Name::without_number && has_number))
+      continue;
+    if (fits(row.terms) && fits(row.second_terms) && (!row.unit || (unit && unit->dimension == row.unit)))
+      return row.role;
+  }
+  return GenericColumn::unnamed;
 }
 
 }  // namespace
 
+// A new spelling of an axis in the table above must contain one of these.
+bool may_name_axis(std::string_view name) {
+  const std::string lower = lower_case(trimmed(name));
+  return lower == "p" || contains_any(lower, {"size", "byte", "len", "block", "message", "msg", "rank",
+                                              "proc", "np", "task", "core", "gpus", "pes", "node", "host"});
+}
+
+std::vector<ToolColumn> tool_columns(Tool tool, const std::vector<std::string>& names) {
+  std::vector<ToolColumn> columns;
+  for (const std::string& name : names) {
+    const auto* row = std::find_if(kToolColumnNames.begin(), kToolColumnNames.end(), [&](const auto& known) {
+      return known.tool == tool &&
+             fnmatch(known.pattern, name.c_str(), tool == Tool::osu ? FNM_CASEFOLD : 0) == 0;
+    });
+    const bool counts = row != kToolColumnNames.end() && (row->column.role != ToolColumn::value ||
+                                                          find_column(columns, ToolColumn::value) == nullptr);
+    columns.push_back(counts ? row->column : ToolColumn{});
+  }
+  return columns;
+}
+
+const ToolColumn* find_column(const std::vector<ToolColumn>& columns, ToolColumn::Role role) {
+  const auto found =
+      std::find_if(columns.begin(), columns.end(), [&](auto column) { return column.role == role; });
+  return found != columns.end() ? &*found : nullptr;
+}
+
 GenericColumn::GenericColumn(std::string_view heading)
     : name(trimmed(heading)), unit(unit_mentioned_in(heading)) {
-  const Terms terms(heading);
+  const std::vector<std::string> terms = terms_in(heading);
   const bool is_in_minutes = !unit && contains_any(lower_case(heading), {"time (min)", "time [min]"});
   if (is_in_minutes) unit = MeasureUnit{Dimension::time, 60};
-  role = name.empty() || name == "#" ? ignored
-                                     : role_of(terms, unit ? std::optional(unit->dimension) : std::nullopt);
-  is_mean = terms.include({"avg", "mean", "average"});
-  is_extreme = terms.include({"min", "minimum", "max", "maximum", "p50", "median", "p90", "p95", "p99"});
-  is_extreme &= !is_in_minutes;
-  counts_elements = terms.include({"elements", "count", "doubles", "floats", "ints", "words"});
+  role = name.empty() || name == "#" ? ignored : role_of(terms, unit);
+  is_mean = has_any_of(terms, "avg mean average");
+  is_extreme = !is_in_minutes && has_any_of(terms, "min minimum max maximum p50 median p90 p95 p99");
+  counts_elements = has_any_of(terms, "elements count doubles floats ints words");
   if (role != time && role != unnamed) return;
-  const std::vector<std::string> words = terms_in(heading);
-  for (std::size_t at = 1; at < words.size(); ++at) {
-    if (words[at].starts_with("node")) job.nodes = count_after(words[at - 1], "");
-    if (starts_with_any(words[at], {"rank", "proc", "task"})) job.ranks = count_after(words[at - 1], "");
+  for (std::size_t at = 1; at < terms.size(); ++at) {
+    if (terms[at].starts_with("node")) job.nodes = count_after(terms[at - 1], "");
+    if (starts_with_any(terms[at], {"rank", "proc", "task"})) job.ranks = count_after(terms[at - 1], "");
   }
-  if (terms.include({"max", "maximum"})) role = slowest_rank;
-  if (terms.include({"p50", "median"})) role = p50;
-  if (terms.include({"p99"})) role = p99;
+  if (has_any_of(terms, "max maximum")) role = slowest_rank;
+  if (has_any_of(terms, "p50 median")) role = p50;
+  if (has_any_of(terms, "p99")) role = p99;
 }
 
 }  // namespace carpool::tool

@@ -1,4 +1,4 @@
-// What the columns of a Markdown, CSV or TSV table hold, to judge by their names.
+// What the columns of a table hold, to judge by their names.
 #pragma once
 
 #include <optional>
@@ -10,6 +10,19 @@
 
 namespace carpool::tool {
 
+// Of a benchmark's own output.
+struct ToolColumn {
+  enum Role : std::uint8_t { other, size, value, slowest_rank, p50, p99, validation, wrong_count };
+
+  Role role = other;
+  double unit = 1;
+};
+
+// Only the first time or bandwidth is the table's value.
+std::vector<ToolColumn> tool_columns(Tool tool, const std::vector<std::string>& names);
+const ToolColumn* find_column(const std::vector<ToolColumn>& columns, ToolColumn::Role role);
+
+// Of a Markdown, CSV, TSV or space-aligned table.
 struct GenericColumn {
   enum Role : std::uint8_t {
     size,
@@ -29,6 +42,7 @@ struct GenericColumn {
   explicit GenericColumn(std::string_view heading);
 
   bool is_axis() const { return role <= nodes || role == layout; }
+  bool is_measure() const { return role == time || role == bandwidth; }
 
   std::string name;
   std::optional<MeasureUnit> unit;
@@ -38,5 +52,8 @@ struct GenericColumn {
   bool is_mean = false;
   bool is_extreme = false;  // A minimum or the like, which is no column of its own beside a mean.
 };
+
+// A quick test for each line of a long log. It may be true in error.
+bool may_name_axis(std::string_view name);
 
 }  // namespace carpool::tool

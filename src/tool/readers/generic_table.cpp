@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "common/format.h"
@@ -81,16 +82,12 @@ class TableConverter {
       return std::count_if(values_.begin(), values_.end(),
                            [&](std::size_t column) { return is_one(table_.columns[column]); });
     };
-    has_spread_ = count([](const GenericColumn& column) {
-                    return column.is_mean && column.role != Role::bandwidth;
-                  }) == 1;
-    if (count([](const GenericColumn& column) { return column.is_mean; }) > 0)
+    has_spread_ =
+        count([](const auto& column) { return column.is_mean && column.role != Role::bandwidth; }) == 1;
+    if (count(std::mem_fn(&GenericColumn::is_mean)) > 0)
       std::erase_if(values_, [this](std::size_t column) { return table_.columns[column].is_extreme; });
-    if (count([](const GenericColumn& column) {
-          return column.role == Role::time || column.role == Role::bandwidth;
-        }) > 0)
-      std::erase_if(values_,
-                    [this](std::size_t column) { return is_left_out_as_unnamed(table_.columns[column]); });
+    if (count(std::mem_fn(&GenericColumn::is_measure)) > 0)
+      std::erase_if(values_, [this](auto column) { return is_left_out_as_unnamed(table_.columns[column]); });
     if (values_.empty())
       throw AmbiguousText(
           formatted("the table of line {} has no column of times or bandwidths", table_.line));
@@ -260,12 +257,9 @@ class TableConverter {
     }
     const bool is_bandwidth = column.role == Role::bandwidth ||
                               (column.role == Role::unnamed && has(lower_case(table_.title), "bandwidth"));
-    assume(formatted("it gives no unit, so {} are assumed. --unit says otherwise.", is_bandwidth ? "MB/s"
-                                                                                    : is_by_size()
-                                                                                        ? "microseconds"
-                                                                                        : "seconds"));
-    return is_bandwidth ? MeasureUnit{Dimension::bandwidth, 1e6}
-                        : MeasureUnit{Dimension::time, is_by_size() ? 1e-6 : 1};
+    const char* name = is_bandwidth ? "MB/s" : is_by_size() ? "microseconds" : "seconds";
+    assume(formatted("it gives no unit, so {} are assumed. --unit says otherwise.", name));
+    return *unit_named(name);
   }
 
   std::optional<std::pair<double, Dimension>> measure_in(const GenericTable::Line& line, std::size_t column) {
@@ -283,10 +277,8 @@ class TableConverter {
   }
 
   ResultTable table_for(const RowGroup& group, const GenericColumn& column) const {
-    ResultTable table{.tool = Tool::generic,
-                      .line = group.lines.front().second->number,
-                      .label = group.label,
-                      .job = group.job};
+    ResultTable table{Tool::generic, group.lines.front().second->number};
+    table.label = group.label;
     table.job = column.job.within(group.job);
     if (values_.size() > 1 && column.job == JobSize{})
       table.label += (table.label.empty() ? "" : ", ") + column.name;

@@ -6,14 +6,6 @@
 namespace carpool::tool {
 namespace {
 
-ToolColumn imb_column(std::string_view name) {
-  if (name == "#bytes" || name == "bytes") return {ToolColumn::size};
-  if (name == "t_max[usec]") return {ToolColumn::slowest_rank, 1e-6};
-  if (name == "defects") return {ToolColumn::wrong_count};
-  return {starts_with_any(name, {"t_avg[", "t[usec]", "t_pure["}) ? ToolColumn::value : ToolColumn::other,
-          1e-6};
-}
-
 class ImbReader final : public ToolReader {
  public:
   using ToolReader::ToolReader;
@@ -83,20 +75,15 @@ class ImbReader final : public ToolReader {
   void open(const TextLine& line) {
     begin_run();
     const Cells names = words_in(line.text);
-    std::vector<ToolColumn> columns(names.size());
-    std::transform(names.begin(), names.end(), columns.begin(), imb_column);
-    ResultTable table = pending_;
-    table.line = line.number;
-    const auto is_value = [](const ToolColumn& column) { return column.role == ToolColumn::value; };
-    if (std::none_of(columns.begin(), columns.end(), is_value)) {
+    std::vector<ToolColumn> columns = tool_columns(Tool::imb, {names.begin(), names.end()});
+    if (find_column(columns, ToolColumn::value) == nullptr) {
       const auto bandwidth = std::find(names.begin(), names.end(), "Mbytes/sec");
       if (bandwidth == names.end())
         return builder().leave_out(line.number, line.text, "it names no mean time");
       columns[bandwidth - names.begin()] = {ToolColumn::value, 1e6};
-      table.is_bandwidth = true;
     }
     awaits_header_ = false;
-    rows_.open(std::move(table), std::move(columns));
+    rows_.open(pending_, line.number, std::move(columns));
   }
 
   ResultTable pending_{Tool::imb};

@@ -5,6 +5,7 @@
 
 #include "common/format.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "tool/readers/tokenizer.h"
 #include "tool/readers/tool_reader.h"
 
@@ -45,8 +46,7 @@ class IorReader final : public ToolReader {
   void close() override {
     if (!has_rows_) add_maxima();
     maxima_ = {};
-    if (first_line_ > 0 && !has_rows_)
-      builder().add_table({.tool = Tool::ior, .line = first_line_, .job = job_, .is_bandwidth = true});
+    if (first_line_ > 0 && !has_rows_) add_table(first_line_, "");
     first_line_ = 0;
     has_rows_ = has_results_ = false;
     job_ = {};
@@ -69,15 +69,19 @@ class IorReader final : public ToolReader {
     first_line_ = line.number;
   }
 
+  ResultTable& add_table(std::size_t line, std::string_view operation) {
+    return builder().add_table({.tool = Tool::ior,
+                                .line = line,
+                                .operation = std::string(operation),
+                                .job = job_,
+                                .is_bandwidth = true});
+  }
+
   void add_maxima() {
     for (std::size_t access = 0; access < maxima_.size(); ++access) {
       if (!maxima_.at(access)) continue;
-      ResultTable& table = builder().add_table({.tool = Tool::ior,
-                                                .line = first_line_,
-                                                .operation = access == 0 ? "write" : "read",
-                                                .job = job_,
-                                                .is_bandwidth = true});
-      builder().add_row(table, {.value = *maxima_.at(access) * kMiB});
+      builder().add_row(add_table(first_line_, access == 0 ? "write" : "read"),
+                        {.value = *maxima_.at(access) * kMiB});
       has_rows_ = true;
     }
   }
@@ -101,11 +105,7 @@ class IorReader final : public ToolReader {
     const Cells cells = words_in(line.text);
     const bool is_summary = header_.front() == "Operation";
     if (is_summary && has_results_) return;
-    const auto figure = [&](std::string_view name) {
-      const auto index =
-          static_cast<std::size_t>(std::find(header_.begin(), header_.end(), name) - header_.begin());
-      return index < cells.size() ? figure_in(cells[index]) : std::nullopt;
-    };
+    const auto figure = [&](std::string_view name) { return figure_in(cell_under(name, header_, cells)); };
     const std::optional<double> mebibytes = figure(is_summary ? "Mean(MiB)" : "bw(MiB/s)");
     const std::optional<double> transfer = figure(is_summary ? "xsize" : "xfer(KiB)");
     if (!mebibytes || !transfer || cells.size() < header_.size()) {
@@ -118,12 +118,8 @@ class IorReader final : public ToolReader {
     if (is_summary) job_ = {count_of(figure("#Tasks")), 0, count_of(figure("tPN"))};
     ResultTable*& table = tables_.at(cells[0] == "write" ? 0 : 1);
     if (table == nullptr || is_summary) {
-      table = &builder().add_table({.tool = Tool::ior,
-                                    .line = line.number,
-                                    .label = formatted("transfers of {}", format_bytes(size)),
-                                    .operation = std::string(cells[0]),
-                                    .job = job_,
-                                    .is_bandwidth = true});
+      table = &add_table(line.number, cells[0]);
+      table->label = formatted("transfers of {}", format_bytes(size));
     }
     builder().add_row(*table, {.size = size, .value = *mebibytes * kMiB});
     has_rows_ = true;

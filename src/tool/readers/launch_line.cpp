@@ -1,5 +1,3 @@
-#include "tool/readers/launch_line.h"
-
 #include <algorithm>
 #include <set>
 
@@ -7,6 +5,7 @@
 #include "common/quoting.h"
 #include "common/text.h"
 #include "tool/readers/operations.h"
+#include "tool/readers/shell_session.h"
 #include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
@@ -15,10 +14,6 @@ namespace {
 using LaunchArgs = std::span<const std::string>;
 
 std::string_view file_name_in(std::string_view word) { return word.substr(word.rfind('/') + 1); }
-
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
 
 bool is_a_benchmark(std::string_view word) {
   const std::string_view name = file_name_in(word);
@@ -29,7 +24,7 @@ bool is_a_benchmark(std::string_view word) {
           name == "ior" || name == "IOR" || is_npb);
 }
 
-bool takes_two_values(std::string_view option) { return is_one_of(option, {"mca", "gmca", "genv", "env"}); }
+bool takes_two_values(std::string_view option) { return is_one_of(option, "mca gmca genv env"); }
 
 // Without its dashes and its value.
 std::string_view option_in(std::string_view word) {
@@ -47,8 +42,7 @@ std::size_t end_of_options(LaunchArgs words) {
                            !words[at].starts_with("./")) ||
                           (at > 1 && takes_two_values(option_in(words[at - 2])) && !has(before, "="));
     const bool is_known =
-        is_a_benchmark(words[at]) ||
-        is_one_of(words[at], {"numactl", "nice", "taskset", "env", "time", "perf", "carpool"});
+        is_a_benchmark(words[at]) || is_one_of(words[at], "numactl nice taskset env time perf carpool");
     if (is_known || (!words[at].starts_with('-') && !is_value)) return at;
   }
   return words.size();
@@ -82,19 +76,19 @@ void pass_variable(std::string_view assignment, PastedCommand& command) {
 void read_count_option(std::string_view option, std::string_view value, bool is_slurm,
                        PastedCommand& command) {
   JobSize& job = command.job;
-  if (is_one_of(option, {"n", "np", "ntasks"})) {
+  if (is_one_of(option, "n np ntasks")) {
     job.ranks = count_in_word(value, command);
   } else if (option == "nodes" || (option == "N" && is_slurm)) {
     job.nodes = count_in_word(value, command);
-  } else if (is_one_of(option, {"N", "ppn", "npernode", "perhost", "ntasks-per-node", "tasks-per-node"})) {
+  } else if (is_one_of(option, "N ppn npernode perhost ntasks-per-node tasks-per-node")) {
     job.ppn = count_in_word(value, command);
   } else if (option == "map-by" && value.starts_with("ppr:") && has(value, ":node")) {
     job.ppn = count_after(value, "ppr");
-  } else if (is_one_of(option, {"H", "host", "hosts"}) && !is_slurm) {
+  } else if (is_one_of(option, "H host hosts") && !is_slurm) {
     read_hosts(value, command);
-  } else if (is_one_of(option, {"ntasks-per-gpu", "ntasks-per-socket", "ntasks-per-core"})) {
+  } else if (is_one_of(option, "ntasks-per-gpu ntasks-per-socket ntasks-per-core")) {
     command.has_unreadable_count |= job.ranks == 0;
-  } else if (is_one_of(option, {"hostfile", "machinefile"})) {
+  } else if (is_one_of(option, "hostfile machinefile")) {
     command.names_hosts = true;
   }
 }
@@ -134,8 +128,7 @@ void read_arguments(LaunchArgs words, PastedCommand& command) {
     const bool is_osu = command.benchmark.starts_with("osu_");
     if (is_osu && (word == "D" || (word == "-d" && names_a_device(next)))) command.uses_device = true;
     if (is_osu && word == "-m") command.largest_size = whole_number_in(split(next, ':').back()).value_or(0);
-    if (is_one_of(option_in(word),
-                  {"mca", "genv", "np", "ppn", "bind-to", "map-by", "cpu-bind", "ntasks-per-node"}) ||
+    if (is_one_of(option_in(word), "mca genv np ppn bind-to map-by cpu-bind ntasks-per-node") ||
         (word == "-x" && is_command_line_variable(next))) {
       command.misplaced.push_back(has(word, "=") ? say_word(word) : formatted("{} {}", word, say_word(next)));
       ++at;

@@ -80,27 +80,18 @@ class NcclReader final : public ToolReader {
     builder().begin_run();
     const Cells names = words_in(uncommented(line.text));
     names_.assign(names.begin(), names.end());
-    std::vector<ToolColumn> columns(names.size());
-    for (std::size_t index = 0; index < names.size(); ++index) {
-      if (names[index] == "#wrong") columns[index].role = ToolColumn::wrong_count;
-    }
-    if (column("size") == names.size() || column("time") == names.size()) return;
-    columns[column("size")].role = ToolColumn::size;
-    columns[column("time")] = {ToolColumn::value, 1e-6};
-    pending_.line = line.number;
-    rows_.open(pending_, std::move(columns));
-  }
-
-  std::size_t column(std::string_view name) const {
-    return static_cast<std::size_t>(std::find(names_.begin(), names_.end(), name) - names_.begin());
+    std::vector<ToolColumn> columns = tool_columns(Tool::nccl, names_);
+    if (find_column(columns, ToolColumn::size) != nullptr &&
+        find_column(columns, ToolColumn::value) != nullptr)
+      rows_.open(pending_, line.number, std::move(columns));
   }
 
   bool parse_row(const TextLine& line) {
     Cells cells = RowParser::words_of_row(line.text);
     // Old versions leave the reduction blank where there is none.
-    const std::size_t reduction = column("redop");
-    if (cells.size() + 1 == names_.size() && reduction < cells.size() && starts_with_digit(cells[reduction]))
-      cells.insert(cells.begin() + static_cast<std::ptrdiff_t>(reduction), "none");
+    if (cells.size() + 1 == names_.size() && starts_with_digit(cell_under("redop", names_, cells)))
+      cells.insert(cells.begin() + (std::find(names_.begin(), names_.end(), "redop") - names_.begin()),
+                   "none");
     if (!rows_.parse_line(line, cells)) return false;
     if (cells.size() == names_.size()) infer_from(cells);
     return true;
@@ -109,9 +100,7 @@ class NcclReader final : public ToolReader {
   // Only an Allreduce reduces with no root and counts all of its buffer. Its bus bandwidth is 2 (n - 1) / n
   // times the other.
   void infer_from(const Cells& cells) {
-    const auto cell = [&](std::string_view name) {
-      return column(name) < cells.size() ? cells[column(name)] : "";
-    };
+    const auto cell = [&](std::string_view name) { return cell_under(name, names_, cells); };
     const auto figure = [&](std::string_view name) { return figure_in(cell(name)).value_or(0); };
     ResultTable& table = *rows_.table();
     const bool is_allreduce = cell("redop") == "sum" && (cell("root") == "-1" || cell("root").empty()) &&

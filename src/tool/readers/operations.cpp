@@ -14,13 +14,14 @@ constexpr auto kCollectives =
                                      "reduce_scatter", "reduce", "bcast", "barrier", "gather", "scatter"});
 
 // How tools and people also spell them, once '-' and ' ' have become '_'.
-constexpr auto kSpellings =
-    std::to_array<std::array<std::string_view, 2>>({{"all_to_all", "alltoall"},
-                                                    {"all2all", "alltoall"},
-                                                    {"all_gather", "allgather"},
-                                                    {"all_reduce", "allreduce"},
-                                                    {"reducescatter", "reduce_scatter"},
-                                                    {"broadcast", "bcast"}});
+constexpr auto kSpellings = std::to_array<std::array<std::string_view, 2>>({
+    {"all_to_all", "alltoall"},
+    {"all2all", "alltoall"},
+    {"all_gather", "allgather"},
+    {"all_reduce", "allreduce"},
+    {"reducescatter", "reduce_scatter"},
+    {"broadcast", "bcast"},
+});
 
 }  // namespace
 
@@ -56,14 +57,9 @@ std::string_view plain_form_of(std::string_view operation) {
 
 bool names_a_device(std::string_view text) {
   const std::vector<std::string> terms = terms_in(text);
-  for (const char* denial : {"no", "not", "off", "without", "host"}) {
-    if (std::find(terms.begin(), terms.end(), denial) != terms.end()) return false;
-  }
-  if (contains_any(lower_case(text), {"non-gpu", "non-cuda"})) return false;
-  return std::any_of(terms.begin(), terms.end(), [](const std::string& term) {
-    return term == "cuda" || term == "rocm" || term == "sycl" || term == "openacc" || term == "gpu" ||
-           term == "device" || term == "managed" || term == "nccl";
-  });
+  return has_any_of(terms, "cuda rocm sycl openacc gpu device managed nccl") &&
+         !has_any_of(terms, "no not off without host") &&
+         !contains_any(lower_case(text), {"non-gpu", "non-cuda"});
 }
 
 }  // namespace carpool::tool

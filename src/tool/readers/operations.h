@@ -3,8 +3,6 @@
 #include <string>
 #include <string_view>
 
-#include "tool/readers/results.h"
-
 namespace carpool::tool {
 
 // The collective that a banner, a title or a file's name speaks of, such as "ialltoallv". Empty if none.

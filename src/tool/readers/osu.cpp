@@ -21,18 +21,6 @@ std::string operation_of_osu_banner(std::string_view banner) {
   return name;
 }
 
-ToolColumn osu_column(const std::string& name) {
-  const std::string lower = lower_case(name);
-  if (lower.starts_with("size")) return {ToolColumn::size};
-  if (lower.starts_with("validation")) return {ToolColumn::validation};
-  if (has(lower, "mb/s")) return {lower.starts_with("p") ? ToolColumn::other : ToolColumn::value, 1e6};
-  if (!has(lower, "(us)")) return {};
-  if (lower.starts_with("max")) return {ToolColumn::slowest_rank, 1e-6};
-  if (lower.starts_with("p50")) return {ToolColumn::p50, 1e-6};
-  if (lower.starts_with("p99 ")) return {ToolColumn::p99, 1e-6};
-  return {starts_with_any(lower, {"avg", "latency", "pure"}) ? ToolColumn::value : ToolColumn::other, 1e-6};
-}
-
 class OsuReader final : public ToolReader {
  public:
   using ToolReader::ToolReader;
@@ -80,8 +68,7 @@ class OsuReader final : public ToolReader {
     pending_.line = line.number;
     pending_.operation = operation_of_osu_banner(line.text);
     pending_.uses_device = names_a_device(line.text);
-    if (pending_.operation == "latency" || pending_.operation == "bw" || pending_.operation == "bibw")
-      pending_.job.ranks = 2;
+    if (is_one_of(pending_.operation, "latency bw bibw")) pending_.job.ranks = 2;
   }
 
   void open_without_header(const TextLine& line) {
@@ -96,24 +83,15 @@ class OsuReader final : public ToolReader {
   }
 
   void open(const TextLine& line) {
-    std::vector<ToolColumn> columns;
-    ResultTable table = pending_;
-    table.line = line.number;
-    bool has_value = false;
-    for (const std::string& name : column_names_in(uncommented(line.text))) {
-      ToolColumn& column = columns.emplace_back(osu_column(name));
-      if (column.role != ToolColumn::value) continue;
-      if (std::exchange(has_value, true)) column = {};
-      table.is_bandwidth |= column.unit > 1;
-    }
-    if (!has_value) {
+    std::vector<ToolColumn> columns = tool_columns(Tool::osu, column_names_in(uncommented(line.text)));
+    if (find_column(columns, ToolColumn::value) == nullptr) {
       rows_.close();
       builder().leave_out(line.number, line.text, "this header names no time or bandwidth");
       return;
     }
     if (pending_.line == 0) builder().begin_run();
     awaits_header_ = false;
-    rows_.open(std::move(table), std::move(columns));
+    rows_.open(pending_, line.number, std::move(columns));
   }
 
   ResultTable pending_{Tool::osu};

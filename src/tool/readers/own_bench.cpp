@@ -3,6 +3,7 @@
 
 #include "common/format.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "tool/readers/quantity.h"
 #include "tool/readers/tokenizer.h"
 #include "tool/readers/tool_reader.h"

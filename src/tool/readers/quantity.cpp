@@ -11,21 +11,14 @@ namespace carpool::tool {
 namespace {
 
 std::optional<double> seconds_in_unit(const std::string& lower) {
-  constexpr auto kPrefixes = std::to_array<std::pair<std::string_view, double>>({{"", 1},
-                                                                                 {"m", 1e-3},
-                                                                                 {"milli", 1e-3},
-                                                                                 {"u", 1e-6},
-                                                                                 {"\u00b5", 1e-6},
-                                                                                 {"\u03bc", 1e-6},
-                                                                                 {"\u039c", 1e-6},
-                                                                                 {"micro", 1e-6},
-                                                                                 {"n", 1e-9},
-                                                                                 {"nano", 1e-9}});
-  for (const auto& [prefix, factor] : kPrefixes) {
-    if (!lower.starts_with(prefix)) continue;
-    const std::string_view rest = std::string_view(lower).substr(prefix.size());
-    if (rest == "s" || rest == "sec" || rest == "secs" || rest == "second" || rest == "seconds")
-      return factor;
+  constexpr auto kPrefixes = std::to_array<std::pair<std::string_view, double>>(
+      {{"m milli", 1e-3}, {"u \u00b5 \u03bc \u039c micro", 1e-6}, {"n nano", 1e-9}});
+  for (const std::string_view second : {"s", "sec", "secs", "second", "seconds"}) {
+    if (lower == second) return 1;
+    for (const auto& [spellings, factor] : kPrefixes) {
+      if (lower.ends_with(second) && is_one_of(lower.substr(0, lower.size() - second.size()), spellings))
+        return factor;
+    }
   }
   return lower == "minutes" || lower == "mins" ? std::optional(60.0) : std::nullopt;
 }
@@ -68,12 +61,8 @@ std::optional<MeasureUnit> unit_named(std::string_view name) {
 
 std::optional<MeasureUnit> unit_mentioned_in(std::string_view text) {
   std::string spaced(text);
-  std::replace_if(
-      spaced.begin(), spaced.end(),
-      [](char letter) {
-        return has("()[]_,:;|*`\"-", {&letter, 1});
-      },
-      ' ');
+  for (const char mark : std::string_view("()[]_,:;|*`\"-"))
+    std::replace(spaced.begin(), spaced.end(), mark, ' ');
   for (const std::string_view per : {" per s", " PER S", " Per S", " s ", " S "}) {
     const std::size_t at = (spaced + " ").find(per);
     const Cells before = words_in(std::string_view(spaced).substr(0, at));

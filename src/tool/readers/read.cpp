@@ -5,9 +5,9 @@
 
 #include "common/format.h"
 #include "common/text.h"
+#include "tool/readers/generic_table.h"
 #include "tool/readers/operations.h"
 #include "tool/readers/shell_session.h"
-#include "tool/readers/table_finder.h"
 #include "tool/readers/tokenizer.h"
 #include "tool/readers/tool_reader.h"
 

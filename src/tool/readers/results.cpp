@@ -62,9 +62,9 @@ void ResultBuilder::drop_last_run() {
 }
 
 void ResultBuilder::assume(const std::string& assumption) {
-  const std::string placed = formatted("{}: {}", source_, assumption);
-  if (std::find(parsed_.assumptions.begin(), parsed_.assumptions.end(), placed) == parsed_.assumptions.end())
-    parsed_.assumptions.push_back(placed);
+  std::vector<std::string>& all = parsed_.assumptions;
+  const std::string text = formatted("{}: {}", source_, assumption);
+  if (std::find(all.begin(), all.end(), text) == all.end()) all.push_back(text);
 }
 
 void ResultBuilder::leave_out(std::size_t line, std::string_view text, std::string_view why) {

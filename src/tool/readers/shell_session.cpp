@@ -6,7 +6,7 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
-#include "tool/readers/launch_line.h"
+#include "common/units.h"
 #include "tool/readers/operations.h"
 #include "tool/readers/tokenizer.h"
 

@@ -1,9 +1,9 @@
-// Follows the shell commands in a pasted text, and gives each table the launch that made it.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tool/readers/results.h"
@@ -11,6 +11,11 @@
 
 namespace carpool::tool {
 
+// One mpiexec, mpirun or srun command. `words` start with the launcher. It may also be salloc, or sbatch for
+// a line of a batch script.
+PastedCommand read_launch_line(std::span<const std::string> words);
+
+// Follows the shell commands in a pasted text, and gives each table the launch that made it.
 class ShellSession {
  public:
   ShellSession(ParseResult& parsed, ResultBuilder& builder, std::string source);

@@ -1,9 +1,8 @@
-#include "tool/readers/table_finder.h"
-
 #include <algorithm>
+#include <functional>
 
 #include "common/format.h"
-#include "common/text.h"
+#include "tool/readers/generic_table.h"
 #include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
@@ -12,42 +11,9 @@ namespace {
 constexpr std::size_t kLongestHeader = 4096;
 constexpr std::size_t kMostCells = 2'000'000;
 
-using CellTexts = std::vector<std::string>;
-
-char separator_of(std::string_view header) {
-  std::string bare;
-  if (has(header, "\"")) {
-    for (bool is_quoted = false; const char letter : header) {
-      is_quoted ^= letter == '"';
-      if (!is_quoted) bare += letter;
-    }
-    header = bare;
-  }
-  for (const char separator : {'|', '\t', ';', ','}) {
-    if (header.find(separator) != std::string_view::npos) return separator;
-  }
-  return ' ';
-}
-
-// As RFC 4180 has it, within one line. Markdown's emphasis goes too.
-CellTexts cells_between(char separator, std::string_view text) {
-  if (separator == '|' && text.starts_with('|')) text.remove_prefix(1);
-  CellTexts cells(1);
-  bool is_quoted = false;
-  for (const char letter : text) {
-    is_quoted ^= letter == '"';
-    if (letter == separator && !is_quoted) {
-      cells.emplace_back();
-    } else if (letter != '"' && letter != '*' && letter != '`') {
-      cells.back() += letter;
-    }
-  }
-  for (std::string& cell : cells) cell = trimmed(cell);
-  return cells;
-}
-
-// A unit stays with its number.
-CellTexts cells_between_spaces(std::string_view text) {
+// Between blanks, a unit stays with its number.
+CellTexts cells_of(char separator, std::string_view text) {
+  if (separator != ' ') return cells_between(separator, text);
   CellTexts cells;
   for (const std::string_view word : words_in(text)) {
     if (!cells.empty() && is_digit(cells.back().back()) && !starts_with_digit(word) && unit_named(word)) {
@@ -57,10 +23,6 @@ CellTexts cells_between_spaces(std::string_view text) {
     }
   }
   return cells;
-}
-
-CellTexts cells_of(char separator, std::string_view text) {
-  return separator == ' ' ? cells_between_spaces(text) : cells_between(separator, text);
 }
 
 // Names may have spaces in them, so the first way that gives as many as the row has cells wins.
@@ -117,7 +79,7 @@ bool may_be_a_row(std::string_view text, char separator) {
 }
 
 // A line of a log may well speak of sizes, but seldom in a short cell with no figure.
-bool may_name_an_axis(std::string_view header, char separator) {
+bool may_be_a_header(std::string_view header, char separator) {
   constexpr std::size_t kLongestName = 48;
   if (header.size() > kLongestHeader) return false;
   if (separator == ' ') header = uncommented(header).substr(0, uncommented(header).find(' '));
@@ -126,10 +88,7 @@ bool may_name_an_axis(std::string_view header, char separator) {
     const std::string_view name = header.substr(start, end - start);
     if (name.size() > kLongestName || std::any_of(name.begin(), name.end(), is_digit) || has(name, "="))
       continue;
-    const std::string lower = lower_case(trimmed(name));
-    if (lower == "p" || contains_any(lower, {"size", "byte", "len", "block", "message", "msg", "rank", "proc",
-                                             "np", "task", "core", "gpus", "pes", "node", "host"}))
-      return true;
+    if (may_name_axis(name)) return true;
   }
   return false;
 }
@@ -140,7 +99,7 @@ std::optional<GenericTable> TableFinder::table_under(const Heading& heading, con
                                                      std::string_view row) {
   if (heading.text.empty()) return std::nullopt;
   GenericTable table{heading.line, heading.separator};
-  if (!may_be_a_row(row, table.separator) || !may_name_an_axis(heading.text, table.separator))
+  if (!may_be_a_row(row, table.separator) || !may_be_a_header(heading.text, table.separator))
     return std::nullopt;
   CellTexts cells = cells_of(table.separator, row);
   const std::string_view header =
@@ -180,11 +139,8 @@ bool TableFinder::starts_with(const TextLine& line, bool is_beside_tool) {
     }
   }
   if (!table) return false;
-  const auto is_a_measure = [](const GenericColumn& column) {
-    return column.role == GenericColumn::time || column.role == GenericColumn::bandwidth;
-  };
   if (table->separator == ' ' && (is_beside_tool || table_) &&
-      std::none_of(table->columns.begin(), table->columns.end(), is_a_measure))
+      std::none_of(table->columns.begin(), table->columns.end(), std::mem_fn(&GenericColumn::is_measure)))
     return false;
   table->title = headings_.at(title).text;
   close();

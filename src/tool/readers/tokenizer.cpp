@@ -12,6 +12,7 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "tool/readers/results.h"
 
 namespace carpool::tool {
@@ -174,6 +175,53 @@ std::vector<std::string> column_names_in(std::string_view header) {
          word == "Message");
   }
   return names;
+}
+
+char separator_of(std::string_view header) {
+  std::string bare;
+  if (has(header, "\"")) {
+    for (bool is_quoted = false; const char letter : header) {
+      is_quoted ^= letter == '"';
+      if (!is_quoted) bare += letter;
+    }
+    header = bare;
+  }
+  for (const char separator : {'|', '\t', ';', ','}) {
+    if (header.find(separator) != std::string_view::npos) return separator;
+  }
+  return ' ';
+}
+
+CellTexts cells_between(char separator, std::string_view text) {
+  if (separator == '|' && text.starts_with('|')) text.remove_prefix(1);
+  CellTexts cells(1);
+  bool is_quoted = false;
+  for (const char letter : text) {
+    is_quoted ^= letter == '"';
+    if (letter == separator && !is_quoted) {
+      cells.emplace_back();
+    } else if (letter != '"' && letter != '*' && letter != '`') {
+      cells.back() += letter;
+    }
+  }
+  for (std::string& cell : cells) cell = trimmed(cell);
+  return cells;
+}
+
+bool is_one_of(std::string_view word, std::string_view list) {
+  const Cells words = words_in(list);
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+bool has_any_of(const std::vector<std::string>& terms, std::string_view list) {
+  const Cells words = words_in(list);
+  return std::find_first_of(terms.begin(), terms.end(), words.begin(), words.end()) != terms.end();
+}
+
+std::string_view cell_under(std::string_view name, const CellTexts& header, const Cells& cells) {
+  const auto column =
+      static_cast<std::size_t>(std::find(header.begin(), header.end(), name) - header.begin());
+  return column < std::min(header.size(), cells.size()) ? cells[column] : "";
 }
 
 std::string_view uncommented(std::string_view text) {

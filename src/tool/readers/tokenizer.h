@@ -10,8 +10,6 @@
 #include <string_view>
 #include <vector>
 
-#include "common/units.h"
-
 namespace carpool::tool {
 
 // Throws Error if a text so long is past the limit.
@@ -28,6 +26,7 @@ struct TextLine {
 void for_each_line(std::istream& text, const std::function<void(const TextLine&)>& visit);
 
 using Cells = std::vector<std::string_view>;
+using CellTexts = std::vector<std::string>;
 
 constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 constexpr bool starts_with_digit(std::string_view text) { return !text.empty() && is_digit(text.front()); }
@@ -41,6 +40,17 @@ Cells words_in(std::string_view text);
 std::vector<std::string> terms_in(std::string_view text);
 // The names in a header such as "Size Avg Latency(us) Bandwidth (MB/s)", whatever the spaces between them.
 std::vector<std::string> column_names_in(std::string_view header);
+// The first of '|', tab, ';' and ',' that stands outside quotes, or else a blank.
+char separator_of(std::string_view header);
+// Double quotes protect a separator. They are dropped, and so is Markdown's emphasis.
+CellTexts cells_between(char separator, std::string_view text);
+// Empty if there is no such column.
+std::string_view cell_under(std::string_view name, const CellTexts& header, const Cells& cells);
+
+// `list` has blanks between its words.
+bool is_one_of(std::string_view word, std::string_view list);
+bool has_any_of(const std::vector<std::string>& terms, std::string_view list);
+
 // Without the '#' and the blanks at its start.
 std::string_view uncommented(std::string_view text);
 

@@ -5,6 +5,7 @@
 
 #include "common/format.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace carpool::tool {
 namespace {
@@ -19,9 +20,10 @@ std::size_t decimals_of(std::string_view number) {
 
 }  // namespace
 
-void RowParser::open(ResultTable table, std::vector<ToolColumn> columns) {
+void RowParser::open(ResultTable table, std::size_t line, std::vector<ToolColumn> columns) {
   close();
-  last_line_ = table.line;
+  last_line_ = table.line = line;
+  table.is_bandwidth = find_column(columns, ToolColumn::value)->unit > 1;
   last_decimals_ = bad_rows_ = 0;
   table_ = &builder_.add_table(std::move(table));
   columns_ = std::move(columns);
@@ -96,7 +98,7 @@ bool RowParser::parse_end_of(const TextLine& line) {
 }
 
 // Sizes rise. If they start again, so has the program. After other output only a size of the same series is
-// believed.
+// accepted.
 bool RowParser::accepts(const ResultRow& row, const TextLine& line) {
   if (table_->rows.empty()) return true;
   const bool follows = line.number == last_line_ + 1;
@@ -105,10 +107,9 @@ bool RowParser::accepts(const ResultRow& row, const TextLine& line) {
   if (*row.size >= last) return follows || continues_sizes(*row.size);
   if (row.size != table_->rows.front().size) return false;
   ResultTable next = *table_;
-  next.line = line.number;
   next.rows.clear();
   next.diagnostics.clear();
-  open(std::move(next), columns_);
+  open(std::move(next), line.number, columns_);
   return true;
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "tool/readers/column_names.h"
 #include "tool/readers/results.h"
 #include "tool/readers/tokenizer.h"
 
@@ -40,19 +41,13 @@ std::unique_ptr<ToolReader> make_nccl_reader(ResultBuilder& builder);
 std::unique_ptr<ToolReader> make_bench_text_reader(ResultBuilder& builder);
 std::unique_ptr<ToolReader> make_bench_json_reader(ResultBuilder& builder);
 
-struct ToolColumn {
-  enum Role : std::uint8_t { other, size, value, slowest_rank, p50, p99, validation, wrong_count };
-
-  Role role = other;
-  double unit = 1;
-};
-
 // Parses the rows under a tool's header, among whatever else the job has printed.
 class RowParser {
  public:
   explicit RowParser(ResultBuilder& builder) : builder_(builder) {}
 
-  void open(ResultTable table, std::vector<ToolColumn> columns);
+  // One of the columns must be the value.
+  void open(ResultTable table, std::size_t line, std::vector<ToolColumn> columns);
   // False for a line that is nothing like a row.
   bool parse_line(const TextLine& line) {
     return table_ != nullptr && parse_line(line, words_of_row(line.text));

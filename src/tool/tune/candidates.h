@@ -9,8 +9,8 @@
 namespace carpool::tool {
 
 struct TuneCandidate {
-  std::string
-      group;  // At most one of a group wins. Groups are tried in the order in which they first appear.
+  // At most one of a group wins. Groups are tried in the order in which they first appear.
+  std::string group;
   std::string name;
   Environment set{};
   Environment reset{};  // Only those that have been set, to undo a bad setting.

@@ -53,6 +53,29 @@ std::filesystem::path first_library(const std::string& soname, std::initializer_
   return {};
 }
 
+struct DynamicSection {
+  std::vector<std::string> needed;
+  LibraryFolders rpath;
+  LibraryFolders runpath;
+};
+
+DynamicSection read_dynamic_section(Elf* elf, const std::filesystem::path& origin) {
+  DynamicSection found;
+  GElf_Shdr header{};
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNAMIC) continue;
+    GElf_Dyn entry{};
+    for (int index = 0; gelf_getdyn(elf_getdata(section, nullptr), index, &entry) != nullptr; ++index) {
+      const char* text = elf_strptr(elf, header.sh_link, entry.d_un.d_val);
+      if (text == nullptr) continue;
+      if (entry.d_tag == DT_NEEDED) found.needed.emplace_back(text);
+      if (entry.d_tag == DT_RPATH) found.rpath = folders_in(text, origin);
+      if (entry.d_tag == DT_RUNPATH) found.runpath = folders_in(text, origin);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 std::optional<ElfFile> ElfFile::open(const std::filesystem::path& path) {
@@ -64,23 +87,7 @@ std::optional<ElfFile> ElfFile::open(const std::filesystem::path& path) {
   std::size_t size = 0;
   const char* bytes = elf_rawfile(file.elf_.get(), &size);
   file.bytes_ = {bytes, size};
-  file.read_dynamic_section(canonical(path).parent_path());
   return file;
-}
-
-void ElfFile::read_dynamic_section(const std::filesystem::path& origin) {
-  GElf_Shdr header{};
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_.get(), section)) != nullptr;) {
-    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNAMIC) continue;
-    GElf_Dyn entry{};
-    for (int index = 0; gelf_getdyn(elf_getdata(section, nullptr), index, &entry) != nullptr; ++index) {
-      const char* text = elf_strptr(elf_.get(), header.sh_link, entry.d_un.d_val);
-      if (text == nullptr) continue;
-      if (entry.d_tag == DT_NEEDED) needed_.emplace_back(text);
-      if (entry.d_tag == DT_RPATH) rpath_ = folders_in(text, origin);
-      if (entry.d_tag == DT_RUNPATH) runpath_ = folders_in(text, origin);
-    }
-  }
 }
 
 std::vector<LinkedLibrary> libraries_of(const std::filesystem::path& program,
@@ -95,11 +102,12 @@ std::vector<LinkedLibrary> libraries_of(const std::filesystem::path& program,
     auto& [path, rpath] = unread.front();
     const std::optional<ElfFile> file = ElfFile::open(path);
     if (!file) continue;
-    rpath.insert(rpath.begin(), file->rpath().begin(), file->rpath().end());
-    for (const std::string& soname : file->needed()) {
+    const DynamicSection own = read_dynamic_section(file->handle(), canonical(path).parent_path());
+    rpath.insert(rpath.begin(), own.rpath.begin(), own.rpath.end());
+    for (const std::string& soname : own.needed) {
       if (!seen.insert(soname).second) continue;
-      libraries.push_back({soname, first_library(soname, {file->runpath().empty() ? rpath : LibraryFolders(),
-                                                          given, file->runpath(), of_system})});
+      libraries.push_back({soname, first_library(soname, {own.runpath.empty() ? rpath : LibraryFolders(),
+                                                          given, own.runpath, of_system})});
       unread.emplace_back(libraries.back().path, rpath);
     }
   }

@@ -19,19 +19,11 @@ class ElfFile {
 
   bool contains(std::string_view text) const { return bytes_.find(text) != std::string_view::npos; }
 
-  // The sonames of its libraries, and the folders that it names for them.
-  const std::vector<std::string>& needed() const { return needed_; }
-  const std::vector<std::filesystem::path>& rpath() const { return rpath_; }
-  const std::vector<std::filesystem::path>& runpath() const { return runpath_; }
+  Elf* handle() const { return elf_.get(); }
 
  private:
-  void read_dynamic_section(const std::filesystem::path& origin);
-
   std::shared_ptr<Elf> elf_;
   std::string_view bytes_;
-  std::vector<std::string> needed_;
-  std::vector<std::filesystem::path> rpath_;
-  std::vector<std::filesystem::path> runpath_;
 };
 
 struct LinkedLibrary {

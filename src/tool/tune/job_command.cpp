@@ -14,10 +14,6 @@
 namespace carpool::tool {
 namespace {
 
-bool is_among(std::string_view arg, std::initializer_list<std::string_view> args) {
-  return std::find(args.begin(), args.end(), arg) != args.end();
-}
-
 // Such as -c or -lc.
 bool introduces_shell_text(std::string_view arg) {
   return arg.size() <= 4 && arg.starts_with('-') && !arg.starts_with("--") && arg.ends_with('c');
@@ -44,39 +40,39 @@ std::optional<std::filesystem::path> find_program(const std::string& name, const
 }
 
 JobCommand::JobCommand(std::vector<std::string> args) : args_(std::move(args)) {
-  for (std::size_t arg = 0; arg < args_.size(); ++arg) split_into_terms(arg);
-  for (std::size_t index = 0; index < terms_.size(); ++index) read_setting_at(index);
+  for (std::size_t arg = 0; arg < args_.size(); ++arg) tokenize(arg);
+  for (std::size_t index = 0; index < tokens_.size(); ++index) read_setting_at(index);
   const auto launches = [](const std::string& text) {
     return !has(text, "=") && launcher_in(text).starts_ranks;
   };
-  while (launcher_ < terms_.size() && !launches(term(launcher_))) ++launcher_;
+  while (launcher_ < tokens_.size() && !launches(token(launcher_))) ++launcher_;
   if (launcher_in(launcher()).name == "srun") read_export_list();
 }
 
 // A list with values is left as it is, since those are settings of their own.
 void JobCommand::read_export_list() {
   constexpr std::string_view kJoined = "--export=";
-  for (std::size_t index = launcher_; index + 1 < terms_.size(); ++index) {
-    const auto [arg, start, length, is_shell_text] = terms_[index];
+  for (std::size_t index = launcher_; index + 1 < tokens_.size(); ++index) {
+    const auto [arg, start, length, is_shell_text] = tokens_[index];
     const bool is_joined = std::string_view(args_[arg]).substr(start).starts_with(kJoined);
-    if (!is_joined && term(index) != "--export") continue;
+    if (!is_joined && token(index) != "--export") continue;
     const Span list = is_joined ? Span{arg, start + kJoined.size(), length - kJoined.size(), is_shell_text}
-                                : terms_[index + 1];
+                                : tokens_[index + 1];
     if (text_of(list).find_first_of("=$") == std::string::npos) settings_.push_back({kSrunExportList, list});
     return;
   }
 }
 
-void JobCommand::split_into_terms(std::size_t arg) {
+void JobCommand::tokenize(std::size_t arg) {
   const std::string& text = args_[arg];
   if (arg == 0 || !introduces_shell_text(args_[arg - 1])) {
-    terms_.push_back({arg, 0, text.size(), false});
+    tokens_.push_back({arg, 0, text.size(), false});
     return;
   }
   for (const ShellCommand& command : split_shell_text(text, "\r\n;&|()")) {
-    for (const std::string_view term : command) {
-      if (term.front() != '\\')
-        terms_.push_back({arg, static_cast<std::size_t>(term.data() - text.data()), term.size(), true});
+    for (const std::string_view token : command) {
+      if (token.front() != '\\')
+        tokens_.push_back({arg, static_cast<std::size_t>(token.data() - text.data()), token.size(), true});
     }
   }
 }
@@ -87,8 +83,8 @@ std::string JobCommand::text_of(const Span& span) const {
   return text;
 }
 
-std::string JobCommand::term(std::size_t index) const {
-  return index < terms_.size() ? text_of(terms_[index]) : "";
+std::string JobCommand::token(std::size_t index) const {
+  return index < tokens_.size() ? text_of(tokens_[index]) : "";
 }
 
 // NAME=VALUE, alone or after an option's own '='. In srun's --export, commas stand between several.
@@ -113,36 +109,36 @@ void JobCommand::read_assignments(const Span& span) {
 
 void JobCommand::read_policy_from(std::size_t index) {
   constexpr std::string_view kJoined = "--policy=";
-  while (index + 1 < terms_.size() && term(index).starts_with("--") && term(index) != "--") {
-    const std::string option = term(index);
-    const auto [arg, start, length, is_shell_text] = terms_[index];
-    if (option == "--policy") settings_.push_back({"CARPOOL_POLICY", terms_[index + 1]});
+  while (index + 1 < tokens_.size() && token(index).starts_with("--") && token(index) != "--") {
+    const std::string option = token(index);
+    const auto [arg, start, length, is_shell_text] = tokens_[index];
+    if (option == "--policy") settings_.push_back({"CARPOOL_POLICY", tokens_[index + 1]});
     if (option.starts_with(kJoined))
       settings_.push_back(
           {"CARPOOL_POLICY", {arg, start + kJoined.size(), length - kJoined.size(), is_shell_text}});
-    index += is_among(option, {"--policy", "--profile", "--summary-json"}) ? 2 : 1;
+    index += is_one_of(option, "--policy --profile --summary-json") ? 2 : 1;
   }
 }
 
 void JobCommand::read_setting_at(std::size_t index) {
-  read_assignments(terms_[index]);
-  const std::string option = term(index);
-  const std::string name = term(index + 1);
+  read_assignments(tokens_[index]);
+  const std::string option = token(index);
+  const std::string name = token(index + 1);
   if (option.ends_with("carpool") && name == "run") read_policy_from(index + 2);
-  if (index + 2 >= terms_.size() || has(name, "=")) return;
-  if (is_among(option, {"-mca", "--mca", "-gmca", "--gmca", "--omca"}))
-    settings_.push_back({"OMPI_MCA_" + name, terms_[index + 2]});
-  if (is_among(option, {"-genv", "--genv", "-env"}) && is_command_line_variable(name))
-    settings_.push_back({name, terms_[index + 2]});
+  if (index + 2 >= tokens_.size() || has(name, "=")) return;
+  if (is_one_of(option, "-mca --mca -gmca --gmca --omca"))
+    settings_.push_back({"OMPI_MCA_" + name, tokens_[index + 2]});
+  if (is_one_of(option, "-genv --genv -env") && is_command_line_variable(name))
+    settings_.push_back({name, tokens_[index + 2]});
 }
 
-std::vector<std::string> JobCommand::terms() const {
+std::vector<std::string> JobCommand::tokens() const {
   std::vector<std::string> all;
-  for (std::size_t index = 0; index < terms_.size(); ++index) all.push_back(term(index));
+  for (std::size_t index = 0; index < tokens_.size(); ++index) all.push_back(token(index));
   return all;
 }
 
-std::string JobCommand::launcher() const { return term(launcher_); }
+std::string JobCommand::launcher() const { return token(launcher_); }
 
 Environment JobCommand::settings() const {
   Environment found;
@@ -151,8 +147,8 @@ Environment JobCommand::settings() const {
 }
 
 bool JobCommand::runs_carpool() const {
-  for (std::size_t index = 0; index < terms_.size(); ++index) {
-    if (term(index).ends_with("carpool") && is_among(term(index + 1), {"run", "bench"})) return true;
+  for (std::size_t index = 0; index < tokens_.size(); ++index) {
+    if (token(index).ends_with("carpool") && is_one_of(token(index + 1), "run bench")) return true;
   }
   return false;
 }
@@ -160,21 +156,21 @@ bool JobCommand::runs_carpool() const {
 // The program's own -x counts too, which does no harm: ours is then added to it.
 bool JobCommand::forwards_by_option() const {
   // A shell may have the launcher in a variable.
-  const bool is_hidden = launcher_ == terms_.size();
-  for (std::size_t index = is_hidden ? 1 : launcher_; index < terms_.size(); ++index) {
-    const bool may_be_option = !is_hidden || (terms_[index].is_shell_text &&
-                                              !is_among(term(index - 1), {"set", "[", "[[", "!", "test"}));
-    if (may_be_option && is_among(term(index), {"-x", "--x"})) return true;
+  const bool is_hidden = launcher_ == tokens_.size();
+  for (std::size_t index = is_hidden ? 1 : launcher_; index < tokens_.size(); ++index) {
+    const bool may_be_option =
+        !is_hidden || (tokens_[index].is_shell_text && !is_one_of(token(index - 1), "set [ [[ ! test"));
+    if (may_be_option && is_one_of(token(index), "-x --x")) return true;
   }
   return false;
 }
 
 std::string JobCommand::option_that_hides_environment() const {
-  for (std::size_t index = launcher_; index < terms_.size(); ++index) {
-    std::string option = term(index) == "--export" ? "--export=" + term(index + 1) : term(index);
+  for (std::size_t index = launcher_; index < tokens_.size(); ++index) {
+    std::string option = token(index) == "--export" ? "--export=" + token(index + 1) : token(index);
     const bool exports_few = option.starts_with("--export=") && !has(option, "ALL");
     if (exports_few) return "--export";
-    if (is_among(option, {"-genvnone", "-envnone", "-genvlist", "-envlist", "--envnone"})) return option;
+    if (is_one_of(option, "-genvnone -envnone -genvlist -envlist --envnone")) return option;
   }
   return "";
 }
@@ -184,25 +180,24 @@ std::vector<std::string> JobCommand::with(const Environment& changes,
   std::vector<std::string> options;
   for (const std::string& name : forwarded) options.insert(options.end(), {"-x", name});
   std::vector<std::string> args = args_;
-  // From the end, so that the places before an edit stay right.
-  for (std::size_t index = terms_.size(); index-- > 0;) {
-    const Span& place = terms_[index];
+  // From the end, so that the positions before an edit stay right.
+  for (std::size_t index = tokens_.size(); index-- > 0;) {
+    const Span& span = tokens_[index];
     // Each program of an MPMD command has options of its own.
-    const bool parts_programs = index > launcher_ && term(index) == ":" &&
-                                (!place.is_shell_text || place.arg == terms_[launcher_].arg);
+    const bool parts_programs = index > launcher_ && token(index) == ":" &&
+                                (!span.is_shell_text || span.arg == tokens_[launcher_].arg);
     if (!options.empty() && (index == launcher_ || parts_programs)) {
-      if (place.is_shell_text) {
-        args[place.arg].insert(place.start + place.length, " " + shell_line(options));
+      if (span.is_shell_text) {
+        args[span.arg].insert(span.start + span.length, " " + shell_line(options));
       } else {
-        args.insert(args.begin() + static_cast<std::ptrdiff_t>(place.arg) + 1, options.begin(),
-                    options.end());
+        args.insert(args.begin() + static_cast<std::ptrdiff_t>(span.arg) + 1, options.begin(), options.end());
       }
     }
     for (auto setting = settings_.rbegin(); setting != settings_.rend(); ++setting) {
       const auto [arg, start, length, is_shell_text] = setting->value;
       const auto change = changes.find(setting->name);
-      if (change != changes.end() && arg == place.arg && start >= place.start &&
-          start <= place.start + place.length)
+      if (change != changes.end() && arg == span.arg && start >= span.start &&
+          start <= span.start + span.length)
         args[arg].replace(start, length,
                           is_shell_text ? shell_quoted(setting->prefix + change->second) : change->second);
     }
@@ -212,12 +207,12 @@ std::vector<std::string> JobCommand::with(const Environment& changes,
 
 std::vector<JobScript> scripts_of(const JobCommand& command, const Environment& environment) {
   std::vector<JobScript> scripts;
-  for (const std::string& term : command.terms()) {
-    const auto path = term == command.launcher() ? std::nullopt : find_program(term, environment);
+  for (const std::string& span : command.tokens()) {
+    const auto path = span == command.launcher() ? std::nullopt : find_program(span, environment);
     if (!path) continue;
     const std::string text = start_of_file(*path);
     const bool names_a_shell = text.starts_with("#!") && has(split(text, '\n').front(), "sh");
-    if (names_a_shell || term.ends_with(".sh")) scripts.push_back({term, JobCommand({"sh", "-c", text})});
+    if (names_a_shell || span.ends_with(".sh")) scripts.push_back({span, JobCommand({"sh", "-c", text})});
   }
   return scripts;
 }

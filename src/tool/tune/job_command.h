@@ -1,4 +1,4 @@
-// The command that is tuned, and the settings written in it, which outrank the environment.
+// The command that is tuned, and the settings written in it, which override the environment.
 #pragma once
 
 #include <filesystem>
@@ -13,7 +13,7 @@ namespace carpool::tool {
 // Where a shell would find it, or in the working directory, where launchers also look.
 std::optional<std::filesystem::path> find_program(const std::string& name, const Environment& environment);
 
-// It stands for srun's --export, and outranks SLURM_EXPORT_ENV.
+// It stands for srun's --export, and overrides SLURM_EXPORT_ENV.
 constexpr const char* kSrunExportList = "SRUN_EXPORT_ENV";
 
 class JobCommand {
@@ -22,8 +22,8 @@ class JobCommand {
 
   const std::vector<std::string>& args() const { return args_; }
   // The arguments, with the text of a `sh -c` taken apart.
-  std::vector<std::string> terms() const;
-  // The term that names mpiexec, srun or the like. Empty if there is none.
+  std::vector<std::string> tokens() const;
+  // The token that names mpiexec, srun or the like. Empty if there is none.
   std::string launcher() const;
   // As variables: OMPI_MCA_btl for --mca btl.
   Environment settings() const;
@@ -51,17 +51,17 @@ class JobCommand {
   };
 
   std::string text_of(const Span& span) const;
-  std::string term(std::size_t index) const;
-  void split_into_terms(std::size_t arg);
+  std::string token(std::size_t index) const;
+  void tokenize(std::size_t arg);
   void read_assignments(const Span& span);
   void read_export_list();
   void read_policy_from(std::size_t index);
   void read_setting_at(std::size_t index);
 
   std::vector<std::string> args_;
-  std::vector<Span> terms_;
+  std::vector<Span> tokens_;
   std::vector<WrittenSetting> settings_;
-  std::size_t launcher_ = 0;  // An index of `terms_`, or their number.
+  std::size_t launcher_ = 0;  // An index of `tokens_`, or their number.
 };
 
 // The shell scripts that the command names, each read as if it were the text of a `sh -c`.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <fstream>
+#include <functional>
 #include <set>
 #include <thread>
 
@@ -18,47 +19,25 @@
 namespace carpool::tool {
 namespace {
 
-class JobFileLister {
- public:
-  void add_file(const std::filesystem::path& real) {
+// Results often go through a link to a larger disk, so links are followed. False if there is too much.
+bool walk_files(const std::filesystem::path& top,
+                const std::function<void(const std::filesystem::path&)>& visit) {
+  std::set<std::filesystem::path> seen{top};
+  std::size_t entries = 0;
+  for (std::deque<std::filesystem::path> folders{top}; !folders.empty(); folders.pop_front()) {
     std::error_code gone;
-    const FileState state{file_size(real, gone), last_write_time(real, gone)};
-    if (gone || access(real.c_str(), W_OK) != 0 || own_output_.contains(real)) return;
-    const std::filesystem::path relative = real.lexically_relative(here_);
-    files_[*relative.begin() == ".." ? real : relative] = state;
-  }
-
-  // Results often go through a link to a larger disk, so links are followed. False if there is too much.
-  bool add_working_directory() {
-    std::set<std::filesystem::path> seen{here_};
-    std::size_t entries = 0;
-    for (std::deque<std::filesystem::path> folders{here_}; !folders.empty(); folders.pop_front()) {
-      std::error_code gone;
-      for (std::filesystem::directory_iterator entry(folders.front(), gone), end; entry != end;
-           entry.increment(gone)) {
-        if (++entries > kMostJobFiles) return false;
-        const std::filesystem::path path =
-            entry->is_symlink(gone) ? canonical(entry->path(), gone) : entry->path();
-        if (entry->is_regular_file(gone)) add_file(path);
-        const bool is_hidden = entry->path().filename().native().starts_with('.');
-        if (entry->is_directory(gone) && !is_hidden && seen.insert(path).second) folders.push_back(path);
-      }
+    for (std::filesystem::directory_iterator entry(folders.front(), gone), end; entry != end;
+         entry.increment(gone)) {
+      if (++entries > kMostJobFiles) return false;
+      const std::filesystem::path path =
+          entry->is_symlink(gone) ? canonical(entry->path(), gone) : entry->path();
+      if (entry->is_regular_file(gone)) visit(path);
+      const bool is_hidden = entry->path().filename().native().starts_with('.');
+      if (entry->is_directory(gone) && !is_hidden && seen.insert(path).second) folders.push_back(path);
     }
-    return true;
   }
-
-  JobFiles take() { return std::move(files_); }
-
- private:
-  static std::filesystem::path target_of(const char* link) {
-    std::error_code closed;
-    return std::filesystem::read_symlink(link, closed);
-  }
-
-  std::filesystem::path here_ = std::filesystem::current_path();
-  std::set<std::filesystem::path> own_output_{target_of("/proc/self/fd/1"), target_of("/proc/self/fd/2")};
-  JobFiles files_;
-};
+  return true;
+}
 
 // Some seconds of copying, and a small part of most quotas.
 constexpr std::uintmax_t kMostSavedBytes = 2 * kGiB;
@@ -101,15 +80,26 @@ bool is_start_of(const std::filesystem::path& copy, const std::filesystem::path&
 }  // namespace
 
 std::optional<JobFiles> list_job_files(const JobCommand& command) {
-  JobFileLister lister;
-  if (!lister.add_working_directory()) return std::nullopt;
-  for (const std::string& term : command.terms()) {
+  const std::filesystem::path here = std::filesystem::current_path();
+  std::error_code closed;
+  const std::set own_output{std::filesystem::read_symlink("/proc/self/fd/1", closed),
+                            std::filesystem::read_symlink("/proc/self/fd/2", closed)};
+  JobFiles files;
+  const auto add_file = [&](const std::filesystem::path& real) {
+    std::error_code gone;
+    const FileState state{file_size(real, gone), last_write_time(real, gone)};
+    if (gone || access(real.c_str(), W_OK) != 0 || own_output.contains(real)) return;
+    const std::filesystem::path relative = real.lexically_relative(here);
+    files[*relative.begin() == ".." ? real : relative] = state;
+  };
+  if (!walk_files(here, add_file)) return std::nullopt;
+  for (const std::string& token : command.tokens()) {
     // As in --output=FILE and >FILE.
     std::error_code absent;
-    const auto path = std::filesystem::canonical(term.substr(term.find_last_of("=>") + 1), absent);
-    if (is_regular_file(path, absent)) lister.add_file(path);
+    const auto path = std::filesystem::canonical(token.substr(token.find_last_of("=>") + 1), absent);
+    if (is_regular_file(path, absent)) add_file(path);
   }
-  return lister.take();
+  return files;
 }
 
 void wait_for_later_file_time(const JobFiles& files) {
@@ -143,7 +133,7 @@ SavedFiles::SavedFiles(const JobCommand& command) {
     std::erase_if(files_, [&](const auto& file) {
       // Another process may have removed it meanwhile.
       if (!exists(file.first)) return true;
-      copy_with_folders(file.first, place_in("before", file.first));
+      copy_with_folders(file.first, path_in("before", file.first));
       return false;
     });
   } catch (const std::filesystem::filesystem_error& error) {
@@ -163,23 +153,23 @@ SavedFiles::~SavedFiles() {
   }
 }
 
-std::filesystem::path SavedFiles::place_in(const char* part, const std::filesystem::path& path) const {
+std::filesystem::path SavedFiles::path_in(const char* part, const std::filesystem::path& path) const {
   return path.is_absolute() ? folder_ / formatted("{}-elsewhere", part) / path.relative_path()
                             : folder_ / part / path;
 }
 
 SavedFiles::Change SavedFiles::change_of(const std::filesystem::path& path) const {
-  const std::filesystem::path copy = place_in("before", path);
+  const std::filesystem::path copy = path_in("before", path);
   const std::uintmax_t bytes = file_size(copy);
   if (!is_regular_file(path) || !is_start_of(copy, path)) return Change::replaced;
   return file_size(path) > bytes ? Change::grown : Change::none;
 }
 
 void SavedFiles::put_back(const std::filesystem::path& path, const FileState& state) const {
-  if (is_regular_file(path)) copy_with_folders(path, place_in("after", path));
+  if (is_regular_file(path)) copy_with_folders(path, path_in("after", path));
   // A run may have made it a link, and the copy must not go to that link's target.
   if (is_symlink(path)) remove(path);
-  copy_with_folders(place_in("before", path), path);
+  copy_with_folders(path_in("before", path), path);
   std::error_code is_not_ours;
   last_write_time(path, state.changed, is_not_ours);
 }

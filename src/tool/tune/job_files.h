@@ -42,7 +42,7 @@ class SavedFiles : NonMovable {
  private:
   enum class Change : std::uint8_t { none, grown, replaced };
 
-  std::filesystem::path place_in(const char* part, const std::filesystem::path& path) const;
+  std::filesystem::path path_in(const char* part, const std::filesystem::path& path) const;
   Change change_of(const std::filesystem::path& path) const;
   void put_back(const std::filesystem::path& path, const FileState& state) const;
   void put_all_back() const;

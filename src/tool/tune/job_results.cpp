@@ -18,13 +18,10 @@ constexpr std::size_t kLargestTextCompared = 4 * kMiB;
 // Times are commonly printed to a microsecond or less finely, and scatter by a part in a thousand or more.
 constexpr std::size_t kDigitsOfAPreciseFigure = 7;
 
-bool has_term_among(const std::vector<std::string>& terms, std::string_view list) {
-  const Cells words = words_in(list);
-  return std::any_of(terms.begin(), terms.end(), [&](std::string_view term) {
-    // As in 0.52s.
-    term.remove_prefix(std::min(term.find_first_not_of("0123456789"), term.size()));
-    return std::find(words.begin(), words.end(), term) != words.end();
-  });
+// A figure before the term does not count, as in 0.52s.
+bool has_term_among(std::vector<std::string> terms, std::string_view list) {
+  for (std::string& term : terms) term.erase(0, term.find_first_not_of("0123456789"));
+  return has_any_of(terms, list);
 }
 
 // What the MPI and its libraries say depends on the settings.

@@ -56,7 +56,7 @@ std::string without_separators(const OutputMetric::Found& found) {
   return digits;
 }
 
-// A unit that follows the figure outranks the option.
+// A unit that follows the figure overrides the option.
 MetricUnit unit_after(std::string_view rest, MetricUnit given) {
   const std::string_view word = split(trimmed(rest), ' ').front();
   if (word == "ms") return MetricUnit::ms;

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "common/error.h"
-#include "common/format.h"
 #include "common/mpi_catalog.h"
 #include "common/sys/small_file.h"
 #include "common/text.h"
@@ -135,8 +134,8 @@ std::optional<MpiInUse> mpi_of_command(const JobCommand& command, const Environm
   std::set<std::string> seen;
   for (const JobCommand& text : texts) {
     if (!of_launcher) of_launcher = mpi_of_launcher(text.launcher(), environment);
-    for (const std::string& term : text.terms()) {
-      if (!of_program && seen.insert(term).second) of_program = mpi_of_program(term, environment);
+    for (const std::string& token : text.tokens()) {
+      if (!of_program && seen.insert(token).second) of_program = mpi_of_program(token, environment);
     }
   }
   // Open MPI's launcher puts its own libraries first on the ranks' path.

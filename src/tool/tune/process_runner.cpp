@@ -13,7 +13,7 @@ namespace carpool::tool {
 namespace {
 
 // The first line that sounds like a cause, since launchers end with paragraphs of advice. Else the last.
-std::string telling_line_in(std::string_view output) {
+std::string line_with_cause_in(std::string_view output) {
   constexpr std::size_t kLongest = 160;
   std::string line;
   for (const std::string_view text : split(output, '\n')) {
@@ -27,7 +27,7 @@ std::string telling_line_in(std::string_view output) {
 }
 
 std::string cause_of(const Execution& execution) {
-  const std::string line = telling_line_in(execution.printed());
+  const std::string line = line_with_cause_in(execution.printed());
   return line.empty() ? execution.failure : formatted("{} ({})", execution.failure, line);
 }
 
@@ -36,17 +36,19 @@ constexpr double kSuspectGain = 2;
 
 // A script may exit with 0 after its job has died, and that run would be the fastest of all.
 std::set<std::string_view> signs_of_failure_in(std::string_view output) {
-  std::set<std::string_view> signs{"An error occurred in MPI_",
-                                   "No components were able to be opened",
-                                   "MPI_ABORT was invoked",
-                                   "exited on signal",
-                                   "non-zero exit code",
-                                   "exited with non-zero status",
-                                   "Fatal error in",
-                                   "called MPI_Abort",
-                                   "BAD TERMINATION",
-                                   "srun: error:",
-                                   "does not support mixing these two methods"};
+  std::set<std::string_view> signs{
+      "An error occurred in MPI_",
+      "No components were able to be opened",
+      "MPI_ABORT was invoked",
+      "exited on signal",
+      "non-zero exit code",
+      "exited with non-zero status",
+      "Fatal error in",
+      "called MPI_Abort",
+      "BAD TERMINATION",
+      "srun: error:",
+      "does not support mixing these two methods",
+  };
   std::erase_if(signs, [&](std::string_view sign) { return !has(output, sign); });
   return signs;
 }

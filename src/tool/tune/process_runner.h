@@ -39,8 +39,8 @@ class ProcessRunner final : public JobRunner {
   const TuneOptions& options_;
   ReplayedInput input_;  // Before the signals are held, so that Ctrl-C ends the wait for it.
   HeldSignals signals_;
-  std::optional<SavedFiles>
-      saved_;  // After the signals, so that they are put back before one ends the process.
+  // After the signals, so that they are put back before one ends the process.
+  std::optional<SavedFiles> saved_;
   std::chrono::steady_clock::time_point start_;
   std::size_t runs_ = 0;
   struct {

@@ -23,7 +23,7 @@ struct RunResult {
   bool is_compared = false;  // The job gives results, and they were those of the command itself.
 };
 
-// The seam to real processes and the clock.
+// Tests replace the real processes and the clock.
 class JobRunner {
  public:
   virtual ~JobRunner() = default;

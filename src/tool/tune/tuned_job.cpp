@@ -38,7 +38,7 @@ TunedJob::TunedJob(JobCommand command, MpiInUse mpi, TuningHost host, std::vecto
       notes_.push_back(option + " keeps the environment from the ranks, so candidates may have no effect.");
   }
   choose_candidates(scripts);
-  note_outranking_settings(scripts);
+  note_overriding_settings(scripts);
 }
 
 std::vector<JobScript> TunedJob::with_command(std::vector<JobScript> scripts) const {
@@ -95,8 +95,8 @@ void TunedJob::choose_candidates(const std::vector<JobScript>& scripts) {
   }
 }
 
-void TunedJob::note_outranking_settings(const std::vector<JobScript>& scripts) {
-  const auto contested_in = [&](const JobCommand& text) {
+void TunedJob::note_overriding_settings(const std::vector<JobScript>& scripts) {
+  const auto overridden_in = [&](const JobCommand& text) {
     std::vector<std::string> found;
     for (const auto& setting : text.settings()) {
       const auto changes_it = [&](const TuneCandidate& candidate) {
@@ -109,13 +109,13 @@ void TunedJob::note_outranking_settings(const std::vector<JobScript>& scripts) {
     }
     return say_list(found);
   };
-  if (const std::string settings = contested_in(command_); !settings.empty()) {
+  if (const std::string settings = overridden_in(command_); !settings.empty()) {
     notes_.push_back(formatted(
         "The command line sets {}, which outranks the environment, so candidates change it there too.",
         settings));
   }
   for (const auto& [name, text] : scripts) {
-    if (const std::string settings = contested_in(text); !settings.empty()) {
+    if (const std::string settings = overridden_in(text); !settings.empty()) {
       notes_.push_back(
           formatted("{} sets {}, which outranks the environment, so no candidate can change it. "
                     "Export it outside the script instead.",
@@ -157,21 +157,21 @@ bool TunedJob::reorders_sums(const Environment& changes) const {
 
 bool TunedJob::echoes_a_setting(std::string_view line, const Environment& changes) const {
   // A shorter value, such as 1, is in too many lines.
-  constexpr std::size_t kShortestTellingValue = 3;
+  constexpr std::size_t kShortestDistinctValue = 3;
   return std::any_of(changes.begin(), changes.end(), [&](const auto& change) {
     const std::string old = value_in(in_effect_, change.first);
-    const bool is_telling = old.size() >= kShortestTellingValue && !figure_in(old);
-    return has(line, change.first) || (is_telling && has(line, old));
+    const bool is_distinct = old.size() >= kShortestDistinctValue && !figure_in(old);
+    return has(line, change.first) || (is_distinct && has(line, old));
   });
 }
 
 std::filesystem::path TunedJob::summary_file() const {
   constexpr std::string_view kOption = "--summary-json";
   std::string path = value_in(in_effect_, "CARPOOL_SUMMARY_JSON");
-  const std::vector<std::string> terms = command_.terms();
-  for (std::size_t at = 0; at + 1 < terms.size(); ++at) {
-    if (terms[at].starts_with(kOption))
-      path = terms[at] == kOption ? terms[at + 1] : terms[at].substr(kOption.size() + 1);
+  const std::vector<std::string> tokens = command_.tokens();
+  for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
+    if (tokens[at].starts_with(kOption))
+      path = tokens[at] == kOption ? tokens[at + 1] : tokens[at].substr(kOption.size() + 1);
   }
   std::error_code absent;
   const std::filesystem::path relative = std::filesystem::relative(path, absent);
@@ -182,12 +182,12 @@ Invocation TunedJob::invocation(const Environment& changes) const {
   std::vector<std::string> names = names_to_forward(changes);
   if (!command_.launcher().empty() && command_.forwards_by_option() &&
       !in_effect_.contains(kForwardingList)) {
-    const std::vector<std::string> terms = command_.terms();
+    const std::vector<std::string> tokens = command_.tokens();
     const auto is_forwarded = [&](const std::string& name) {
       const auto forwards_it = [&](const std::string& option, const std::string& value) {
         return option == "-x" && split(value, '=').front() == name;
       };
-      return std::adjacent_find(terms.begin(), terms.end(), forwards_it) != terms.end();
+      return std::adjacent_find(tokens.begin(), tokens.end(), forwards_it) != tokens.end();
     };
     std::erase_if(names, is_forwarded);
     return {command_.with(changes, names), changes};

@@ -39,7 +39,7 @@ class TunedJob {
   std::vector<JobScript> with_command(std::vector<JobScript> scripts) const;
   std::set<std::string> find_traits(const std::vector<JobScript>& scripts);
   void choose_candidates(const std::vector<JobScript>& scripts);
-  void note_outranking_settings(const std::vector<JobScript>& scripts);
+  void note_overriding_settings(const std::vector<JobScript>& scripts);
   Environment with_slurms_list(Environment changes) const;
   std::vector<std::string> names_to_forward(const Environment& changes) const;
 
