@@ -70,7 +70,8 @@ class Comparison {
     Finding finding{.kind = FindingKind::difference,
                     .cost = std::max(kLeastRatio, mean_ratio()),
                     .operation = slower_.table->operation,
-                    .ratio = widest.ratio()};
+                    .ratio = widest.ratio(),
+                    .details = DifferenceDetails{}};
     if (slower_.has_sizes()) finding.size = widest.slower->x;
     finding.runs = slower_.tables;
     finding.runs.insert(finding.runs.end(), faster_.tables.begin(), faster_.tables.end());
