@@ -104,7 +104,7 @@ bool fits_setting_pattern(std::string_view word, std::string_view pattern) {
 
 bool is_carpools_setting(std::string_view name) {
   const std::span<const Setting> table = setting_table();
-  return std::any_of(table.begin(), table.end(), [&](const Setting& row) { return name == row.variable; });
+  return std::ranges::any_of(table, [&](const Setting& row) { return name == row.variable; });
 }
 
 }  // namespace

@@ -124,8 +124,7 @@ constexpr std::array kTable{
 };
 
 const Setting* find_setting(std::string_view variable) {
-  const auto* found =
-      std::find_if(kTable.begin(), kTable.end(), [&](const Setting& s) { return variable == s.variable; });
+  const auto* found = std::ranges::find_if(kTable, [&](const Setting& s) { return variable == s.variable; });
   return found != kTable.end() ? found : nullptr;
 }
 

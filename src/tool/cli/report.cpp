@@ -12,7 +12,7 @@
 #include "tool/cli/progress.h"
 #include "tool/render/formats.h"
 #include "tool/report/diagnosis.h"
-#include "tool/symbols/pack.h"
+#include "tool/symbols/symbols.h"
 
 namespace carpool::tool {
 namespace {

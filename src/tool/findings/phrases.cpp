@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "common/format.h"
+#include "common/known_settings.h"
 #include "common/units.h"
 
 namespace carpool::tool {
@@ -12,6 +13,16 @@ namespace {
 
 std::string with_three_digits(double value) {
   return value >= 99.95 ? say_count(std::round(value)) : formatted("{:.{}f}", value, value < 9.995 ? 2 : 1);
+}
+
+std::string say_size(SizeClass size_class) {
+  if (size_class == kUnsuccessfulPoll) return "nothing yet";
+  if (size_class > 63) return "";
+  const std::uint64_t least = least_size_in(size_class);
+  if (least < 2) return format_bytes(least);
+  if (least < kKiB) return formatted("{}-{} B", least, 2 * least - 1);
+  const std::string lower = format_bytes(least);
+  return formatted("{}-{}{}", std::stoull(lower), 2 * std::stoull(lower), lower.substr(lower.find(' ')));
 }
 
 }  // namespace
@@ -112,18 +123,18 @@ std::uint64_t least_size_in(SizeClass size_class) {
   return size_class == 0 || size_class > 63 ? 0 : std::uint64_t{1} << (size_class - 1U);
 }
 
-std::string say_size(SizeClass size_class) {
-  if (size_class == kUnsuccessfulPoll) return "nothing yet";
-  if (size_class > 63) return "";
-  const std::uint64_t least = least_size_in(size_class);
-  if (least < 2) return format_bytes(least);
-  if (least < kKiB) return formatted("{}-{} B", least, 2 * least - 1);
-  const std::string lower = format_bytes(least);
-  return formatted("{}-{}{}", std::stoull(lower), 2 * std::stoull(lower), lower.substr(lower.find(' ')));
-}
-
 std::string say_locality(Locality locality) {
   return std::array{"", "on-node", "off-node"}.at(static_cast<std::size_t>(locality));
+}
+
+std::string say_size_and_locality(SizeClass size_class, std::string_view locality) {
+  const std::string size = say_size(size_class);
+  return formatted("{}{}{}{}", size.empty() ? "" : ", ", size, locality.empty() ? "" : ", ", locality);
+}
+
+std::string say_setting_value(const std::optional<std::string>& value) {
+  if (!value) return "not set";
+  return is_withheld(*value) ? "set" : "'" + *value + "'";
 }
 
 std::string say_place(const StackLine& line) {
@@ -134,7 +145,7 @@ std::string say_place(const StackLine& line) {
 std::string say_stack(std::span<const StackLine> stack) {
   if (stack.empty()) return "an unknown place";
   const StackLine& own = stack.front();
-  const auto caller = std::find_if(stack.begin(), stack.end(), [&](const StackLine& line) {
+  const auto caller = std::ranges::find_if(stack, [&](const StackLine& line) {
     return line.function != own.function && !(line.is_nameless() && line.module == own.module);
   });
   if (caller == stack.end() || caller->function == "main") return say_place(own);

@@ -34,8 +34,10 @@ std::string ranks_that(std::span<const int> ranks, std::string_view verb,
 std::string capitalised(std::string text);
 
 std::string say_operation(std::string_view operation);  // "MPI_Allreduce"
-std::string say_size(SizeClass size_class);
+
 std::string say_locality(Locality locality);
+std::string say_size_and_locality(SizeClass size_class, std::string_view locality);  // ", 4-8 KiB, on-node"
+std::string say_setting_value(const std::optional<std::string>& value);  // "'8'", "set" or "not set"
 std::uint64_t least_size_in(SizeClass size_class);
 
 // "solve (solver.cpp:88)"

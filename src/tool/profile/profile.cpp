@@ -50,7 +50,7 @@ struct FileIndex {
   std::set<std::uint64_t> unreadable_offsets;
 };
 
-// With `first_only`, a node's file is read only until it has shown its launch.
+// With `first_only`, a node's file is read only until it has shown which run it is of.
 FileIndex index_of(const fs::path& path, bool first_only) {
   const ProfileFile file(path);
   FileIndex index;
@@ -93,11 +93,11 @@ std::vector<fs::path> profile_files(const fs::path& path) {
     if (entry->path().extension() == kProfileExtension && entry->is_regular_file(cause))
       files.push_back(entry->path());
   }
-  std::sort(files.begin(), files.end());
+  std::ranges::sort(files);
   return files;
 }
 
-// Sound checksums may stand around nonsense, such as an offset that is no number.
+// Valid checksums may cover nonsense, such as an offset that is no number.
 template <typename Content>
 bool try_decode_slot(std::string_view bytes, Content& content) {
   try {
@@ -109,7 +109,7 @@ bool try_decode_slot(std::string_view bytes, Content& content) {
 
 // A pack ends with the names, so that is where any cut shows.
 bool has_intact_symbols(const fs::path& path, const FileIndex& index) {
-  return std::any_of(index.slots.begin(), index.slots.end(), [&](const SlotPlace& slot) {
+  return std::ranges::any_of(index.slots, [&](const SlotPlace& slot) {
     SymbolTable names;
     return slot.header.label.rank == kNamesSlot &&
            try_decode_slot(ProfileFile(path).read(slot.offset, slot.header.bytes), names);
@@ -127,7 +127,7 @@ struct ProfileFiles {
   std::set<fs::path> files;
 };
 
-// The launches under one path, in the order in which they were met.
+// The ids of the runs under one path, in the order in which they were found.
 std::vector<std::uint64_t> scan(const fs::path& path, std::map<std::uint64_t, ProfileFiles>& all,
                                 std::vector<std::string>& notes) {
   std::vector<std::uint64_t> profiles;
@@ -138,8 +138,7 @@ std::vector<std::uint64_t> scan(const fs::path& path, std::map<std::uint64_t, Pr
       const SlotLabel& label = slot.header.label;
       all.try_emplace(label.launch, ProfileFiles{label, {}})
           .first->second.files.insert(file.lexically_normal());
-      if (std::find(profiles.begin(), profiles.end(), label.launch) == profiles.end())
-        profiles.push_back(label.launch);
+      if (std::ranges::count(profiles, label.launch) == 0) profiles.push_back(label.launch);
     }
   }
   if (profiles.empty()) {
@@ -159,14 +158,13 @@ void Profile::add_file(const fs::path& path) {
     slot.file = files_.size();
     std::vector<SlotPlace>& places = slots_[label.rank];
     places.insert(
-        std::find_if(places.begin(), places.end(),
-                     [&](const SlotPlace& other) { return other.header.label.sequence < label.sequence; }),
+        std::ranges::find_if(
+            places, [&](const SlotPlace& other) { return other.header.label.sequence < label.sequence; }),
         slot);
     const std::uint64_t twin = label.sequence % 2 == 0 ? slot.offset + kSlotBytes : slot.offset - kSlotBytes;
-    if (label.rank >= 0 && index.unreadable_offsets.contains(twin)) after_unreadable_.push_back(label.rank);
-    if (label.rank >= 0 && slot.header.is_packed == 0 && label.sequence % 2 == 0 &&
-        twin >= fs::file_size(path))
-      after_unreadable_.push_back(label.rank);
+    const bool is_twin_cut = label.rank >= 0 && slot.header.is_packed == 0 && label.sequence % 2 == 0 &&
+                             twin >= fs::file_size(path);
+    if (is_twin_cut || index.unreadable_offsets.contains(twin)) after_unreadable_.insert(label.rank);
   }
   const bool is_pack = !index.slots.empty() && index.slots.front().header.is_packed != 0;
   if (is_pack && !has_intact_symbols(path, index)) has_cut_pack_ = true;
@@ -201,8 +199,7 @@ Integrity Profile::read(int rank, RankRecord& record) const {
         break;
       }
     }
-  } else if (record.status.ending == Ending::none_yet &&
-             std::find(after_unreadable_.begin(), after_unreadable_.end(), rank) != after_unreadable_.end()) {
+  } else if (record.status.ending == Ending::none_yet && after_unreadable_.contains(rank)) {
     integrity = Integrity::stale;
   }
   if ((!sanitize(record) || record.facts.contains(kDamagedKey)) && integrity == Integrity::intact)
@@ -264,15 +261,14 @@ ChosenProfiles choose_profiles(const std::vector<fs::path>& paths) {
   for (const fs::path& path : paths) {
     std::vector<std::uint64_t> profiles = scan(path, all, choice.notes);
     if (profiles.size() > 1 && fs::is_directory(path)) {
-      const std::uint64_t newest = *std::max_element(profiles.begin(), profiles.end(), [&](auto a, auto b) {
-        return all[a].label.started_at < all[b].label.started_at;
-      });
+      const std::uint64_t newest =
+          std::ranges::max(profiles, {}, [&](auto id) { return all[id].label.started_at; });
       choice.notes.push_back(formatted("{} holds {} launches. This is the newest, {}.", path.string(),
                                        profiles.size(), all[newest].files.begin()->parent_path().string()));
       profiles = {newest};
     }
     for (const std::uint64_t launch : profiles) {
-      if (std::find(chosen.begin(), chosen.end(), launch) == chosen.end()) chosen.push_back(launch);
+      if (std::ranges::count(chosen, launch) == 0) chosen.push_back(launch);
     }
   }
   for (const std::uint64_t id : chosen) {

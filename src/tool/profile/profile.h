@@ -1,10 +1,11 @@
-// Finds launches on disk, and reads their ranks one at a time.
+// Finds profiles on disk, and reads their ranks one at a time. A profile is the record of one run.
 #pragma once
 
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,16 +20,17 @@ struct SlotPlace {
   SlotHeader header;
 };
 
+// A stale record is an earlier one, used since the last is lost. A partial one has lost some sections.
 enum class Integrity : std::uint8_t { intact, stale, partial, missing };
 
-// A pack's record has this fact if it was made from a damaged one.
+// A pack's record has this key in its metadata if it was made from a damaged one.
 constexpr const char* kDamagedKey = "damaged";
 
 class Profile {
  public:
   explicit Profile(const SlotLabel& label) : label_(label) {}
 
-  // Takes this launch's slots from a node's file or a pack.
+  // Takes this run's slots from a node's file or a pack.
   void add_file(const std::filesystem::path& path);
 
   const SlotLabel& label() const { return label_; }
@@ -62,7 +64,7 @@ class Profile {
   SlotLabel label_;
   std::vector<std::filesystem::path> files_;
   std::map<std::int32_t, std::vector<SlotPlace>> slots_;  // The newest first.
-  std::vector<std::int32_t> after_unreadable_;            // Ranks whose other slot has lost its header.
+  std::set<std::int32_t> after_unreadable_;               // Ranks whose other slot has lost its header.
   bool has_cut_pack_ = false;
 };
 
@@ -71,7 +73,7 @@ struct ChosenProfiles {
   std::vector<std::string> notes;
 };
 
-// Each directory gives its newest launch, and a pack all that it holds. The parts of one launch are merged.
+// Each directory gives its newest profile, and a pack all that it holds. The parts of one profile are merged.
 // Throws Error for a path with no profile.
 ChosenProfiles choose_profiles(const std::vector<std::filesystem::path>& paths);
 

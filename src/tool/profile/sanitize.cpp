@@ -12,27 +12,6 @@ bool are_times(Numbers... numbers) {
   return ((numbers > -kCenturies && numbers < kCenturies) && ...);
 }
 
-class Mender {
- public:
-  template <typename Row, typename Test>
-  void keep(std::vector<Row>& rows, const Test& is_valid) {
-    was_sound_ &= std::erase_if(rows, [&](const Row& row) { return !is_valid(row); }) == 0;
-  }
-
-  // For rows that others refer to by their index.
-  template <typename Row, typename Test>
-  void keep_all_or_none(std::vector<Row>& rows, const Test& is_valid) {
-    if (std::all_of(rows.begin(), rows.end(), is_valid)) return;
-    rows.clear();
-    was_sound_ = false;
-  }
-
-  bool was_sound() const { return was_sound_; }
-
- private:
-  bool was_sound_ = true;
-};
-
 }  // namespace
 
 bool sanitize(RankRecord& record) {
@@ -49,44 +28,53 @@ bool sanitize(RankRecord& record) {
     return sample.frame < record.frames.size() && are_times(sample.time, sample.seconds) &&
            (sample.activity != Activity::in_mpi || sample.operation < record.operations.size());
   };
-  Mender mender;
-  mender.keep_all_or_none(record.sites, [&](const CallSite& site) {
+  bool was_intact = true;
+  const auto keep = [&](auto& rows, const auto& is_valid) {
+    was_intact &= std::erase_if(rows, std::not_fn(is_valid)) == 0;
+  };
+  // For rows that others refer to by their index.
+  const auto keep_all_or_none = [&](auto& rows, const auto& is_valid) {
+    if (std::ranges::all_of(rows, is_valid)) return;
+    rows.clear();
+    was_intact = false;
+  };
+  keep_all_or_none(record.sites, [&](const CallSite& site) {
     return site.operation < record.operations.size() && site.kind <= CallKind::finalize;
   });
-  mender.keep_all_or_none(record.totals, [&](const CallTotal& total) {
+  keep_all_or_none(record.totals, [&](const CallTotal& total) {
     return is_site(total.site) && are_times(total.seconds) && total.locality <= Locality::off_node &&
            total.memory <= MemoryKind::managed;
   });
-  mender.keep_all_or_none(record.timestamps, [](const Timestamp& timestamp) {
+  keep_all_or_none(record.timestamps, [](const Timestamp& timestamp) {
     return are_times(timestamp.time, timestamp.outside_seconds, timestamp.work_seconds);
   });
-  mender.keep_all_or_none(record.windows, [](const TimeWindow& window) {
+  keep_all_or_none(record.windows, [](const TimeWindow& window) {
     return are_times(window.mpi_seconds) && window.completed_calls >= 0;
   });
-  mender.keep_all_or_none(record.frames, [&](const StackFrame& frame) {
+  keep_all_or_none(record.frames, [&](const StackFrame& frame) {
     return frame.caller == kNoFrame || frame.caller < &frame - record.frames.data();
   });
-  mender.keep(record.threads, [](const ThreadTotal& thread) {
+  keep(record.threads, [](const ThreadTotal& thread) {
     return are_times(thread.cpu_seconds, thread.queued_seconds, thread.mpi_seconds, thread.work_seconds,
                      thread.call_began);
   });
-  mender.keep(record.series, [&](const TimeSeries& series) {
+  keep(record.series, [&](const TimeSeries& series) {
     return is_site(series.site) && series.stride > 0 && series.timestamps <= series.calls / series.stride &&
            std::size_t{series.first_timestamp} + series.timestamps <= record.timestamps.size();
   });
-  mender.keep(record.instances, [&](const CollectiveInstance& instance) {
+  keep(record.instances, [&](const CollectiveInstance& instance) {
     return is_site(instance.site) && are_times(instance.end, instance.seconds, instance.round_seconds,
                                                instance.outside_seconds, instance.work_seconds);
   });
-  mender.keep(record.periods, [&](const PeriodTotal& period) {
+  keep(record.periods, [&](const PeriodTotal& period) {
     return period.total < record.totals.size() && are_times(period.seconds);
   });
-  mender.keep(record.samples, is_sample);
-  mender.keep(record.latest_samples, is_sample);
+  keep(record.samples, is_sample);
+  keep(record.latest_samples, is_sample);
   for (ThreadTotal& thread : record.threads) {
     if (!is_site(thread.site)) thread.site = kNoSite;
   }
-  return mender.was_sound();
+  return was_intact;
 }
 
 }  // namespace carpool::tool

@@ -21,7 +21,7 @@ struct Flames {
   std::size_t frames = 0;
 
   const char* class_of(const std::string& name) const {
-    if (std::count(highlighted.begin(), highlighted.end(), name) > 0) return "hot";
+    if (std::ranges::count(highlighted, name) > 0) return "hot";
     return name.starts_with("MPI_") ? "mpi" : name.starts_with('[') ? "aside" : "own";
   }
 

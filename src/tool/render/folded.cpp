@@ -16,7 +16,7 @@ std::string as_folded_stacks(const Report& report) {
       if (report.runs.size() > 1) names.push_back(formatted("[run {}]", run + 1));
       for (const std::string& function : stack) {
         std::string& name = names.emplace_back(printable(function));
-        std::replace(name.begin(), name.end(), ';', ',');
+        std::ranges::replace(name, ';', ',');
       }
       lines += formatted("{} {}\n", fmt::join(names, ";"), std::llround(seconds * 1e6));
     }

@@ -40,9 +40,9 @@ std::string run_html(const RunView& run, const std::string& heading,
 
 std::string as_html(const Report& report) {
   const bool has_several = report.runs.size() > 1;
-  const std::string title = has_several
-                                ? formatted("{}, {} runs", report.runs.front().program, report.runs.size())
-                                : title_of(report.runs.front());
+  const std::string title =
+      has_several ? formatted("{}, {} runs", report.runs.front().metadata.program, report.runs.size())
+                  : title_of(report.runs.front());
   std::string html = page_start(title);
 
   std::vector<std::string> highlighted;

@@ -18,22 +18,22 @@ Json site_json(const SiteView& site) {
 }
 
 Json run_json(const RunView& run) {
-  const Json functions = array_of(run.functions, [](const FunctionView& function) {
+  const Json functions = array_of(run.functions, [](const Hotspot& function) {
     return Json{{"function", function.stack.front().function},
                 {"seconds", function.seconds},
                 {"asleep", function.is_asleep},
                 {"stack", stack_json(function.stack)}};
   });
   return {{"path", run.path},
-          {"program", run.program},
+          {"program", run.metadata.program},
           {"ranks", run.ranks},
           {"ranks_read", run.ranks_read},
           {"nodes", run.hosts.size()},
           {"hosts", run.hosts},
           {"finished", run.has_finished},
-          {"mpi", run.mpi},
-          {"launcher", or_null(run.launcher)},
-          {"policy", run.policy},
+          {"mpi", run.metadata.mpi},
+          {"launcher", or_null(run.metadata.launcher)},
+          {"policy", run.metadata.policy},
           {"transport", run.transport},
           {"settings", run.settings},
           {"shared_cores", run.shared_cores},

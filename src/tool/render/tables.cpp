@@ -28,7 +28,8 @@ std::string say_exponent(const std::optional<Slope>& slope) {
 
 std::string title_of(const RunView& run) {
   const std::string nodes = run.hosts.empty() ? "" : " on " + counted(run.hosts.size(), "node");
-  return formatted("{}, {}{}, {}", run.program, counted(run.ranks, "rank"), nodes, say_seconds(run.seconds));
+  return formatted("{}, {}{}, {}", run.metadata.program, counted(run.ranks, "rank"), nodes,
+                   say_seconds(run.seconds));
 }
 
 std::string name_of(const Series& series) {
@@ -42,7 +43,7 @@ std::string runs_of(const Finding& finding, const Report& report) {
     return "";
   std::vector<std::string> others;
   for (const std::size_t run : std::span(finding.runs).subspan(1)) others.push_back(std::to_string(run + 1));
-  std::sort(others.begin(), others.end());
+  std::ranges::sort(others);
   return formatted(" (run {}{})", finding.runs.front() + 1,
                    others.empty() ? "" : "; also " + say_list(others));
 }
@@ -56,25 +57,26 @@ TextTable overview_rows(const RunView& run) {
   const auto started = static_cast<std::time_t>(run.started_at / 1'000'000'000);
   std::vector<std::string> settings;
   for (const auto& [name, value] : run.settings) settings.push_back(say_setting(name, value));
-  return {{"Time", formatted("{} compute, {} waiting for others, {} transfer", share(run.compute_seconds),
-                             share(run.waiting_seconds), share(run.transfer_seconds))},
-          {"Shared cores", formatted("{}: {}", run.shared_cores ? "yes" : "no", run.shared_cores_reason)},
-          {"Transport", run.transport},
-          {"Steps", say_steps(run)},
-          {"MPI", run.mpi + (run.policy == "never" ? "" : ", with Carpool's policy " + run.policy)},
-          {"Settings", settings.empty() ? "none" : formatted("{}", fmt::join(settings, " "))},
-          {"Started", formatted("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(started))},
-          {"Profile", run.path}};
+  return {
+      {"Time", formatted("{} compute, {} waiting for others, {} transfer", share(run.compute_seconds),
+                         share(run.waiting_seconds), share(run.transfer_seconds))},
+      {"Shared cores", formatted("{}: {}", run.shared_cores ? "yes" : "no", run.shared_cores_reason)},
+      {"Transport", run.transport},
+      {"Steps", say_steps(run)},
+      {"MPI", run.metadata.mpi +
+                  (!run.metadata.was_accelerated() ? "" : ", with Carpool's policy " + run.metadata.policy)},
+      {"Settings", settings.empty() ? "none" : formatted("{}", fmt::join(settings, " "))},
+      {"Started", formatted("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(started))},
+      {"Profile", run.path}};
 }
 
 TextTable top_sites(const RunView& run, std::size_t most) {
   TextTable table{{"time", "waiting", "calls", "MPI call, and its costliest size"}};
   for (const SiteView& site : run.sites) {
     if (table.size() > most || (table.size() > 1 && site.seconds < kLeastShareListed * run.seconds)) break;
-    std::string call = formatted("{} at {}", say_operation(site.operation), site.place);
     const SiteView::Part& part = site.parts.front();
-    for (const std::string& detail : {say_size(part.size_class), say_locality(part.locality)})
-      call += detail.empty() ? "" : ", " + detail;
+    const std::string call = say_operation(site.operation) + " at " + site.place +
+                             say_size_and_locality(part.size_class, say_locality(part.locality));
     table.push_back(
         {say_seconds(site.seconds), say_seconds(site.waiting_seconds), say_count(site.calls), call});
   }
@@ -84,7 +86,7 @@ TextTable top_sites(const RunView& run, std::size_t most) {
 // A reader can do nothing with a list of offsets, but much with the library that they are in.
 TextTable top_functions(const RunView& run, std::size_t most) {
   std::map<std::string, double> seconds_by_name;
-  for (const FunctionView& function : run.functions) {
+  for (const Hotspot& function : run.functions) {
     const StackLine& line = function.stack.front();
     const std::string place =
         say_place(line) + (line.file.empty() && !line.module.empty() ? " (" + line.module + ")" : "");

@@ -5,7 +5,7 @@
 
 namespace carpool::tool {
 
-// Shares of a shorter run are a few turns of the scheduler, and a few samples.
+// Shares of a shorter run are a few time slices of the scheduler, and a few samples.
 constexpr double kShortestRunToJudge = 0.05;
 
 Findings find_late_ranks(const Run& run, CodeIndex& code);

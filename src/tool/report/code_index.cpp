@@ -160,7 +160,7 @@ std::string CodeIndex::label_of(SiteId id) const {
   const std::vector<SiteId>& alike = sites_by_first_line_.at(own.operation + source_key(own.stack.front()));
   for (std::size_t depth = 1; depth < own.stack.size(); ++depth) {
     const StackLine& caller = own.stack[depth];
-    const bool tells_apart = std::any_of(alike.begin(), alike.end(), [&](SiteId other) {
+    const bool tells_apart = std::ranges::any_of(alike, [&](SiteId other) {
       return depth < sites_[other].stack.size() && say_place(sites_[other].stack[depth]) != say_place(caller);
     });
     if (tells_apart || caller.module != own.stack.front().module)

@@ -10,9 +10,9 @@ namespace carpool::tool {
 enum class Cohort : std::uint8_t { suspect, reference, neither };
 using CohortOf = std::function<Cohort(int rank, double time)>;
 
-// For a finding that blames extra work in its function, at the times and on the ranks that are suspect.
-// `usual_work` is what those would have taken without it. If slower cores account for the loss, the finding
-// becomes a note.
+// For a finding that attributes a loss to extra work in its function, on the suspect cohort's ranks and
+// times. `usual_work` is what those would have taken without it. If slower cores account for the loss, the
+// finding becomes a note.
 void allow_for_slower_cores(Finding& finding, const Run& run, CodeIndex& code, const CohortOf& cohort_of,
                             double usual_work);
 

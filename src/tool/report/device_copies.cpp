@@ -21,7 +21,7 @@ Findings find_device_copies(const Run& run, const CodeIndex& code) {
     const double seconds = small.seconds / static_cast<double>(run.ranks.size()) * cost.own_share();
     const double a_peer = small.seconds * cost.own_share() / small.calls / (cost.members_on_device - 1);
     if (a_peer < kLeastSecondsAPeer || seconds < kWorthReporting * run.seconds) continue;
-    const bool had_carpool = run.fact("policy") != "never";
+
     findings.push_back(
         {.kind = FindingKind::transport,
          .summary = formatted("{} seems to pay a device copy for each peer: {}.", site.function(),
@@ -30,10 +30,11 @@ Findings find_device_copies(const Run& run, const CodeIndex& code) {
                                 code.call_at(id), format_bytes(std::llround(small.bytes / small.calls)),
                                 name_of(cost.memory), say_seconds(a_peer),
                                 say_count(cost.members_on_device - 1))},
-         .remedy = had_carpool ? "See with --summary whether Carpool served these calls. If it did, the "
-                                 "network is what is slow."
-                               : "Run it with 'carpool run --policy auto', which makes one copy each way for "
-                                 "the whole exchange.",
+         .remedy = run.metadata.was_accelerated()
+                       ? "See with --summary whether Carpool served these calls. If it did, the "
+                         "network is what is slow."
+                       : "Run it with 'carpool run --policy auto', which makes one copy each way for "
+                         "the whole exchange.",
          .cost = seconds,
          .seconds = seconds,
          .stack = site.stack,

@@ -4,9 +4,8 @@
 
 #include "common/format.h"
 #include "tool/findings/phrases.h"
+#include "tool/report/analysed_run.h"
 #include "tool/report/causes.h"
-#include "tool/report/notes.h"
-#include "tool/report/overview.h"
 
 namespace carpool::tool {
 namespace {
@@ -35,14 +34,14 @@ Findings analyse(AnalysedRun& analysed, CodeIndex& code, std::vector<std::string
   for (const Finding& finding : findings) {
     if (finding.is_only_a_note) notes.push_back(finding.summary);
   }
-  std::erase_if(findings, [](const Finding& finding) { return finding.is_only_a_note; });
+  std::erase_if(findings, std::mem_fn(&Finding::is_only_a_note));
   add_overview(analysed, code, findings);
   analysed.view.shared_cores = cores.are_shared;
   analysed.view.shared_cores_reason = cores.reason;
   return findings;
 }
 
-// A cause that several runs show is told once, for the run in which it costs most.
+// A cause that several runs show is reported once, for the run in which it costs most.
 void merge_into(Findings& findings, Finding finding, std::size_t run) {
   const auto identity = [](const Finding& f) {
     const bool is_told_by_summary =
@@ -50,8 +49,8 @@ void merge_into(Findings& findings, Finding finding, std::size_t run) {
     return std::tuple(f.kind, f.pattern, f.stack.empty() ? "" : f.stack.front().function,
                       is_told_by_summary ? f.summary : "");
   };
-  const auto same = std::find_if(findings.begin(), findings.end(), [&](const Finding& other) {
-    return identity(other) == identity(finding) && std::count(other.runs.begin(), other.runs.end(), run) == 0;
+  const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
+    return identity(other) == identity(finding) && std::ranges::count(other.runs, run) == 0;
   });
   finding.runs = {run};
   if (same == findings.end()) return findings.push_back(std::move(finding));
@@ -83,8 +82,7 @@ void compare(Report& report, std::span<const AnalysedRun> runs, const CodeIndex&
 
 }  // namespace
 
-Report diagnose(std::span<const Profile> profiles, Symbols& symbols,
-                const std::function<void(std::size_t)>& on_progress) {
+Report diagnose(std::span<const Profile> profiles, Symbols& symbols, const OnProgress& on_progress) {
   for (const Profile& profile : profiles) {
     if (const std::optional<SymbolTable> names = profile.names()) symbols.learn(*names);
   }
@@ -96,8 +94,8 @@ Report diagnose(std::span<const Profile> profiles, Symbols& symbols,
     runs.push_back(
         {read_run(profile, code, [&](std::size_t ranks) { on_progress(ranks_before + ranks); }), {}, 0, {}});
     ranks_before += runs.back().run.ranks.size();
-    // The index must have met all runs' code before any is judged, or a helper could count in one and not the
-    // next.
+    // The index must have seen all runs' code before any is judged, or a helper could count in one and not
+    // the next.
     mean_stacks(runs.back().run, code, ranks_of(runs.back().run));
   }
 
@@ -106,14 +104,13 @@ Report diagnose(std::span<const Profile> profiles, Symbols& symbols,
     for (Finding& finding : analyse(runs[index], code, report.notes))
       merge_into(report.findings, std::move(finding), index);
     for (const std::string& note : notes_on(runs[index], symbols.notes().empty())) {
-      if (std::count(report.notes.begin(), report.notes.end(), note) == 0) report.notes.push_back(note);
+      if (std::ranges::count(report.notes, note) == 0) report.notes.push_back(note);
     }
   }
   report.series = series_of(runs, code);
   report.sizes = count_sizes(runs);
   if (runs.size() > 1) compare(report, runs, code);
-  std::stable_sort(report.findings.begin(), report.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.cost > b.cost; });
+  std::ranges::stable_sort(report.findings, std::greater(), &Finding::cost);
   for (AnalysedRun& analysed : runs) report.runs.push_back(std::move(analysed.view));
   const std::vector<std::string> notes = symbols.notes();
   report.notes.insert(report.notes.end(), notes.begin(), notes.end());

@@ -6,7 +6,7 @@
 #include "common/known_settings.h"
 #include "common/statistics.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/comparison.h"
+#include "tool/report/analysed_run.h"
 
 namespace carpool::tool {
 namespace {
@@ -62,19 +62,17 @@ std::vector<Gap> gaps_between(const AnalysedRun& faster, const AnalysedRun& slow
   std::vector<Gap> sorted;
   sorted.reserve(gaps.size());
   for (auto& [key, gap] : gaps) sorted.push_back(std::move(gap));
-  std::stable_sort(sorted.begin(), sorted.end(),
-                   [](const Gap& a, const Gap& b) { return a.seconds() > b.seconds(); });
+  std::ranges::stable_sort(sorted, std::greater(), &Gap::seconds);
   return sorted;
 }
 
 std::string say_gap(const Gap& gap) {
   const GapPart& part = gap.part;
-  std::string what =
+  const std::string what =
       part.operation.empty() ? part.place : say_operation(part.operation) + " at " + part.place;
-  for (const std::string& detail : {say_size(gap.size_class), part.locality})
-    what += detail.empty() ? "" : ", " + detail;
-  return formatted("+{} in {} ({} against {}).", say_seconds(gap.seconds()), what,
-                   say_seconds(part.slower_seconds), say_seconds(part.faster_seconds));
+  return formatted("+{} in {}{} ({} against {}).", say_seconds(gap.seconds()), what,
+                   say_size_and_locality(gap.size_class, part.locality), say_seconds(part.slower_seconds),
+                   say_seconds(part.faster_seconds));
 }
 
 bool is_beyond_comparison(const std::optional<std::string>& one, const std::optional<std::string>& other) {
@@ -103,9 +101,9 @@ std::vector<std::string> settings_beyond_comparison(const Facts& faster, const F
 
 Facts conditions_of(const RunView& view) {
   return {{"The transport", view.transport},
-          {"The MPI", view.mpi},
+          {"The MPI", view.metadata.mpi},
           {"The number of nodes", std::to_string(view.hosts.size())},
-          {"Carpool's policy", view.policy},
+          {"Carpool's policy", view.metadata.policy},
           {"Sharing of cores", view.shared_cores ? "yes" : "no"}};
 }
 
@@ -119,28 +117,24 @@ void add_what_differs(Finding& finding, const AnalysedRun& faster, const Analyse
   std::vector<SettingChange> changes =
       changes_between(conditions_of(faster.view), conditions_of(slower.view));
   changes.insert(changes.end(), settings.begin(), settings.end());
-  const auto say_value = [](const std::optional<std::string>& value) {
-    if (!value) return std::string("not set");
-    return is_withheld(*value) ? "set" : "'" + *value + "'";
-  };
+
   for (const SettingChange& change : changes)
     finding.evidence.push_back(formatted("{} is {} in the slower, and {} in the faster.", change.name,
-                                         say_value(change.slower), say_value(change.faster)));
+                                         say_setting_value(change.slower), say_setting_value(change.faster)));
   const std::vector<std::string> unseen =
       settings_beyond_comparison(faster.view.settings, slower.view.settings);
   if (!unseen.empty())
     finding.evidence.push_back(
         formatted("Both runs set {}, whose values are not recorded.", say_list(unseen)));
-  if (changes.empty() && !unseen.empty()) {
-    finding.evidence.emplace_back(
-        "No other recorded setting differs, nor the MPI, the transport or the number of nodes.");
+  if (changes.empty()) {
+    finding.evidence.push_back(
+        formatted("No {}recorded setting differs, nor the MPI, the transport or the number of nodes.",
+                  unseen.empty() ? "" : "other "));
     finding.remedy =
-        "Compare those values, the builds and the inputs. If they are the same, repeat both runs.";
-  } else if (changes.empty()) {
-    finding.evidence.emplace_back(
-        "No recorded setting differs, nor the MPI, the transport or the number of nodes.");
-    finding.remedy =
-        "Compare the builds and the inputs. If they are the same, repeat both runs: it may be the machine.";
+        unseen.empty()
+            ? "Compare the builds and the inputs. If they are the same, repeat both runs: it may be the "
+              "machine."
+            : "Compare those values, the builds and the inputs. If they are the same, repeat both runs.";
   } else {
     finding.remedy = changes.size() == 1 || settings.size() == 1
                          ? "Run it as the faster one was run."
@@ -155,9 +149,8 @@ Findings find_difference(std::span<const AnalysedRun> runs, const std::vector<st
   constexpr std::size_t kMostParts = 12;
   constexpr std::size_t kMostPartsSaid = 4;
   constexpr double kStandardErrors = 3;
-  const auto [fastest, slowest] = std::minmax_element(
-      of_one_size.begin(), of_one_size.end(),
-      [&](std::size_t a, std::size_t b) { return runs[a].run.seconds < runs[b].run.seconds; });
+  const auto [fastest, slowest] = std::ranges::minmax_element(
+      of_one_size, {}, [&](std::size_t index) { return runs[index].run.seconds; });
   const AnalysedRun& faster = runs[*fastest];
   const AnalysedRun& slower = runs[*slowest];
   const double seconds = slower.run.seconds - faster.run.seconds;
@@ -184,8 +177,7 @@ Findings find_difference(std::span<const AnalysedRun> runs, const std::vector<st
   if (!details.parts.empty()) {
     // One rank's extra work is a small part of a mean, and the others' waiting a large one.
     const double more_waiting = slower.view.waiting_seconds - faster.view.waiting_seconds;
-    const auto work =
-        std::find_if(gaps.begin(), gaps.end(), [](const Gap& gap) { return gap.part.operation.empty(); });
+    const auto work = std::ranges::find_if(gaps, [](const Gap& gap) { return gap.part.operation.empty(); });
     const bool is_work = work != gaps.end() && more_waiting > seconds / 2 &&
                          work->seconds() * static_cast<double>(slower.run.ranks.size()) > seconds / 2;
     const Gap& main = is_work ? *work : gaps.front();

@@ -1,11 +1,10 @@
 
 #include <algorithm>
-#include <numeric>
 
 #include "common/format.h"
 #include "common/text.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/comparison.h"
+#include "tool/report/analysed_run.h"
 #include "tool/report/waiting.h"
 
 namespace carpool::tool {
@@ -116,9 +115,8 @@ std::string verdict_without_growth(std::span<const AnalysedRun> runs, std::span<
   for (const AnalysedRun& analysed : runs)
     seconds.push_back(analysed.run.seconds / oversubscription_of(analysed.run));
   const Slope whole = *slope_of(runs, seconds, false);
-  const bool does_a_function_grow = std::any_of(all.begin(), all.end(), [](const Series& series) {
-    return series.operation.empty() && series.trend == Trend::grows;
-  });
+  const bool does_a_function_grow = std::ranges::any_of(
+      all, [](const Series& series) { return series.operation.empty() && series.trend == Trend::grows; });
   std::string verdict = "The cost is flat: no function or site grows enough with the rank count to matter.";
   if (does_a_function_grow)
     verdict = "What grows with the rank count is still under a tenth of the largest run.";
@@ -129,8 +127,8 @@ std::string verdict_without_growth(std::span<const AnalysedRun> runs, std::span<
 }
 
 std::vector<Series> series_of(std::span<const AnalysedRun> runs, const CodeIndex& code) {
-  std::map<std::pair<std::string, std::string>, std::pair<Series, double>>
-      all;  // Each with its costliest part.
+  // Each with the seconds of its costliest part.
+  std::map<std::pair<std::string, std::string>, std::pair<Series, double>> all;
   const auto add = [&](std::size_t run, const std::vector<StackLine>& stack, const std::string& operation,
                        const CallCost& cost) -> Series& {
     auto& [series, costliest] = all[{stack.front().function, operation}];
@@ -157,9 +155,8 @@ std::vector<Series> series_of(std::span<const AnalysedRun> runs, const CodeIndex
     if (largest_share(series, runs) >= kLeastShareOfSeries && (!can_fit || fit_series(series, runs)))
       main.push_back(std::move(series));
   }
-  std::stable_sort(main.begin(), main.end(), [&](const Series& a, const Series& b) {
-    return largest_share(a, runs) > largest_share(b, runs);
-  });
+  std::ranges::stable_sort(main, std::greater(),
+                           [&](const Series& series) { return largest_share(series, runs); });
   main.resize(std::min(main.size(), kMostSeries));
   return main;
 }
@@ -175,11 +172,11 @@ Findings find_growth(std::span<const AnalysedRun> runs, std::span<const Series> 
       entry->second.calls[index] += series.calls[index];
     }
   }
-  std::vector<std::size_t> order(runs.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](std::size_t index) { return !is_comparable(runs[index]); });
-  std::stable_sort(order.begin(), order.end(),
-                   [&](std::size_t a, std::size_t b) { return runs[a].view.ranks < runs[b].view.ranks; });
+  std::vector<std::size_t> order;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    if (is_comparable(runs[index])) order.push_back(index);
+  }
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return runs[index].view.ranks; });
 
   Findings findings;
   for (auto& [key, series] : causes) {

@@ -1,4 +1,4 @@
-// A job hangs if no call has completed on any rank for long. Who waits for whom then tells the culprits.
+// A job hangs if no call has completed on any rank for long. The wait-for graph then shows the cause.
 
 #include <algorithm>
 #include <utility>
@@ -15,15 +15,15 @@ namespace {
 constexpr double kShortestHang = 3;
 constexpr double kStepsInAHang = 10;
 
-// With no marker, the longest silence after which the job went on.
-double usual_step_seconds(const Run& run, double last_progress) {
+// With no marker, the usual pause after which the job went on.
+double usual_step_seconds(const Run& run) {
   const Steps& steps = run.steps;
-  if (steps.are_marked()) return steps.usual_seconds() / static_cast<double>(steps.stride);
+  if (steps.are_marked()) return steps.usual_seconds_a_step();
   std::vector<double> gaps;
   double since = -1;
-  for (std::size_t step = 0; step < steps.count() && steps.end(step) <= last_progress + steps.seconds(step);
-       ++step) {
-    const bool has_progress = std::any_of(run.ranks.begin(), run.ranks.end(), [&](const RankSummary& rank) {
+  for (std::size_t step = 0;
+       step < steps.count() && steps.end(step) <= run.last_progress + steps.seconds(step); ++step) {
+    const bool has_progress = std::ranges::any_of(run.ranks, [&](const RankSummary& rank) {
       const auto window = static_cast<std::size_t>((steps.end(step) - steps.seconds(step) / 2) /
                                                    rank.timeline.window_seconds);
       return window < rank.timeline.windows.size() && rank.timeline.windows[window].completed_calls > 0;
@@ -55,10 +55,9 @@ std::vector<int> unknown_ranks(const Run& run) {
 
 // The call in which a rank has been for most of the stall.
 const ThreadSnapshot* blocked_in(const RankSummary& rank, double since) {
-  const auto snapshot =
-      std::find_if(rank.snapshots.begin(), rank.snapshots.end(), [&](const ThreadSnapshot& s) {
-        return s.site != kNoSiteId && s.call_began >= 0 && s.call_began <= since;
-      });
+  const auto snapshot = std::ranges::find_if(rank.snapshots, [&](const ThreadSnapshot& s) {
+    return s.site != kNoSiteId && s.call_began >= 0 && s.call_began <= since;
+  });
   return snapshot != rank.snapshots.end() && !rank.has_finished() ? &*snapshot : nullptr;
 }
 
@@ -103,20 +102,20 @@ class WaitGraph {
   std::map<std::uint64_t, std::vector<int>> members_;
 };
 
-enum class Blockage : std::uint8_t { absent, deadlock, unknown, nobody_waits };
+enum class HangKind : std::uint8_t { absent, deadlock, unknown, nobody_waits };
 
 struct HangCause {
   std::vector<int> ranks;
-  Blockage blockage;
+  HangKind kind;
 };
 
-std::string say_blockage(const HangCause& cause) {
+std::string say_cause(const HangCause& cause) {
   const std::string ranks = say_ranks(cause.ranks);
-  switch (cause.blockage) {
-    case Blockage::absent: return ranks + " never arrived";
-    case Blockage::deadlock:
+  switch (cause.kind) {
+    case HangKind::absent: return ranks + " never arrived";
+    case HangKind::deadlock:
       return ranks + (cause.ranks.size() == 1 ? " waits for itself" : " wait for each other");
-    case Blockage::unknown: return "the cause may lie with " + ranks + ", of which the profile says nothing";
+    case HangKind::unknown: return "the cause may lie with " + ranks + ", of which the profile says nothing";
     default: return "no rank waits, but none comes back to MPI";
   }
 }
@@ -128,8 +127,8 @@ HangCause cause_of_hang(const Run& run, const CodeIndex& code, const Blocked& bl
   const std::vector<int> unknown = unknown_ranks(run);
   const auto not_waiting = [&](const auto& ranks) {
     std::vector<int> free;
-    std::copy_if(ranks.begin(), ranks.end(), std::back_inserter(free), [&](int rank) {
-      return !blocked.contains(rank) && !std::binary_search(unknown.begin(), unknown.end(), rank);
+    std::ranges::copy_if(ranks, std::back_inserter(free), [&](int rank) {
+      return !blocked.contains(rank) && !std::ranges::binary_search(unknown, rank);
     });
     return free;
   };
@@ -137,18 +136,18 @@ HangCause cause_of_hang(const Run& run, const CodeIndex& code, const Blocked& bl
   if (std::vector<int> absent =
           not_waiting(awaited.empty() ? ranks_of(run) : std::vector(awaited.begin(), awaited.end()));
       !absent.empty())
-    return {absent, blocked.empty() ? Blockage::nobody_waits : Blockage::absent};
+    return {absent, blocked.empty() ? HangKind::nobody_waits : HangKind::absent};
   const bool all_awaited_wait =
-      std::all_of(awaited.begin(), awaited.end(), [&](int rank) { return blocked.contains(rank); });
-  if (!unknown.empty() && (awaited.empty() || !all_awaited_wait)) return {unknown, Blockage::unknown};
-  if (awaited.empty()) return {ranks_of(run), Blockage::deadlock};
+      std::ranges::all_of(awaited, [&](int rank) { return blocked.contains(rank); });
+  if (!unknown.empty() && (awaited.empty() || !all_awaited_wait)) return {unknown, HangKind::unknown};
+  if (awaited.empty()) return {ranks_of(run), HangKind::deadlock};
   // Dropping those whom nobody waits for leaves the cycles, or the end of a chain. A long chain is cut short.
   constexpr int kMostPasses = 256;
   for (int pass = 0; pass < kMostPasses && awaited != waiting; ++pass) {
     waiting = std::exchange(awaited, graph.awaited_by(awaited));
-    if (awaited.empty()) return {{waiting.begin(), waiting.end()}, Blockage::absent};
+    if (awaited.empty()) return {{waiting.begin(), waiting.end()}, HangKind::absent};
   }
-  return {{awaited.begin(), awaited.end()}, Blockage::deadlock};
+  return {{awaited.begin(), awaited.end()}, HangKind::deadlock};
 }
 
 void add_who_waits(Finding& finding, const CodeIndex& code, const Blocked& blocked) {
@@ -156,8 +155,7 @@ void add_who_waits(Finding& finding, const CodeIndex& code, const Blocked& block
   std::map<SiteId, std::vector<int>> by_site;
   for (const auto& [rank, snapshot] : blocked) by_site[snapshot->site].push_back(rank);
   std::vector<std::pair<SiteId, std::vector<int>>> sites(by_site.begin(), by_site.end());
-  std::stable_sort(sites.begin(), sites.end(),
-                   [](const auto& a, const auto& b) { return a.second.size() > b.second.size(); });
+  std::ranges::stable_sort(sites, std::greater(), [](const auto& site) { return site.second.size(); });
   sites.resize(std::min(sites.size(), kMostSitesShown));
   for (const auto& [site, ranks] : sites) {
     std::set<int> peers;
@@ -201,40 +199,39 @@ void add_where_absent(Finding& finding, const Run& run, CodeIndex& code, int num
 }  // namespace
 
 Findings find_hang(const Run& run, CodeIndex& code) {
-  const double last_progress = run.last_progress();
   double last_seen = 0;
   for (const RankSummary& rank : run.ranks) {
     if (!rank.has_finished() && rank.integrity != Integrity::stale)
       last_seen = std::max(last_seen, rank.status.elapsed);
   }
-  const double stall = last_seen - last_progress;
+  const double stall = last_seen - run.last_progress;
   if (stall < kShortestHang) return {};
   Blocked blocked;
   for (const RankSummary& rank : run.ranks) {
-    const ThreadSnapshot* snapshot = blocked_in(rank, last_progress + stall / 2);
+    const ThreadSnapshot* snapshot = blocked_in(rank, run.last_progress + stall / 2);
     if (snapshot != nullptr && !has_stopped_writing(rank, run)) blocked[rank.rank] = snapshot;
   }
-  const double usual = usual_step_seconds(run, last_progress);
+  const double usual = usual_step_seconds(run);
   // With nobody waiting and no steps to compare, it may be one long computation.
   if (stall < kStepsInAHang * usual || (blocked.empty() && !run.steps.are_marked())) return {};
 
   const HangCause cause = cause_of_hang(run, code, blocked);
   const std::vector<int>& ranks = cause.ranks;
-  const bool is_deadlock = cause.blockage == Blockage::deadlock;
+  const bool is_deadlock = cause.kind == HangKind::deadlock;
   Finding finding{.kind = FindingKind::hang,
                   .cost = run.seconds,
                   .seconds = stall,
                   .ranks = ranks,
                   .pattern = is_deadlock ? "deadlock" : "absent"};
   finding.summary =
-      formatted("The job hangs: {}. No MPI call has completed for {}{}.", say_blockage(cause),
+      formatted("The job hangs: {}. No MPI call has completed for {}{}.", say_cause(cause),
                 say_seconds(stall), run.steps.are_marked() ? ", and a step takes " + say_seconds(usual) : "");
   if (is_deadlock) {
     finding.stack = code.site(blocked.at(ranks.front())->site).stack;
     finding.remedy =
         "Make the calls match in order, tag and communicator. For an exchange, use MPI_Sendrecv, or post the "
         "receive first with MPI_Irecv.";
-  } else if (cause.blockage == Blockage::unknown) {
+  } else if (cause.kind == HangKind::unknown) {
     finding.remedy = "Get the whole profile, and report again.";
   } else {
     add_where_absent(finding, run, code, ranks.front());

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
-#include <cstring>
 #include <limits>
 
 #include "common/format.h"
@@ -20,10 +19,12 @@ bool is_crash(const RankStatus& status) {
 }
 
 // The launcher ends the other ranks with SIGTERM once one has failed, so any other ending came first.
-int importance_of(const RankStatus& status) {
-  if (status.ending == Ending::aborted || is_crash(status)) return 3;
-  if (status.ending == Ending::exited) return 2;
-  return status.ending == Ending::signalled ? 1 : 0;
+enum class Severity : std::uint8_t { none, terminated, exited, crashed };
+
+Severity severity_of(const RankStatus& status) {
+  if (status.ending == Ending::aborted || is_crash(status)) return Severity::crashed;
+  if (status.ending == Ending::exited) return Severity::exited;
+  return status.ending == Ending::signalled ? Severity::terminated : Severity::none;
 }
 
 bool may_be_running(const RankStatus& status) {
@@ -34,18 +35,11 @@ bool may_be_running(const RankStatus& status) {
 
 // Those on which the recorder writes a last record.
 std::string say_signal(int signal) {
-  switch (signal) {
-    case SIGABRT: return "SIGABRT";
-    case SIGBUS: return "SIGBUS";
-    case SIGFPE: return "SIGFPE";
-    case SIGHUP: return "SIGHUP";
-    case SIGILL: return "SIGILL";
-    case SIGINT: return "SIGINT";
-    case SIGSEGV: return "SIGSEGV";
-    case SIGTERM: return "SIGTERM";
-    case SIGXCPU: return "SIGXCPU";
-    default: return formatted("signal {}", signal);
-  }
+  static const std::map<int, std::string> names{
+      {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},   {SIGFPE, "SIGFPE"},
+      {SIGHUP, "SIGHUP"},   {SIGILL, "SIGILL"},   {SIGINT, "SIGINT"},
+      {SIGSEGV, "SIGSEGV"}, {SIGTERM, "SIGTERM"}, {SIGXCPU, "SIGXCPU"}};
+  return names.contains(signal) ? names.at(signal) : formatted("signal {}", signal);
 }
 
 std::vector<StackLine> crash_stack(const Run& run, CodeIndex& code, int rank) {
@@ -79,25 +73,25 @@ Finding cut_short(const Run& run, CodeIndex& code, const RankSummary& rank) {
     finding.summary = status.ending == Ending::signalled
                           ? formatted("The job was ended by {} after {}, as at a time limit.",
                                       say_signal(status.ending_code), after)
-                          : formatted(
-                                "The job was killed after {} or a little more, as by SIGKILL, a lack of "
-                                "memory or an MPI error.",
-                                after);
+                          : "The job was killed after " + after +
+                                " or a little more, as by SIGKILL, a lack of memory or an MPI error.";
     finding.remedy =
         "Give it more time, or mend the other findings. The figures cover the run up to that point.";
   }
-  if (importance_of(status) > 1) finding.ranks = {rank.rank};
+
   if (!finding.stack.empty())
     finding.evidence.push_back(formatted("That was in {}.", say_stack(finding.stack)));
-  if (importance_of(status) > 1) return finding;
+  if (severity_of(status) >= Severity::exited) {
+    finding.ranks = {rank.rank};
+    return finding;
+  }
 
-  const double last_progress = run.last_progress();
   const std::string steps =
       run.steps.are_marked() ? formatted(", after step {}", run.steps.count() * run.steps.stride) : "";
-  finding.evidence.push_back(last_progress > 0
-                                 ? formatted("This is no hang: a call completed {} before the last record{}.",
-                                             say_seconds(std::max(0.0, run.seconds - last_progress)), steps)
-                                 : "No MPI call has completed yet.");
+  finding.evidence.push_back(
+      run.last_progress > 0 ? formatted("This is no hang: a call completed {} before the last record{}.",
+                                        say_seconds(std::max(0.0, run.seconds - run.last_progress)), steps)
+                            : "No MPI call has completed yet.");
   return finding;
 }
 
@@ -111,13 +105,12 @@ Finding with_first_to_die(const Run& run, Finding ending) {
   for (const RankSummary& rank : run.ranks) {
     if (rank.status.ending == Ending::none_yet && rank.integrity == Integrity::intact)
       silent.push_back(rank.rank);
-    if (importance_of(rank.status) != 1) continue;
+    if (severity_of(rank.status) != Severity::terminated) continue;
     ++signalled;
     ended = std::min(ended, rank.status.elapsed);
   }
-  const double step =
-      run.steps.are_marked() ? run.steps.usual_seconds() / static_cast<double>(run.steps.stride) : 0;
-  const double waited = ended - run.last_progress();
+  const double step = run.steps.are_marked() ? run.steps.usual_seconds_a_step() : 0;
+  const double waited = ended - run.last_progress;
   if (silent.empty() || silent.size() > signalled) return ending;
   if (waited < std::max(kShortestWait, kStepsInAWait * step)) {
     ending.evidence.push_back(formatted(
@@ -126,7 +119,7 @@ Finding with_first_to_die(const Run& run, Finding ending) {
   }
   return Finding{.kind = FindingKind::incomplete,
                  .summary = formatted("{} to have died after {}, with no chance of a last record.",
-                                      ranks_that(silent, "seems", "seem"), say_seconds(run.last_progress())),
+                                      ranks_that(silent, "seems", "seem"), say_seconds(run.last_progress)),
                  .evidence = {formatted("The others had waited for {} when the launcher ended them.",
                                         say_seconds(waited))},
                  .remedy = formatted("Look in the job's output and in the log of {} for a lack of memory, a "
@@ -173,8 +166,7 @@ std::optional<Finding> damaged_ranks(const Run& run) {
   for (const RankSummary& rank : run.ranks) {
     // A running rank may be in the middle of a write.
     if (rank.integrity == Integrity::intact ||
-        (may_be_running(rank.status) &&
-         std::none_of(run.ranks.begin(), run.ranks.end(), std::mem_fn(&RankSummary::has_finished))))
+        (may_be_running(rank.status) && std::ranges::none_of(run.ranks, &RankSummary::has_finished)))
       continue;
     (rank.integrity == Integrity::stale ? earlier : in_part).push_back(rank.rank);
     all.push_back(rank.rank);
@@ -213,12 +205,12 @@ Findings find_incompleteness(const Run& run, CodeIndex& code, bool has_hung) {
         (rank.integrity != Integrity::intact && rank.status.ending == Ending::none_yet))
       continue;
     const auto order = [](const RankSummary& r) {
-      return std::tuple(importance_of(r.status), -r.status.elapsed);
+      return std::tuple(severity_of(r.status), -r.status.elapsed);
     };
     if (first == nullptr || order(rank) > order(*first)) first = &rank;
   }
   Findings findings;
-  if (first != nullptr && importance_of(first->status) > 1) {
+  if (first != nullptr && severity_of(first->status) >= Severity::exited) {
     findings.push_back(cut_short(run, code, *first));
   } else if (first != nullptr && !has_hung) {
     findings.push_back(with_first_to_die(run, cut_short(run, code, *first)));

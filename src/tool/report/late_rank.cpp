@@ -1,5 +1,5 @@
 // A rank is late if it does more work of its own than the others, and they wait for it. A steady one shows in
-// the run's totals. One that changes from round to round shows only in the rounds.
+// the run's totals. One that changes over time shows only in the supersteps.
 
 #include <algorithm>
 
@@ -14,9 +14,8 @@ namespace {
 
 // The call at which most time is lost in waiting.
 SiteId main_waiting_site(const Run& run) {
-  const auto top = std::max_element(run.sites.begin(), run.sites.end(), [](const auto& a, const auto& b) {
-    return a.second.imbalance_seconds < b.second.imbalance_seconds;
-  });
+  const auto top =
+      std::ranges::max_element(run.sites, {}, [](const auto& site) { return site.second.imbalance_seconds; });
   return top != run.sites.end() ? top->first : kNoSiteId;
 }
 
@@ -38,9 +37,8 @@ void add_location(Finding& finding, const Run& run, const CodeIndex& code,
       hotspot ? formatted("{} that time {}.", is_one ? "It spends" : "They spend", hotspot->location())
               : "No stack samples show the work.");
   finding.evidence.push_back(formatted("The others wait longest in {}.", call));
-  const bool has_queued = std::any_of(ranks.begin(), ranks.end(), [&](int rank) {
-    return run.find(rank)->queued_seconds > kNeverWorthReporting * run.seconds;
-  });
+  const bool has_queued = std::ranges::any_of(
+      ranks, [&](int rank) { return run.find(rank)->queued_seconds > kNeverWorthReporting * run.seconds; });
   finding.evidence.emplace_back(has_queued ? "Time spent queueing for a core is not counted in this."
                                 : is_one   ? "Its core is not shared, so this is its own work."
                                            : "Their cores are not shared, so this is their own work.");
@@ -109,8 +107,7 @@ Finding steady_lateness(const Run& run, CodeIndex& code, const Imbalance& imbala
   Finding finding = late_finding(imbalance.seconds, imbalance.late, run, false);
   add_location(finding, run, code, hotspot_of(stacks, code));
   const auto cohort_of = [&](int rank, double /*time*/) {
-    return std::binary_search(imbalance.late.begin(), imbalance.late.end(), rank) ? Cohort::suspect
-                                                                                  : Cohort::reference;
+    return std::ranges::binary_search(imbalance.late, rank) ? Cohort::suspect : Cohort::reference;
   };
   allow_for_slower_cores(finding, run, code, cohort_of,
                          run.find(imbalance.late.front())->work_seconds - imbalance.seconds);
@@ -129,14 +126,14 @@ struct Attribution {
   double supersteps = 0;
 };
 
-// Groups of one size meet one after another, so their losses add up. Those of different sizes overlap.
+// Groups of one size synchronize one after another, so their losses add up. Those of different sizes overlap.
 Attribution attribute_waiting(const std::vector<Superstep>& supersteps, const std::vector<int>& excluded) {
   // Below this, chance decides who is last among equals.
   constexpr double kLeastExcess = 0.15;
   std::map<int, Attribution> by_size;
   for (const Superstep& superstep : supersteps) {
     const RankTimes& late = superstep.busiest;
-    if (superstep.count < 2 || std::binary_search(excluded.begin(), excluded.end(), late.rank)) continue;
+    if (superstep.count < 2 || std::ranges::binary_search(excluded, late.rank)) continue;
     const double usual_work = superstep.of_others(&RankTimes::work_seconds);
     const double usual_outside = superstep.of_others(&RankTimes::outside_seconds);
     const double excess = late.work_seconds - usual_work;
@@ -144,7 +141,7 @@ Attribution attribute_waiting(const std::vector<Superstep>& supersteps, const st
     Attribution& attribution = by_size[std::bit_width(superstep.members)];
     attribution.excess.work += superstep.weight * excess;
     attribution.excess.outside_mpi += superstep.weight * (late.outside_seconds - usual_outside);
-    // Of all members, since the wait after a nonblocking marker falls into the next round.
+    // Of all members, since the wait after a nonblocking marker falls into the next superstep.
     attribution.others_in_mpi +=
         superstep.weight * (superstep.sum.seconds - superstep.sum.outside_seconds) / (superstep.count - 1);
     attribution.usual_work += superstep.weight * usual_work;
@@ -178,7 +175,7 @@ StackSeconds stacks_when_late(const Run& run, CodeIndex& code, const Attribution
 
 std::optional<Finding> rotating_lateness(const Run& run, CodeIndex& code, const std::vector<int>& excluded,
                                          double by_design) {
-  // The scheduler and the clocks make rounds of a few microseconds differ by as much as they last.
+  // The scheduler and the clocks make supersteps of a few microseconds differ by as much as they last.
   constexpr double kLeastMeanExcess = 20e-6;
   Attribution attribution = attribute_waiting(run.supersteps, excluded);
   if (attribution.seconds() < kWorthReporting * run.seconds && run.steps.are_marked())

@@ -1,8 +1,8 @@
-#include "tool/report/overview.h"
-
 #include <algorithm>
 
+#include "common/format.h"
 #include "tool/findings/phrases.h"
+#include "tool/report/analysed_run.h"
 #include "tool/report/causes.h"
 #include "tool/report/slow_intervals.h"
 #include "tool/report/waiting.h"
@@ -34,7 +34,7 @@ std::vector<SiteView> site_views(const Run& run, const CodeIndex& code) {
   std::map<std::pair<std::string, std::string>, std::vector<SiteId>> by_label;
   for (const auto& [site, cost] : run.sites)
     by_label[{code.site(site).operation, code.label_of(site)}].push_back(site);
-  const auto by_seconds = [](const auto& a, const auto& b) { return a.seconds > b.seconds; };
+
   std::vector<SiteView> views;
   for (const auto& [label, sites] : by_label) {
     SiteView& view =
@@ -50,9 +50,9 @@ std::vector<SiteView> site_views(const Run& run, const CodeIndex& code) {
     }
     for (const auto& [key, part] : parts)
       view.parts.push_back({key.first, key.second, part.calls, part.seconds});
-    std::stable_sort(view.parts.begin(), view.parts.end(), by_seconds);
+    std::ranges::stable_sort(view.parts, std::greater(), &SiteView::Part::seconds);
   }
-  std::stable_sort(views.begin(), views.end(), by_seconds);
+  std::ranges::stable_sort(views, std::greater(), &SiteView::seconds);
   return views;
 }
 
@@ -149,10 +149,33 @@ void add_samples(AnalysedRun& analysed, CodeIndex& code) {
       asleep < 3 * in_workers * oversubscription_of(analysed.run))
     std::erase_if(stacks, [](const auto& entry) { return entry.first.activity == Activity::asleep; });
   analysed.functions = functions_in(stacks, code);
-  for (const Hotspot& function : analysed.functions) {
-    if (analysed.view.functions.size() < kMostListed)
-      analysed.view.functions.push_back({function.stack, function.seconds, function.is_asleep});
+  analysed.view.functions = analysed.functions;
+  analysed.view.functions.resize(std::min(analysed.functions.size(), kMostListed));
+}
+
+std::string note_on_exchanges(const RunView& view) {
+  double seconds = 0;
+  for (const SiteView& site : view.sites) {
+    if (site.operation == "alltoall" || site.operation == "alltoallv") seconds += site.seconds;
   }
+  if (view.metadata.was_accelerated() || seconds < kWorthReporting * view.seconds) return "";
+  return formatted(
+      "MPI_Alltoall and MPI_Alltoallv take {} of the run, and Carpool's faster path was off while recording. "
+      "Try 'carpool run' without --profile, or with --policy auto.",
+      say_percent(seconds / view.seconds));
+}
+
+std::string note_on_names(const RunView& view) {
+  if (view.sites.empty()) return "";
+  const StackLine& line = view.sites.front().stack.front();
+  if (line.function == kPythonCode) {
+    return "Carpool sees compiled code only, so all of a script counts as one function and one site. "
+           "To see its lines, run a Python profiler on the rank that a finding names.";
+  }
+  if (!line.file.empty() || line.module.empty()) return "";
+  return formatted(
+      "{} has no {}. To see them, build it with -g, or give --binary the copy that is not stripped.",
+      line.module, line.is_nameless() ? "function names" : "line numbers");
 }
 
 }  // namespace
@@ -162,29 +185,38 @@ void add_overview(AnalysedRun& analysed, CodeIndex& code, const Findings& findin
   RunView& view = analysed.view;
   const std::filesystem::path& file = run.profile.files().front();
   view.path = run.profile.is_packed() ? file : file.parent_path();
-  view.program = run.fact("program");
-  view.mpi = run.fact("mpi");
-  view.launcher = run.fact("launcher");
-  view.policy = run.fact("policy");
+  view.metadata = run.metadata;
   view.transport = transport_of(run, code);
   view.started_at = run.profile.label().started_at;
   view.ranks = run.profile.ranks();
   view.ranks_read = run.ranks.size();
   view.hosts = run.rank_map.hosts;
-  view.has_finished =
-      std::all_of(run.ranks.begin(), run.ranks.end(),
-                  [](const RankSummary& rank) {
-                    return rank.has_finished() || rank.integrity != Integrity::intact;
-                  }) &&
-      std::any_of(run.ranks.begin(), run.ranks.end(), std::mem_fn(&RankSummary::has_finished));
-  for (const auto& [settings, ranks] : run.ranks_by_settings)
-    view.settings.insert(settings.begin(), settings.end());
+  view.has_finished = std::ranges::all_of(run.ranks,
+                                          [](const RankSummary& rank) {
+                                            return rank.has_finished() || rank.integrity != Integrity::intact;
+                                          }) &&
+                      std::ranges::any_of(run.ranks, &RankSummary::has_finished);
+  view.settings = run.settings;
   view.seconds = run.seconds;
   divide_time(view, run);
   view.sites = site_views(run, code);
   view.heat = heat_of(run);
   add_steps(view, run, code, findings);
   add_samples(analysed, code);
+}
+
+std::vector<std::string> notes_on(const AnalysedRun& analysed, bool has_all_binaries) {
+  const Run& run = analysed.run;
+  std::vector<std::string> notes{note_on_exchanges(analysed.view),
+                                 has_all_binaries ? note_on_names(analysed.view) : ""};
+  if (run.seconds < kShortestRunToJudge)
+    notes.emplace_back("A run of under 50 ms is too short for its costs to be judged.");
+  if (run.mean(&RankSummary::unsampled_cpu_seconds) > kWorthReporting * run.seconds)
+    notes.emplace_back(
+        "Some busy threads have no stack samples: CARPOOL_SAMPLING is off, or sampling could have disturbed "
+        "them, as on an old kernel or with a small signal stack of their own.");
+  std::erase(notes, "");
+  return notes;
 }
 
 }  // namespace carpool::tool

@@ -8,6 +8,7 @@
 #include "common/profile_format/records.h"
 #include "tool/findings/finding.h"
 #include "tool/findings/fit.h"
+#include "tool/report/metadata.h"
 
 namespace carpool::tool {
 
@@ -30,10 +31,17 @@ struct SiteView {
   MemoryKind memory = MemoryKind::host;
 };
 
-struct FunctionView {
-  std::vector<StackLine> stack;
+// A sampled function, and its own time outside MPI.
+struct Hotspot {
+  std::vector<StackLine> stack;  // The function, at its costliest line, and its callers.
   double seconds = 0;
   bool is_asleep = false;
+  bool is_in_other_thread = false;
+
+  const std::string& function() const { return stack.front().function; }
+
+  // "in refine (mesh.cpp:212)", and whether asleep or in another thread.
+  std::string location() const;
 };
 
 // Seconds a rank, by functions from the outermost inward.
@@ -53,10 +61,7 @@ struct StepView {
 
 struct RunView {
   std::string path;
-  std::string program;
-  std::string mpi;
-  std::string launcher;
-  std::string policy;
+  RunMetadata metadata;
   std::string transport;
   std::int64_t started_at = 0;
   int ranks = 0;
@@ -72,7 +77,7 @@ struct RunView {
   double waiting_seconds = 0;
   double transfer_seconds = 0;
   std::vector<SiteView> sites;  // Both costliest first.
-  std::vector<FunctionView> functions;
+  std::vector<Hotspot> functions;
 
   std::string step_marker;  // Empty: the steps are windows of time.
   std::vector<StepView> steps;

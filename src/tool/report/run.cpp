@@ -6,7 +6,6 @@
 #include "common/format.h"
 #include "common/hash.h"
 #include "common/mpi_catalog.h"
-#include "tool/findings/ineffective_settings.h"
 #include "tool/report/waiting.h"
 
 namespace carpool::tool {
@@ -15,8 +14,7 @@ namespace {
 ThreadSnapshot snapshot_of(const ThreadTotal& thread, CodeIndex::Translator& translator) {
   ThreadSnapshot snapshot{kNoSiteId, thread.call_began, thread.comm_id, {}};
   if (thread.site != kNoSite) snapshot.site = translator.site(thread.site);
-  std::copy_if(thread.peers.begin(), thread.peers.end(), std::back_inserter(snapshot.peers),
-               [](int peer) { return peer >= 0; });
+  std::ranges::copy_if(thread.peers, std::back_inserter(snapshot.peers), [](int peer) { return peer >= 0; });
   return snapshot;
 }
 
@@ -100,24 +98,17 @@ Steps steps_from_probes(const Profile& profile, CodeIndex& code) {
 
 }  // namespace
 
-std::string Run::fact(const std::string& name) const {
-  const auto found = facts.find(name);
-  return found != facts.end() ? found->second : "";
-}
-
 std::string Run::host_of(std::uint32_t node) const {
   return node < rank_map.hosts.size() ? rank_map.hosts[node] : formatted("node {}", node);
 }
 
 const RankSummary* Run::find(int rank) const {
-  const auto found =
-      std::partition_point(ranks.begin(), ranks.end(), [&](const RankSummary& r) { return r.rank < rank; });
+  const auto found = std::ranges::lower_bound(ranks, rank, {}, &RankSummary::rank);
   return found != ranks.end() && found->rank == rank ? &*found : nullptr;
 }
 
 bool Run::has_all_ranks() const {
-  return std::count_if(ranks.begin(), ranks.end(), std::mem_fn(&RankSummary::has_summaries)) ==
-         profile.ranks();
+  return std::ranges::count_if(ranks, &RankSummary::has_summaries) == profile.ranks();
 }
 
 bool Run::has_all_ranks_of(std::uint32_t node) const {
@@ -125,14 +116,7 @@ bool Run::has_all_ranks_of(std::uint32_t node) const {
   const auto is_known_there = [&](const RankSummary& rank) {
     return rank.status.node == node && rank.has_summaries;
   };
-  return std::count_if(ranks.begin(), ranks.end(), is_known_there) >=
-         std::count(rank_map.node_of_rank.begin(), rank_map.node_of_rank.end(), node);
-}
-
-double Run::last_progress() const {
-  double last = 0;
-  for (const RankSummary& rank : ranks) last = std::max(last, rank.status.last_progress);
-  return last;
+  return std::ranges::count_if(ranks, is_known_there) >= std::ranges::count(rank_map.node_of_rank, node);
 }
 
 double Run::mpi_seconds_of(const RankSummary& rank) const {
@@ -146,6 +130,7 @@ Run read_run(const Profile& profile, CodeIndex& code, const OnProgress& on_progr
   run.steps = steps_from_probes(profile, code);
   InstanceJoiner joiner;
   LinkMatcher links;
+  Facts metadata;
   profile.for_each_rank([&](int number, Integrity integrity, RankRecord& record) {
     CodeIndex::Translator translator(code, record);
     RankSummary& rank = run.ranks.emplace_back();
@@ -164,14 +149,18 @@ Run read_run(const Profile& profile, CodeIndex& code, const OnProgress& on_progr
     if (run.steps.are_marked()) add_steps_of_rank(run.steps, number, record, translator);
     std::erase_if(record.settings, [](const auto& setting) { return is_set_by_launchers(setting.first); });
     if (integrity != Integrity::partial) run.ranks_by_settings[record.settings].push_back(number);
-    std::erase_if(record.facts, [](const auto& fact) { return fact.second.empty(); });
-    run.facts.merge(record.facts);
+    std::erase_if(record.facts, [](const auto& entry) { return entry.second.empty(); });
+    metadata.merge(record.facts);
     run.seconds = std::max(run.seconds, record.status.elapsed);
+    run.last_progress = std::max(run.last_progress, record.status.last_progress);
     on_progress(run.ranks.size());
   });
   if (run.ranks.empty())
     throw Error(formatted("no rank's record in {} can be read", profile.files().front().string()));
 
+  run.metadata = RunMetadata::from(std::move(metadata));
+  for (const auto& [settings, ranks] : run.ranks_by_settings)
+    run.settings.insert(settings.begin(), settings.end());
   for (const RankSummary& rank : run.ranks) {
     if (!run.steps.are_marked()) add_windows_of_rank(run.steps, rank.rank, rank.timeline, run.seconds);
   }
@@ -185,7 +174,7 @@ Run read_run(const Profile& profile, CodeIndex& code, const OnProgress& on_progr
 std::vector<int> spread_of(const std::vector<int>& ranks, std::size_t most) {
   if (ranks.size() <= most) return ranks;
   std::vector<int> some;
-  // Not at even strides, which would always meet the same seat of a node.
+  // Not at even strides, which would always pick the same local rank.
   for (std::size_t part = 0; part < most; ++part) {
     const std::size_t first = part * ranks.size() / most;
     some.push_back(ranks[first + hash_word(1, part) % ((part + 1) * ranks.size() / most - first)]);

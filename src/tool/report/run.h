@@ -1,5 +1,4 @@
-// One launch, boiled down in a single pass. What a finding needs beyond this, it reads again from a few
-// ranks.
+// A summary of one profile, made in a single pass. A finding that needs more reads a few ranks again.
 #pragma once
 
 #include <functional>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "tool/profile/profile.h"
+#include "tool/report/metadata.h"
 #include "tool/report/steps.h"
 
 namespace carpool::tool {
@@ -80,10 +80,7 @@ struct TcpTraffic {
 struct Run {
   explicit Run(const Profile& of_profile) : profile(of_profile) {}
 
-  std::string fact(const std::string& name) const;
   std::string host_of(std::uint32_t node) const;
-  bool is_open_mpi() const { return fact("mpi").starts_with("Open MPI"); }
-  bool is_intel_mpi() const { return fact("mpi").starts_with("Intel"); }
   const RankSummary* find(int rank) const;
 
   // Whether every rank's threads and calls are known. Otherwise nothing may be concluded from their absence.
@@ -92,9 +89,6 @@ struct Run {
 
   // Time in MPI_Finalize is not recorded, but a rank that gets there early waits for the last.
   double mpi_seconds_of(const RankSummary& rank) const;
-
-  // When a call last completed on any rank.
-  double last_progress() const;
 
   template <typename Value>
   double mean(const Value& value) const {
@@ -106,8 +100,10 @@ struct Run {
   const Profile& profile;
   RankMap rank_map;
   double seconds = 0;
+  double last_progress = 0;        // When a call last completed on any rank.
   std::vector<RankSummary> ranks;  // Those that could be read, in order. Never empty.
-  Facts facts;                     // For each, the first rank's that has it.
+  RunMetadata metadata;            // Each field is from the first rank that has it.
+  Facts settings;                  // Of all ranks together.
   std::map<Facts, std::vector<int>> ranks_by_settings;
   std::map<SiteId, SiteCost> sites;
   std::vector<Superstep> supersteps;

@@ -7,14 +7,6 @@
 namespace carpool::tool {
 namespace {
 
-using Places = std::vector<const CodePlace*>;
-
-Places program_places(const CodeIndex& code, StackId stack) {
-  Places places = code.places_of(stack);
-  std::erase_if(places, [](const CodePlace* place) { return place->owner != CodeOwner::program; });
-  return places;
-}
-
 struct CallPath {
   double seconds = 0;
   std::vector<StackLine> example;
@@ -28,18 +20,15 @@ struct FunctionTotal {
   std::map<std::string, CallPath> by_callers;
 };
 
-template <typename Map, typename Seconds>
-const auto& costliest(const Map& map, const Seconds& seconds_of) {
-  return *std::max_element(map.begin(), map.end(), [&](const auto& a, const auto& b) {
-    return seconds_of(a.second) < seconds_of(b.second);
-  });
-}
-
 Hotspot hotspot_from(const FunctionTotal& total) {
-  const CallPath& path = costliest(total.by_callers, [](const CallPath& w) { return w.seconds; }).second;
+  const CallPath& path = std::ranges::max_element(total.by_callers, {}, [](const auto& entry) {
+                           return entry.second.seconds;
+                         })->second;
   Hotspot hotspot{path.example, total.seconds, 2 * total.asleep > total.seconds,
                   2 * total.in_other_threads > total.seconds};
-  hotspot.stack.front().line = costliest(path.seconds_by_line, std::identity()).first;
+  hotspot.stack.front().line = std::ranges::max_element(path.seconds_by_line, {}, [](const auto& entry) {
+                                 return entry.second;
+                               })->first;
   return hotspot;
 }
 
@@ -84,7 +73,8 @@ std::string Hotspot::location() const {
 std::vector<Hotspot> functions_in(const StackSeconds& stacks, const CodeIndex& code) {
   std::map<std::string, FunctionTotal> totals;
   for (const auto& [stack, seconds] : stacks) {
-    const Places places = program_places(code, stack.stack);
+    std::vector<const CodePlace*> places = code.places_of(stack.stack);
+    std::erase_if(places, [](const CodePlace* place) { return place->owner != CodeOwner::program; });
     std::span own(places);
     while (own.size() > 1 && code.is_shared_helper(*own[0])) own = own.subspan(1);
     if (own.empty() || stack.activity == Activity::in_mpi) continue;
@@ -103,8 +93,7 @@ std::vector<Hotspot> functions_in(const StackSeconds& stacks, const CodeIndex& c
   std::vector<Hotspot> functions;
   functions.reserve(totals.size());
   for (const auto& [function, total] : totals) functions.push_back(hotspot_from(total));
-  std::stable_sort(functions.begin(), functions.end(),
-                   [](const Hotspot& a, const Hotspot& b) { return a.seconds > b.seconds; });
+  std::ranges::stable_sort(functions, std::greater(), &Hotspot::seconds);
   return functions;
 }
 
@@ -115,15 +104,14 @@ std::optional<Hotspot> hotspot_of(const StackSeconds& excess, const CodeIndex& c
   const Hotspot& top = functions.front();
   // On shared cores a sleeper's excess is wall time, and the worker's only its time on a core.
   const double enough = top.seconds * (top.is_asleep ? 0.1 : 0.5);
-  const auto worker = std::find_if(functions.begin(), functions.end(), [&](const Hotspot& other) {
-    return other.is_in_other_thread && other.seconds >= enough;
-  });
+  const auto worker = std::ranges::find_if(
+      functions, [&](const Hotspot& other) { return other.is_in_other_thread && other.seconds >= enough; });
   return worker != functions.end() ? *worker : top;
 }
 
 bool Spans::touch(double start, double end) const {
-  const auto first = std::partition_point(spans_.begin(), spans_.end(),
-                                          [&](const auto& span) { return span.second < start; });
+  const auto first =
+      std::ranges::partition_point(spans_, [&](const auto& span) { return span.second < start; });
   return first != spans_.end() && first->first <= end;
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "tool/report/report.h"
 #include "tool/report/run.h"
 
 namespace carpool::tool {
@@ -30,18 +31,6 @@ StackSeconds mean_stacks(const Run& run, CodeIndex& code, const std::vector<int>
 
 // What a rank was last seen doing outside MPI, from that time on.
 StackSeconds latest_stacks(const Run& run, CodeIndex& code, int rank, double since);
-
-struct Hotspot {
-  std::vector<StackLine> stack;  // The function, at its costliest line, and its callers.
-  double seconds = 0;
-  bool is_asleep = false;
-  bool is_in_other_thread = false;
-
-  const std::string& function() const { return stack.front().function; }
-
-  // "in refine (mesh.cpp:212)", and whether asleep or in another thread.
-  std::string location() const;
-};
 
 // The program's functions by their own time outside MPI, costliest first. Seconds may be differences.
 std::vector<Hotspot> functions_in(const StackSeconds& stacks, const CodeIndex& code);

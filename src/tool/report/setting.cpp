@@ -1,13 +1,11 @@
 #include <algorithm>
 
 #include "common/format.h"
-#include "common/known_settings.h"
 #include "common/quoting.h"
 #include "common/text.h"
 #include "tool/findings/ineffective_settings.h"
 #include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
-#include "tool/report/launchers.h"
 
 namespace carpool::tool {
 namespace {
@@ -27,25 +25,23 @@ Finding disagreement(const Run& run, const std::string& name, RanksByValue& by_v
                         ? formatted("{} was not exported to every rank.", name)
                         : formatted("{} differs between ranks.", name);
   for (auto& [value, ranks] : by_value) {
-    std::sort(ranks.begin(), ranks.end());
+    std::ranges::sort(ranks);
     if (!finding.ranks || ranks.size() < finding.ranks->size()) finding.ranks = ranks;
-    std::string state = "not set";
-    if (value) state = is_withheld(*value) ? "set" : "'" + *value + "'";
+
     if (finding.evidence.size() < kMostValuesShown)
-      finding.evidence.push_back(formatted("It is {} on {}.", state, say_ranks(ranks)));
+      finding.evidence.push_back(formatted("It is {} on {}.", say_setting_value(value), say_ranks(ranks)));
   }
-  finding.remedy = formatted("Give all ranks the same value: {}.", how_to_export(run, name));
+  finding.remedy = formatted("Give all ranks the same value: {}.", run.metadata.how_to_export(name));
   return finding;
 }
 
 }  // namespace
 
 Findings find_bad_settings(const Run& run, const CodeIndex& code) {
-  Facts all;
-  for (const auto& [settings, ranks] : run.ranks_by_settings) all.insert(settings.begin(), settings.end());
-  const bool uses_windows = std::any_of(run.sites.begin(), run.sites.end(), [&](const auto& site) {
-    return code.site(site.first).operation.starts_with("win_");
-  });
+  const Facts& all = run.settings;
+  const RunMetadata& metadata = run.metadata;
+  const bool uses_windows = std::ranges::any_of(
+      run.sites, [&](const auto& site) { return code.site(site.first).operation.starts_with("win_"); });
 
   Findings findings;
   for (const auto& [name, value] : all) {
@@ -59,19 +55,19 @@ Findings find_bad_settings(const Run& run, const CodeIndex& code) {
     if (by_value.size() > 1 && !is_on_purpose && !value.starts_with('/'))
       findings.push_back(disagreement(run, name, by_value));
   }
-  const Findings futile =
-      ineffective_settings_in({all, run.fact("mpi"), run.is_open_mpi(), run.fact("layer"),
-                               run.fact("libraries"), run.fact("settings_unknown"), uses_windows});
-  findings.insert(findings.end(), futile.begin(), futile.end());
+  const Findings ineffective =
+      ineffective_settings_in({all, metadata.mpi, metadata.is_open_mpi(), metadata.pml, metadata.libraries,
+                               metadata.unknown_settings, uses_windows});
+  findings.insert(findings.end(), ineffective.begin(), ineffective.end());
   // What a cut record or a missing rank saw is not known.
   const bool knows_all = std::ssize(run.ranks) == run.profile.ranks() && !run.ranks_by_settings.empty();
-  const std::string left_behind = knows_all ? run.fact("settings_left_behind") : "";
-  for (const std::string_view name : split(left_behind, ' ')) {
+  const std::string unexported = knows_all ? run.metadata.unexported_settings : "";
+  for (const std::string_view name : split(unexported, ' ')) {
     if (!is_variable_name(name) || all.contains(std::string(name)) || is_ignored_variable(name, "")) continue;
     findings.push_back(
         {.kind = FindingKind::setting,
          .summary = formatted("{} was not exported: the launcher has it, and no rank saw it.", name),
-         .remedy = formatted("Pass it on: {}.", how_to_export(run, std::string(name)))});
+         .remedy = formatted("Pass it on: {}.", run.metadata.how_to_export(name))});
   }
   return findings;
 }

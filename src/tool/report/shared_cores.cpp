@@ -5,7 +5,6 @@
 #include "common/format.h"
 #include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
-#include "tool/report/launchers.h"
 
 namespace carpool::tool {
 namespace {
@@ -94,25 +93,23 @@ std::string how_to_give_cores(const Run& run, const NodeLoad& node, const RankSu
   const std::size_t cores = node.by_core.size();
   const std::size_t wanted = node.ranks * threads;
   if (wanted <= cores)
-    return formatted("Give each rank and thread its own core: {}.", how_to_bind(run, threads));
+    return formatted("Give each rank and thread its own core: {}.", run.metadata.how_to_bind(threads));
   if (threads == 1)
     return formatted("Start no more ranks on a node than it has cores, and then give each its own: {}.",
-                     how_to_bind(run, 1));
+                     run.metadata.how_to_bind(1));
   std::string advice = formatted(
       "Start fewer threads: OMP_NUM_THREADS={0}, or OPENBLAS_NUM_THREADS={0} if they are OpenBLAS's.",
       std::max<std::size_t>(1, cores / node.ranks));
   if (node.ranks > cores) advice += " Start no more ranks on a node than it has cores.";
   if (node.ranks == 1 || rank.processors->size() < node.by_processor.size())
     advice += formatted(" If the node has {} cores, let the ranks use them instead: {}.", wanted,
-                        how_to_widen(run, threads));
+                        run.metadata.how_to_widen(threads));
   return advice;
 }
 
 Finding queue_finding(const Run& run, const Sharing& sharing) {
-  const RankSummary* worst = run.find(sharing.queueing.front());
-  for (const int rank : sharing.queueing) {
-    if (run.find(rank)->longest_queued_seconds > worst->longest_queued_seconds) worst = run.find(rank);
-  }
+  const RankSummary* worst = run.find(std::ranges::max(
+      sharing.queueing, {}, [&](int rank) { return run.find(rank)->longest_queued_seconds; }));
   const double seconds = std::min(worst->longest_queued_seconds, run.seconds);
   Finding finding{
       .kind = FindingKind::shared_cores, .cost = seconds, .seconds = seconds, .ranks = sharing.queueing};
@@ -124,14 +121,13 @@ Finding queue_finding(const Run& run, const Sharing& sharing) {
     return finding;
   }
   finding.remedy = how_to_give_cores(run, sharing.nodes.at(worst->status.node), *worst);
-  if (!std::binary_search(sharing.oversubscribed.begin(), sharing.oversubscribed.end(), worst->rank)) {
+  if (!std::ranges::binary_search(sharing.oversubscribed, worst->rank)) {
     finding.evidence.emplace_back(
         "That is enough, so other processes use those cores, or the kernel put two ranks on one.");
     finding.remedy.insert(0, "Look for other jobs on that host. ");
-    return finding;
-  }
-  if (run.is_open_mpi() && run.fact("yields").empty())
+  } else if (run.metadata.is_open_mpi() && !run.metadata.yields_when_idle) {
     finding.remedy += " If they must share, let waiting ranks yield: OMPI_MCA_mpi_yield_when_idle=1.";
+  }
   return finding;
 }
 
@@ -180,10 +176,9 @@ CoreSharing check_core_sharing(const Run& run) {
             finding.cost >= kWorthReporting * run.seconds ? Findings{finding} : Findings{}};
   }
   // A thread that is busy only now and then may fit in beside another.
-  const bool has_too_many_ranks =
-      std::any_of(sharing.nodes.begin(), sharing.nodes.end(), [](const auto& node) {
-        return !node.second.by_processor.empty() && node.second.ranks > node.second.by_processor.size();
-      });
+  const bool has_too_many_ranks = std::ranges::any_of(sharing.nodes, [](const auto& node) {
+    return !node.second.by_processor.empty() && node.second.ranks > node.second.by_processor.size();
+  });
   if (has_too_many_ranks) return {true, "there are more ranks than cores, but they hardly queue", {}};
   double longest = 0;
   for (const RankSummary& rank : run.ranks) longest = std::max(longest, rank.longest_queued_seconds);

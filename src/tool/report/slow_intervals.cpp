@@ -13,7 +13,7 @@ double lost_in(const Steps& steps, std::size_t step, double usual) {
   return steps.seconds(step) - usual * steps.progress[step];
 }
 
-// Noise can lift a neighbour of a slow stretch just over the line.
+// Noise can lift a neighbour of a slow interval just over the threshold.
 StepInterval without_marginal_ends(const Steps& steps, StepInterval interval, double usual) {
   std::vector<double> losses;
   for (std::size_t step = interval.first; step <= interval.last; ++step)
@@ -32,7 +32,7 @@ bool has_short_period(const std::vector<StepInterval>& intervals, std::size_t st
   return intervals.size() >= 4 && (intervals.size() + 2) * kLongestPeriod > steps;
 }
 
-// Windows cannot tell a slow stretch from another phase of the program. But a slow one lies within one loop,
+// Windows cannot tell a slow interval from another phase of the program. But a slow one lies within one loop,
 // so the same calls are made before and after it.
 bool lies_within_one_loop(const Run& run, const StepInterval& interval) {
   const Spans spans = spans_of(run.steps, {interval});
@@ -72,7 +72,7 @@ bool is_outer_loop(const Run& run, const std::vector<StepInterval>& intervals) {
   for (const StepInterval& interval : intervals)
     work_in_them = outside_in(work_in_them, steps[interval.first]);
   const bool are_single =
-      std::all_of(intervals.begin(), intervals.end(), [](const StepInterval& s) { return s.length() == 1; });
+      std::ranges::all_of(intervals, [](const StepInterval& s) { return s.length() == 1; });
   const double work_between_calls =
       (outside - work_in_them) / static_cast<double>(steps.size() * run.steps.stride * run.ranks.size());
   const bool are_bursts = are_single && work_in_them > 0.8 * outside && work_between_calls < kWorkInABurst;
@@ -108,12 +108,12 @@ std::vector<StepInterval> slow_intervals(const Steps& steps) {
   constexpr double kScattersOut = 4;
   const auto [usual, scatter] = normal_step_of(steps);
   if (steps.count() < 4 || usual <= 0 || scatter > 0.5 * usual) return {};
-  const double line =
+  const double threshold =
       steps.are_marked() ? std::max(kLeastSlowdown * usual, kScattersOut * scatter) : 0.6 * usual;
 
   std::vector<StepInterval> intervals;
   for (std::size_t step = 0; step < steps.count(); ++step) {
-    if (lost_in(steps, step, usual) <= line) continue;
+    if (lost_in(steps, step, usual) <= threshold) continue;
     if (intervals.empty() || intervals.back().last + 1 != step) intervals.push_back({step, step, 0});
     intervals.back().last = step;
   }
@@ -183,7 +183,7 @@ std::vector<std::vector<StepInterval>> costly_interval_groups(const Run& run) {
       1);  // The first pools those that are too small by themselves.
   const std::vector<StepInterval> all = slow_intervals(run.steps);
   std::vector<StepInterval> costly;
-  std::copy_if(all.begin(), all.end(), std::back_inserter(costly), [&](const StepInterval& interval) {
+  std::ranges::copy_if(all, std::back_inserter(costly), [&](const StepInterval& interval) {
     return interval.lost_seconds >= kNeverWorthReporting * run.seconds;
   });
   if (is_outer_loop(run, costly)) return {};

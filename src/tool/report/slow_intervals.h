@@ -1,4 +1,4 @@
-// The stretches of steps that take clearly longer than usual.
+// The intervals of steps that take clearly longer than usual.
 #pragma once
 
 #include <vector>
@@ -26,7 +26,7 @@ NormalStep normal_step_of(const Steps& steps);
 // None if the steps are too irregular to have a usual length.
 std::vector<StepInterval> slow_intervals(const Steps& steps);
 
-// The samples of some slow steps, beside those of the steps that are in no slow stretch.
+// The samples of some slow steps, beside those of the steps that are in no slow interval.
 struct StepContrast {
   // Seconds in the slow steps, beyond what as many normal ones take.
   StackSeconds excess() const;
@@ -44,7 +44,7 @@ Spans spans_of(const Steps& steps, const std::vector<StepInterval>& intervals);
 StepContrast contrast_steps(const Run& run, CodeIndex& code, const std::vector<StepInterval>& intervals,
                             const std::vector<int>& ranks);
 
-// Each slow stretch that is worth reporting by itself, and the small ones pooled if together they are.
+// Each slow interval that is worth reporting by itself, and the small ones pooled if together they are.
 // Those that are merely the shape of the program are left out.
 std::vector<std::vector<StepInterval>> costly_interval_groups(const Run& run);
 

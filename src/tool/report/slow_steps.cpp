@@ -54,7 +54,7 @@ struct SlowCall {
   double calls_ratio;
 };
 
-// A call is booked in the period in which it ends.
+// A call is recorded in the period in which it ends.
 std::optional<SlowCall> slowest_call(const Run& run, CodeIndex& code, const Spans& spans) {
   struct Totals {
     CallCost slow;
@@ -164,7 +164,7 @@ std::optional<Finding> explain_intervals(const Run& run, CodeIndex& code,
           hotspot->function());
       const Spans spans = spans_of(run.steps, intervals);
       const auto cohort_of = [&](int rank, double time) {
-        if (!std::binary_search(ranks.begin(), ranks.end(), rank)) return Cohort::neither;
+        if (!std::ranges::binary_search(ranks, rank)) return Cohort::neither;
         return spans.touch(time, time) ? Cohort::suspect : Cohort::reference;
       };
       allow_for_slower_cores(finding, run, code, cohort_of, spans.seconds() - finding.cost);

@@ -36,7 +36,7 @@ std::string remedy_for(const Run& run, const Site& site) {
   if (site.operation.starts_with("win_") && site.kind == CallKind::creation)
     return "Make one large window and hand out parts of it, or attach to one from MPI_Win_create_dynamic.";
   if (site.kind == CallKind::creation) return "Make the communicator once, and keep it.";
-  if ((site.operation == "alltoall" || site.operation == "alltoallv") && run.fact("policy") == "never")
+  if ((site.operation == "alltoall" || site.operation == "alltoallv") && !run.metadata.was_accelerated())
     return "Run it with 'carpool run --policy auto', which bundles these exchanges. Or make fewer, larger "
            "calls.";
   if (site.kind == CallKind::collective || site.kind == CallKind::collective_start)
@@ -47,8 +47,7 @@ std::string remedy_for(const Run& run, const Site& site) {
 
 Finding small_calls_finding(const Run& run, const CodeIndex& code, SmallCalls calls) {
   constexpr std::size_t kMostSitesShown = 3;
-  std::sort(calls.sites.begin(), calls.sites.end(),
-            [](const auto& a, const auto& b) { return a.first.seconds > b.first.seconds; });
+  std::ranges::sort(calls.sites, std::greater(), [](const auto& site) { return site.first.seconds; });
   const Site& top = code.site(calls.sites.front().second);
   Finding finding{.kind = FindingKind::small_messages,
                   .remedy = remedy_for(run, top),

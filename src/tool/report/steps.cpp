@@ -42,7 +42,7 @@ bool recurs(std::vector<double> times, double busy_seconds) {
   constexpr double kLeastSpan = 0.25;
   constexpr double kLeastShareOfUsualGaps = 0.005;
   if (times.size() < 2) return false;
-  std::sort(times.begin(), times.end());
+  std::ranges::sort(times);
   std::vector<double> gaps(times.size());
   std::adjacent_difference(times.begin(), times.end(), gaps.begin());
   const double span = times.back() - times.front();
@@ -57,7 +57,7 @@ int rank_as_marker(CallKind kind) {
   return kind == CallKind::file ? 0 : 1;
 }
 
-// The outermost loop that has enough turns to compare, and the last of its sites.
+// The outermost loop that has enough iterations to compare, and the last of its sites.
 auto score_of(const Candidate& candidate, const CodeIndex& code) {
   constexpr std::uint64_t kEnoughSteps = 16;
   const CallKind kind = code.site(candidate.site).kind;
@@ -115,10 +115,10 @@ void add_steps_of_rank(Steps& steps, int rank, const RankRecord& record, CodeInd
          std::span(record.timestamps).subspan(series.first_timestamp, series.timestamps))
       timestamps.emplace_back(timestamp, series.stride);
   }
-  std::stable_sort(timestamps.begin(), timestamps.end(),
-                   [](const auto& a, const auto& b) { return a.first.time < b.first.time; });
+  std::ranges::stable_sort(timestamps, {}, [](const auto& entry) { return entry.first.time; });
 
-  // Where a rank has kept fewer marks than the steps need, its clocks are taken to run evenly in between.
+  // Where a rank has kept fewer timestamps than the steps need, its clocks are taken to run evenly in
+  // between.
   std::vector<float>& outside = steps.outside_mpi.emplace_back();
   Timestamp before{};
   Timestamp last_end{};

@@ -13,7 +13,8 @@ struct Steps {
   std::size_t count() const { return supersteps.size(); }
   double seconds(std::size_t step) const { return supersteps[step].sum.seconds / supersteps[step].count; }
   double end(std::size_t step) const { return supersteps[step].sum.end / supersteps[step].count; }
-  double usual_seconds() const;
+  double usual_seconds() const;  // Of an entry.
+  double usual_seconds_a_step() const { return usual_seconds() / static_cast<double>(stride); }
 
   // The program's own numbers for the entries from `first` to `last`.
   StepRange numbers(std::size_t first, std::size_t last) const {

@@ -43,9 +43,8 @@ std::vector<Superstep> InstanceJoiner::supersteps(std::size_t ranks_read) const 
     whole.emplace_back(superstep).weight =
         std::ldexp(superstep.count, static_cast<int>(level_)) / static_cast<double>(ranks_read);
   }
-  std::sort(whole.begin(), whole.end(), [](const Superstep& a, const Superstep& b) {
-    return std::tie(a.busiest.end, a.busiest.rank) < std::tie(b.busiest.end, b.busiest.rank);
-  });
+  std::ranges::sort(whole, {},
+                    [](const Superstep& step) { return std::pair(step.busiest.end, step.busiest.rank); });
   return whole;
 }
 

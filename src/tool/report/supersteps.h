@@ -1,5 +1,6 @@
-// A round is what a group of ranks does between two moments at which they meet. Comparing its members needs
-// no common clock: the shortest stay in the closing call is about its true cost, and the rest is waiting.
+// A superstep, as in BSP, is what a group of ranks does between two calls that synchronize them. Comparing
+// its members needs no common clock: the shortest time in the closing call is about its true cost, and the
+// rest is waiting.
 #pragma once
 
 #include <unordered_map>
@@ -9,11 +10,11 @@
 
 namespace carpool::tool {
 
-// One rank's part in a round.
+// One rank's part in a superstep.
 struct RankTimes {
   int rank = 0;
   double end = 0;
-  double closing_seconds = 0;  // In the call that ends the round.
+  double closing_seconds = 0;  // In the call that ends the superstep.
   double seconds = 0;
   double outside_seconds = 0;
   double work_seconds = 0;
@@ -31,7 +32,7 @@ struct Superstep {
   SiteId site = 0;
   std::uint32_t members = 0;
   std::uint32_t count = 0;
-  double weight = 1;  // The rounds of the whole job that it stands for.
+  double weight = 1;  // The supersteps of the whole job that it stands for.
   double shortest_closing_seconds = 0;
   RankTimes sum;
   RankTimes busiest;

@@ -1,4 +1,4 @@
-// The kernel's byte counts say which road the traffic took, whatever the settings claim.
+// The kernel's byte counts say which transport the traffic used, whatever the settings claim.
 
 #include <algorithm>
 
@@ -36,7 +36,7 @@ bool uses_tcp_within_nodes(const Run& run, const CodeIndex& code) {
 }
 
 bool uses_tcp_between_nodes(const Run& run, const CodeIndex& code) {
-  const bool has_fabric_open = !run.fact("fabric").empty();
+  const bool has_fabric_open = !run.metadata.open_fabric.empty();
   return run.tcp.bytes_between_nodes > 0 &&
          (!has_fabric_open ||
           carries_much(run.tcp.bytes_between_nodes, run, calls_that_are(run, code, Locality::off_node)));
@@ -51,7 +51,7 @@ std::size_t node_count(const Run& run) {
 std::vector<std::string> transport_settings(const Run& run) {
   std::vector<std::string> found;
   if (run.ranks_by_settings.empty()) return found;
-  const bool is_ucx = run.fact("layer") == "ucx" || !run.is_open_mpi();
+  const bool is_ucx = run.metadata.pml == "ucx" || !run.metadata.is_open_mpi();
   for (const auto& [name, value] : run.ranks_by_settings.begin()->first) {
     const bool chooses = name == "OMPI_MCA_btl" ? !is_ucx
                          : name == "UCX_TLS"    ? is_ucx
@@ -63,29 +63,30 @@ std::vector<std::string> transport_settings(const Run& run) {
 }
 
 std::string how_to_share_memory(const Run& run) {
-  if (run.is_intel_mpi())
+  if (run.metadata.is_intel_mpi())
     return "Set I_MPI_FABRICS=shm:ofi, or unset it, and check that /dev/shm can be written.";
-  if (run.fact("layer") == "ob1") {
+  if (run.metadata.pml == "ob1") {
     return formatted(
         "Allow the shared-memory transport: mpiexec --mca btl self,{},tcp, or no btl setting at all.",
-        run.fact("mpi").find("v4.") != std::string::npos ? "vader" : "sm");
+        run.metadata.mpi.find("v4.") != std::string::npos ? "vader" : "sm");
   }
-  if (run.fact("layer") == "ucx" || (!run.is_open_mpi() && contains_any(run.fact("libraries"), {"ucx"})))
+  if (run.metadata.pml == "ucx" ||
+      (!run.metadata.is_open_mpi() && contains_any(run.metadata.libraries, {"ucx"})))
     return "Add sm to UCX_TLS, as in UCX_TLS=self,sm,tcp, or unset it. Under MPICH, unset MPIR_CVAR_NOLOCAL "
            "too.";
-  return run.is_open_mpi() ? "Choose a provider with shared memory, or try mpiexec --mca pml ob1."
-                           : "Unset MPIR_CVAR_NOLOCAL, and check that /dev/shm can be written.";
+  return run.metadata.is_open_mpi() ? "Choose a provider with shared memory, or try mpiexec --mca pml ob1."
+                                    : "Unset MPIR_CVAR_NOLOCAL, and check that /dev/shm can be written.";
 }
 
-Finding transport_finding(const Run& run, std::string summary, double tcp_bytes, double seconds,
+Finding transport_finding(const Run& run, const std::string& problem, double tcp_bytes, double seconds,
                           std::string remedy) {
   Finding finding{.kind = FindingKind::transport,
-                  .summary = std::move(summary),
+                  .summary = formatted("{}: up to {}.", problem, say_share(seconds, run.seconds)),
+                  .evidence = {formatted("The kernel counted {} on those sockets.",
+                                         format_bytes(std::llround(tcp_bytes)))},
                   .remedy = std::move(remedy),
                   .cost = seconds,
                   .seconds = seconds};
-  finding.evidence.push_back(
-      formatted("The kernel counted {} on those sockets.", format_bytes(std::llround(tcp_bytes))));
   const std::vector<std::string> settings = transport_settings(run);
   if (!settings.empty()) finding.evidence.push_back(formatted("The ranks saw {}.", say_list(settings)));
   return finding;
@@ -97,16 +98,17 @@ std::string transport_of(const Run& run, const CodeIndex& code) {
   const std::size_t nodes = node_count(run);
   std::vector<std::string> transports;
   if (static_cast<std::size_t>(run.profile.ranks()) > nodes) {
-    const char* otherwise = run.fact("shared_memory").empty() ? "an unknown road" : "shared memory";
+    const char* otherwise = !run.metadata.has_shared_memory ? "an unknown road" : "shared memory";
     transports.push_back(formatted("{} within a node", uses_tcp_within_nodes(run, code) ? "TCP" : otherwise));
   }
   if (nodes > 1) {
-    const std::string otherwise = run.fact("fabric").empty() ? "an unknown road" : run.fact("fabric");
+    const std::string otherwise =
+        run.metadata.open_fabric.empty() ? "an unknown road" : run.metadata.open_fabric;
     transports.push_back(
         formatted("{} between nodes", uses_tcp_between_nodes(run, code) ? "TCP" : otherwise));
   }
   if (transports.empty()) transports.emplace_back("none, with one rank");
-  const std::string layer = run.fact("layer");
+  const std::string& layer = run.metadata.pml;
   return formatted("{}{}", fmt::join(transports, ", "), layer.empty() ? "" : " (pml " + layer + ")");
 }
 
@@ -119,21 +121,15 @@ Findings find_slow_transport(const Run& run, const CodeIndex& code) {
     const double seconds = calls_that_are(run, code, Locality::on_node).seconds +
                            off_node * run.tcp.bytes_within_nodes / all_bytes;
     if (seconds >= kWorthReporting * run.seconds) {
-      findings.push_back(
-          transport_finding(run,
-                            formatted("Ranks on one node talk over TCP, not through shared memory: up to {}.",
-                                      say_share(seconds, run.seconds)),
-                            run.tcp.bytes_within_nodes, seconds, how_to_share_memory(run)));
+      findings.push_back(transport_finding(run, "Ranks on one node talk over TCP, not through shared memory",
+                                           run.tcp.bytes_within_nodes, seconds, how_to_share_memory(run)));
     }
   }
-  const std::string fabric = run.fact("host_fabric");
+  const std::string& fabric = run.metadata.host_fabric;
   if (!fabric.empty() && uses_tcp_between_nodes(run, code) && off_node >= kWorthReporting * run.seconds) {
     findings.push_back(transport_finding(
-        run,
-        formatted("Nodes talk over TCP, though they have {}: up to {}.", fabric,
-                  say_share(off_node, run.seconds)),
-        run.tcp.bytes_between_nodes, off_node,
-        run.is_open_mpi()
+        run, "Nodes talk over TCP, though they have " + fabric, run.tcp.bytes_between_nodes, off_node,
+        run.metadata.is_open_mpi()
             ? "Use the layer that drives it: mpiexec --mca pml ucx for InfiniBand, or --mca pml cm for "
               "Slingshot. Unset UCX_TLS."
             : "Unset FI_PROVIDER and UCX_TLS, and check that this MPI was built for that network."));

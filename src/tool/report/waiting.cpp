@@ -121,7 +121,7 @@ void apportion_waiting(Run& run, const CodeIndex& code) {
     const CallKind kind = code.site(site).kind;
     if (const auto found = measured.find(site); found != measured.end() && found->second.seconds > 0) {
       const CollectiveTotals& totals = found->second;
-      // The chosen rounds can miss one long wait, which the exact totals show.
+      // The sampled instances can miss one long wait, which the exact totals show.
       cost.waiting_seconds =
           std::max(cost.all.seconds * totals.waiting / totals.seconds, seconds_above_least(cost, run));
       cost.imbalance_seconds = cost.all.seconds * totals.imbalance / totals.seconds;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/profile_format/module_role.h"
-#include "tool/symbols/function_name.h"
+#include "tool/symbols/symbols.h"
 
 namespace carpool::tool {
 namespace {
@@ -34,14 +34,12 @@ std::string identity_of(Dwfl_Module* module) {
 // Stable, so that of several names for one function the last added wins.
 template <typename Spans>
 void sort_spans(Spans& spans) {
-  std::stable_sort(spans.begin(), spans.end(),
-                   [](const auto& a, const auto& b) { return a.start < b.start; });
+  std::ranges::stable_sort(spans, {}, &Spans::value_type::start);
 }
 
 template <typename Spans>
 auto* value_at(Spans& spans, std::uint64_t address) {
-  const auto after = std::upper_bound(spans.begin(), spans.end(), address,
-                                      [](std::uint64_t at, const auto& span) { return at < span.start; });
+  const auto after = std::ranges::upper_bound(spans, address, {}, &Spans::value_type::start);
   return after != spans.begin() && address < after[-1].end ? &after[-1].value : nullptr;
 }
 
@@ -178,7 +176,7 @@ SourcePlaces Binary::places_at(std::uint64_t offset, bool with_lines) {
     places.back().file = text_of(dwarf_linesrc(line, nullptr, nullptr));
     dwarf_lineno(line, &places.back().line);
   }
-  std::reverse(places.begin(), places.end());
+  std::ranges::reverse(places);
   return places;
 }
 

@@ -1,9 +1,9 @@
-#include "tool/symbols/function_name.h"
-
 #include <cxxabi.h>
 
 #include <cstdlib>
 #include <memory>
+
+#include "tool/symbols/symbols.h"
 
 namespace carpool::tool {
 namespace {

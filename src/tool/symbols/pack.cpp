@@ -1,7 +1,7 @@
-#include "tool/symbols/pack.h"
-
 #include <algorithm>
 #include <unordered_set>
+
+#include "tool/symbols/symbols.h"
 
 namespace carpool::tool {
 
@@ -22,11 +22,11 @@ void write_pack(std::ostream& out, std::span<const Profile> profiles, Symbols& s
         if (module_of(address) < of_module.size()) of_module[module_of(address)]->insert(offset_of(address));
       };
       for (const StackFrame& frame : record.frames) note(frame.address);
-      for (const CallSite& site : record.sites) std::for_each(site.stack.begin(), site.stack.end(), note);
+      for (const CallSite& site : record.sites) std::ranges::for_each(site.stack, note);
     });
   }
   // The pack of a cut pack must not read as whole.
-  if (std::any_of(profiles.begin(), profiles.end(), std::mem_fn(&Profile::has_cut_pack))) return;
+  if (std::ranges::any_of(profiles, &Profile::has_cut_pack)) return;
   for (const auto& [module, used] : offsets) {
     for (const std::uint64_t offset : used) symbols.places_at(module, offset);
   }

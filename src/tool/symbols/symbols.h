@@ -4,11 +4,15 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <ostream>
 #include <set>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/profile_format/records.h"
+#include "tool/profile/profile.h"
 
 namespace carpool::tool {
 
@@ -16,8 +20,7 @@ class Binary;
 
 class Symbols {
  public:
-  // `binaries` are files, or directories of them, to try besides the recorded paths. Throws Error for a bad
-  // one.
+  // `binaries` are files or directories to try besides the recorded paths. Throws Error for a bad one.
   explicit Symbols(const std::vector<std::filesystem::path>& binaries = {});
   ~Symbols();
 
@@ -36,12 +39,17 @@ class Symbols {
   Binary* binary_of(const ProgramModule& module);
 
   std::map<std::string, std::unique_ptr<Binary>> binaries_;  // By identity.
-  std::map<std::string, std::filesystem::path>
-      unmatched_;                                // Files given, by identity, that no module has had.
-  std::map<std::string, std::string> problems_;  // By identity.
+  std::map<std::string, std::filesystem::path> unmatched_;   // Given, but no module's so far. By identity.
+  std::map<std::string, std::string> problems_;              // By identity.
   std::set<std::string> paths_tried_;
   std::set<std::string> packed_;
   SymbolTable names_;
 };
+
+// One file with each rank's latest record and the names of all its addresses.
+void write_pack(std::ostream& out, std::span<const Profile> profiles, Symbols& symbols);
+
+// A symbol as its author wrote it: demangled, and without parameters, return type or the compiler's suffixes.
+std::string function_name(std::string_view symbol);
 
 }  // namespace carpool::tool

@@ -12,7 +12,7 @@
 #include "common/profile_format/node_file.h"
 #include "support/model_job.h"
 #include "support/scratch.h"
-#include "tool/symbols/pack.h"
+#include "tool/symbols/symbols.h"
 
 namespace carpool::testing {
 

@@ -117,7 +117,7 @@ TEST(Incomplete, IsAllThatDamageAnywhereGives) {
   }
 }
 
-// Sound checksums around nonsense, which the sanitizers watch being read and drawn.
+// Valid checksums around nonsense, which the sanitizers watch being read and drawn.
 TEST(Incomplete, OrAnyReportComesOfScrambledRows) {
   std::mt19937 random(2);
   const auto scramble = [&](auto* rows, std::size_t count) {

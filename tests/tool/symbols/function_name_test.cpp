@@ -1,8 +1,7 @@
-#include "tool/symbols/function_name.h"
-
 #include <gtest/gtest.h>
 
 #include "common/profile_format/module_role.h"
+#include "tool/symbols/symbols.h"
 
 namespace carpool {
 

@@ -1,4 +1,4 @@
-// Findings that need several runs.
+// A run with its overview, and the findings that compare several.
 #pragma once
 
 #include <span>
@@ -14,6 +14,13 @@ struct AnalysedRun {
   double seconds_a_sample = 0;     // In those means.
   RunView view;
 };
+
+// Fills in the view and the sampled functions. `findings` are the run's own, whose slow steps it marks.
+void add_overview(AnalysedRun& analysed, CodeIndex& code, const Findings& findings);
+
+// What a reader should know about a run, and is no finding. With binaries missing, that they lack names is
+// not news.
+std::vector<std::string> notes_on(const AnalysedRun& analysed, bool has_all_binaries);
 
 // Between the fastest and the slowest of those runs, which have one size.
 Findings find_difference(std::span<const AnalysedRun> runs, const std::vector<std::size_t>& of_one_size,

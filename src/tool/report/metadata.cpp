@@ -1,14 +1,28 @@
-#include "tool/report/launchers.h"
+#include "tool/report/metadata.h"
 
 #include "common/format.h"
 
 namespace carpool::tool {
 
-std::string how_to_bind(const Run& run, int threads) {
-  const std::string launcher = run.fact("launcher");
+RunMetadata RunMetadata::from(Facts recorded) {
+  return {recorded["program"],
+          recorded["mpi"],
+          recorded["launcher"],
+          recorded["policy"],
+          recorded["layer"],
+          recorded["libraries"],
+          recorded["fabric"],
+          recorded["host_fabric"],
+          recorded["settings_unknown"],
+          recorded["settings_left_behind"],
+          !recorded["shared_memory"].empty(),
+          !recorded["yields"].empty()};
+}
+
+std::string RunMetadata::how_to_bind(int threads) const {
   if (launcher == "srun") return formatted("srun --cpus-per-task={} --hint=nomultithread", threads);
   if (launcher == "pals") return formatted("mpiexec --cpu-bind depth --depth {}", threads);
-  if (launcher == "hydra" && run.is_intel_mpi())
+  if (launcher == "hydra" && is_intel_mpi())
     return formatted("mpiexec -genv I_MPI_PIN_DOMAIN {}", threads > 1 ? "auto" : "core");
   if (launcher == "hydra")
     return threads > 1 ? formatted("mpiexec -bind-to core:{}", threads) : "mpiexec -bind-to core";
@@ -17,12 +31,11 @@ std::string how_to_bind(const Run& run, int threads) {
                      : "mpiexec --bind-to core";
 }
 
-std::string how_to_widen(const Run& run, int threads) {
-  return run.fact("launcher") == "openmpi" ? "mpiexec --bind-to none" : how_to_bind(run, threads);
+std::string RunMetadata::how_to_widen(int threads) const {
+  return launcher == "openmpi" ? "mpiexec --bind-to none" : how_to_bind(threads);
 }
 
-std::string how_to_export(const Run& run, const std::string& variable) {
-  const std::string launcher = run.fact("launcher");
+std::string RunMetadata::how_to_export(std::string_view variable) const {
   if (launcher == "srun") return formatted("srun --export=ALL,{}=VALUE", variable);
   if (launcher == "pals") return formatted("mpiexec --env {}=VALUE", variable);
   if (launcher == "hydra") return formatted("mpiexec -genv {} VALUE", variable);
