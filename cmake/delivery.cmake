@@ -14,9 +14,16 @@ else()
   set(launcher_package mpich)
 endif()
 
-configure_file(packaging/carpool.1.in carpool.1 @ONLY)
+# The tool fills in its commands and settings. A sanitized or cross-compiled one may not run here.
+if(NOT CARPOOL_SANITIZE AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
+  configure_file(packaging/carpool.1.in carpool.1.in @ONLY)
+  add_custom_command(OUTPUT carpool.1 COMMAND carpool --manual-page carpool.1.in > carpool.1
+                     DEPENDS carpool ${PROJECT_BINARY_DIR}/carpool.1.in)
+  add_custom_target(manual_page ALL DEPENDS carpool.1)
+  install(FILES ${PROJECT_BINARY_DIR}/carpool.1 DESTINATION share/man/man1)
+endif()
+
 configure_file(packaging/modulefile.in modulefile @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/carpool.1 DESTINATION share/man/man1)
 install(FILES ${PROJECT_BINARY_DIR}/modulefile DESTINATION share/carpool/modulefiles/carpool
         RENAME ${PROJECT_VERSION}-${flavour})
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/carpool)

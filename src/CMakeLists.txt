@@ -48,6 +48,10 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tool/tune/candida
 file(READ tool/tune/candidates.json built_in_candidates)
 configure_file(tool/tune/built_in_candidates.h.in tool/tune/built_in_candidates.h @ONLY)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tool/render/page.css)
+file(READ tool/render/page.css page_style)
+configure_file(tool/render/page_style.h.in tool/render/page_style.h @ONLY)
+
 # What reads a profile or benchmark output, and reports on it, and what tunes a command.
 add_library(carpool_analysis STATIC)
 target_folders(carpool_analysis tool/findings tool/profile tool/symbols tool/model tool/report tool/explain tool/tune

@@ -62,6 +62,8 @@ class Module(JobCase):
 
 
 class ManualPage(JobCase):
+    """The page that the build generates from the tool's commands and settings."""
+
     def setUp(self) -> None:
         self.page = (BUILD.directory / "carpool.1").read_text().replace("\\-", "-")
 
@@ -75,6 +77,16 @@ class ManualPage(JobCase):
                     re.findall(r"(?m)^\.TP\n\.B[IR]? (--[\w-]+)", sections[command]),
                     re.findall(r"(?m)^  (--[\w-]+)", help_of(command)),
                 )
+
+    def test_is_filled_in_from_the_help_texts(self) -> None:
+        self.assertNotRegex(self.page, r"%[A-Z]+%|@\w+@")
+        self.assertIn('.BI --ppn " Q"\nThe number of ranks per node.\n', self.page)
+        self.assertIn(".BI --dry-run\n", self.page)
+        info = succeeded(run([BUILD.carpool, "info"])).stdout
+        texts = re.findall(r"(?m)^  CARPOOL_.*\n +(.*)", info)
+        self.assertTrue(texts)
+        for text in texts:
+            self.assertIn(f"\n{text}.\n", self.page)
 
     def test_has_every_setting_with_its_default(self) -> None:
         settings = re.findall(r"(?m)^  (CARPOOL_\w+)=(\S*)", succeeded(run([BUILD.carpool, "info"])).stdout)

@@ -12,7 +12,6 @@
 #include "common/units.h"
 #include "tool/cli/commands.h"
 #include "tool/cli/launch.h"
-#include "tool/cli/setting_options.h"
 
 namespace carpool::tool {
 namespace {
@@ -104,24 +103,22 @@ void add_bench_command(CLI::App& app) {
       [options](const std::vector<std::string>& operations) {
         options->operations = formatted("{}", fmt::join(operations, ","));
       },
-      formatted("{}, round or communicator; the first two by default",
+      formatted("One of {}, round or communicator. The default is alltoall and alltoallv",
                 fmt::join(operations_with_workloads(), ", ")));
-  bench->add_option("--sizes", options->sizes, "Mean bytes a block: a list of sizes and doubling ranges")
-      ->type_name("8:64K")
-      ->capture_default_str();
-  bench->add_option("--pattern", options->pattern, "The blocks of an alltoallv or alltoallw")
-      ->type_name("uniform|skewed|sparse");
-  bench->add_option("--repeats", options->repeats, "Turns that each side takes at each size")
-      ->type_name("N")
-      ->capture_default_str();
-  bench->add_flag("--json", options->wants_json, "Write the results as JSON");
-  bench
-      ->add_option("--write-machine", options->machine_file,
-                   "Measure two nodes, and write a machine file for explain and plan")
-      ->type_name("FILE");
-  bench->add_option("--device", options->device, "Put the buffers in GPU memory")->type_name("cuda");
-  bench->add_option("--baseline", options->baseline, "With --device: what Carpool is held against")
-      ->type_name("mpi|copy-a-peer|copy-each-way");
+  bench->footer("The MPI and Carpool are timed alternately, in one job.");
+  add_option(
+      *bench, "--sizes", "LIST", options->sizes,
+      "The mean block sizes, as a list of sizes and doubling ranges. The default is " + options->sizes);
+  add_option(*bench, "--pattern", "uniform|skewed|sparse", options->pattern,
+             "The block sizes of the v and w forms: equal, exponentially distributed, or for 6 peers only");
+  add_option(*bench, "--repeats", "N", options->repeats,
+             "How often each size is timed. The default is " + options->repeats);
+  add_json_flag(*bench, options->wants_json);
+  add_option(*bench, "--write-machine", "FILE", options->machine_file,
+             "Measure two nodes, and write a machine file for explain and plan");
+  add_option(*bench, "--device", "cuda", options->device, "Put the buffers in GPU memory");
+  add_option(*bench, "--baseline", "mpi|copy-a-peer|copy-each-way", options->baseline,
+             "What Carpool is compared with under --device");
   add_setting_option(*bench, "--policy", "CARPOOL_POLICY", "auto|always|never");
 
   bench->callback([options] {

@@ -1,3 +1,4 @@
+// The commands, and the options that several of them have. Their help texts also make the manual page.
 #pragma once
 
 #include <CLI/App.hpp>
@@ -6,20 +7,34 @@
 
 namespace carpool::tool {
 
-using Words = std::vector<std::string>;
+using Args = std::vector<std::string>;
 
-// Takes the user's program and its arguments out of `words`, so that no parser ever alters them. The program
-// starts after "--", or at the first word that is neither an option of the command nor an option's value.
-Words take_program(const CLI::App& command, Words& words);
-
-void add_run_command(CLI::App& app, Words& words);
+void add_run_command(CLI::App& app, Args& args);
 void add_bench_command(CLI::App& app);
 void add_report_command(CLI::App& app);
 void add_explain_command(CLI::App& app);
 void add_plan_command(CLI::App& app);
-void add_tune_command(CLI::App& app, Words& all_words);
+void add_tune_command(CLI::App& app, Args& all_args);
 void add_info_command(CLI::App& app);
 
+// Copies the page's template, and fills in the commands and the settings.
+void print_manual_page(const CLI::App& app, const std::string& template_path);
+
+// Takes the user's program and its arguments out of `args`, so that no parser ever alters them. The program
+// starts after "--", or at the first word that is neither an option of the command nor an option's value.
+Args take_program(const CLI::App& command, Args& args);
+
+template <typename Value>
+CLI::Option* add_option(CLI::App& command, const char* option, const char* value_name, Value& value,
+                        const std::string& help) {
+  return command.add_option(option, value, help)->type_name(value_name);
+}
+void add_json_flag(CLI::App& command, bool& wants_json);
 void add_machine_option(CLI::App& command, std::string& machine);
+
+// These put the option's value into the environment, where the library reads it.
+void add_setting_option(CLI::App& command, const std::string& option, const char* variable,
+                        const std::string& value_name);
+void add_setting_flag(CLI::App& command, const std::string& flag, const char* variable);
 
 }  // namespace carpool::tool

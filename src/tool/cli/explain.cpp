@@ -74,15 +74,15 @@ void run_explain(const ExplainRequest& request) {
     machine = with_context("--machine", [&] { return find_machine(request.machine); });
   refuse_to_overwrite(request.machine, request.html);
   ParseResult parsed;
-  for (const std::string& path : request.paths.empty() ? Words{"-"} : request.paths) {
+  for (const std::string& path : request.paths.empty() ? Args{"-"} : request.paths) {
     refuse_to_overwrite(path, request.html);
     const auto cause = [&](const Error& error) {
       return printable(formatted("{}: {}", path == "-" ? "standard input" : path, error.what()));
     };
     try {
       read_path(path, unit, parsed);
-    } catch (const AmbiguousText& doubt) {
-      throw AmbiguousText(cause(doubt) + ". A CSV like this one is read:\nsize,time (us)\n1024,12.5");
+    } catch (const AmbiguousText& ambiguity) {
+      throw AmbiguousText(cause(ambiguity) + ". A CSV like this one is read:\nsize,time (us)\n1024,12.5");
     } catch (const Error& error) {
       throw Error(cause(error));
     }
@@ -96,27 +96,21 @@ void run_explain(const ExplainRequest& request) {
 
 }  // namespace
 
-void add_machine_option(CLI::App& command, std::string& machine) {
-  command.add_option("--machine", machine, built_in_machine_names() + ", or a machine file")
-      ->type_name("NAME|FILE");
-}
-
 void add_explain_command(CLI::App& app) {
   const auto request = std::make_shared<ExplainRequest>();
   CLI::App* explain =
       app.add_subcommand("explain", "Say whether the figures in benchmark output are good or bad");
-  explain
-      ->add_option("FILE", request->paths,
-                   "Output of OSU, IMB, NPB, IOR, nccl-tests or bench, or a table; - is standard input")
-      ->type_name("");
-  explain->add_option("--operation", request->operation, "That of tables which name none, such as alltoall")
-      ->type_name("OP");
-  explain->add_option("--unit", request->unit, "That of columns which name none")->type_name("us");
-  explain->add_option("--nodes", request->nodes, "In place of what the text says")->type_name("N");
-  explain->add_option("--ppn", request->ppn, "Ranks a node, likewise")->type_name("Q");
+  add_option(*explain, "FILE", "", request->paths,
+             "Output of OSU, IMB, NPB, IOR, nccl-tests or bench, or a table; - is standard input");
+  add_option(*explain, "--operation", "OP", request->operation,
+             "The operation of tables that do not name one, such as alltoall");
+  add_option(*explain, "--unit", "UNIT", request->unit,
+             "The unit of columns that do not name one, such as us");
+  add_option(*explain, "--nodes", "N", request->nodes, "The number of nodes, overriding the input");
+  add_option(*explain, "--ppn", "Q", request->ppn, "The number of ranks per node, overriding the input");
   add_machine_option(*explain, request->machine);
-  explain->add_flag("--json", request->wants_json, "Print JSON in place of the text");
-  explain->add_option("--html", request->html, "Also write one self-contained page")->type_name("FILE");
+  add_json_flag(*explain, request->wants_json);
+  add_option(*explain, "--html", "FILE", request->html, "Also write one self-contained HTML page");
   explain->callback([request] {
     if (request->paths.empty() && isatty(STDIN_FILENO) != 0)
       throw Error("explain needs a file, or - to paste into");

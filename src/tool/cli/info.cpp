@@ -26,7 +26,7 @@ bool succeeds_in_neighbour(const Trial& trial) {
   return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
 }
 
-std::string shared_memory_verdict(const Settings& settings) {
+std::string shared_memory_status(const Settings& settings) {
   try {
     const Segment segment(settings.arena_directory, kMiB);
     const bool can_attach = succeeds_in_neighbour([&segment] {
@@ -44,7 +44,7 @@ std::string shared_memory_verdict(const Settings& settings) {
   }
 }
 
-std::string single_copy_verdict() {
+std::string single_copy_status() {
   static constexpr std::uint64_t kWord = 1;
   const auto address = reinterpret_cast<std::uintptr_t>(&kWord);
   return succeeds_in_neighbour([address] { return can_read_process(getppid(), address, kWord); })
@@ -54,8 +54,8 @@ std::string single_copy_verdict() {
 
 void print_host(const Settings& settings) {
   const CpuShare share = own_cpu_share();
-  fmt::print("\nThis host\n  shared memory  {}\n", shared_memory_verdict(settings));
-  fmt::print("  single copy    {}\n", single_copy_verdict());
+  fmt::print("\nThis host\n  shared memory  {}\n", shared_memory_status(settings));
+  fmt::print("  single copy    {}\n", single_copy_status());
   fmt::print("  cores          {} by affinity, {}\n", CPU_COUNT(&share.affinity),
              share.quota.cores > 0 ? formatted("{:.3g} by quota", share.quota.cores) : "no quota");
 }

@@ -44,7 +44,7 @@ void launch_with_carpool(std::vector<std::string> command) {
 
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
+  for (std::string& arg : command) arguments.push_back(arg.data());
   arguments.push_back(nullptr);
   execvp(arguments.front(), arguments.data());
 

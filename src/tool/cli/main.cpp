@@ -18,20 +18,27 @@ int run_command_line(int argc, char** argv) {
                "carpool");
   app.set_version_flag("--version", formatted("carpool {}", kVersion));
   app.require_subcommand(0, 1);
-  Words words(argv + 1, argv + argc);
-  add_run_command(app, words);
+  Args args(argv + 1, argv + argc);
+  add_run_command(app, args);
   add_bench_command(app);
   add_report_command(app);
   add_explain_command(app);
   add_plan_command(app);
-  add_tune_command(app, words);
+  add_tune_command(app, args);
   add_info_command(app);
+  // For the build, and so hidden from --help.
+  std::string manual_template;
+  app.add_option("--manual-page", manual_template)->group("");
   try {
-    app.parse(Words(words.rbegin(), words.rend()));
+    app.parse(Args(args.rbegin(), args.rend()));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   }
-  if (app.get_subcommands().empty()) throw Error("no command was given; 'carpool --help' lists them");
+  if (!manual_template.empty()) {
+    print_manual_page(app, manual_template);
+  } else if (app.get_subcommands().empty()) {
+    throw Error("no command was given; 'carpool --help' lists them");
+  }
   return 0;
 }
 
@@ -46,9 +53,9 @@ int main(int argc, char** argv) {
   } catch (const carpool::tool::LaunchError& error) {
     carpool::warn(carpool::printable(error.what()));
     return error.status();
-  } catch (const carpool::tool::AmbiguousText& doubt) {
+  } catch (const carpool::tool::AmbiguousText& ambiguity) {
     // The one message of several lines. `explain` has made its cause printable.
-    carpool::warn(doubt.what());
+    carpool::warn(ambiguity.what());
     return carpool::kUsageStatus;
   } catch (const std::exception& error) {
     carpool::warn(carpool::printable(error.what()));

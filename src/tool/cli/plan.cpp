@@ -13,7 +13,7 @@
 namespace carpool::tool {
 namespace {
 
-struct PlanWords {
+struct PlanArgs {
   std::string operation;
   std::string nodes;
   std::string ppn;
@@ -22,41 +22,41 @@ struct PlanWords {
   bool wants_json = false;
 };
 
-void run_plan(const PlanWords& words) {
+void run_plan(const PlanArgs& args) {
   PlanRequest request;
   request.operation = with_context("OPERATION", [&] {
-    return parse_choice<Operation>(without_mpi_prefix(words.operation), kOperationNames);
+    return parse_choice<Operation>(without_mpi_prefix(args.operation), kOperationNames);
   });
   request.nodes =
-      with_context("--nodes", [&] { return parse_count_within(words.nodes, 1, TrafficModel::kMostRanks); });
+      with_context("--nodes", [&] { return parse_count_within(args.nodes, 1, TrafficModel::kMostRanks); });
   request.ppn =
-      with_context("--ppn", [&] { return parse_count_within(words.ppn, 1, TrafficModel::kMostRanksOfNode); });
+      with_context("--ppn", [&] { return parse_count_within(args.ppn, 1, TrafficModel::kMostRanksOfNode); });
   if (request.operation != Operation::barrier) {
-    if (words.size.empty()) throw Error("--size is required");
+    if (args.size.empty()) throw Error("--size is required");
     request.block_bytes =
-        with_context("--size", [&] { return parse_bytes_within(words.size, 1, 1024 * kGiB); });
+        with_context("--size", [&] { return parse_bytes_within(args.size, 1, 1024 * kGiB); });
   }
-  if (!words.machine.empty())
-    request.machine = with_context("--machine", [&] { return find_machine(words.machine); });
+  if (!args.machine.empty())
+    request.machine = with_context("--machine", [&] { return find_machine(args.machine); });
   const Plan plan = make_plan(request, checked_settings_from_environment());
-  fmt::print("{}", words.wants_json ? as_json(plan) : as_text(plan));
+  fmt::print("{}", args.wants_json ? as_json(plan) : as_text(plan));
 }
 
 }  // namespace
 
 void add_plan_command(CLI::App& app) {
-  const auto words = std::make_shared<PlanWords>();
+  const auto args = std::make_shared<PlanArgs>();
   CLI::App* plan =
       app.add_subcommand("plan", "Count the messages, bytes and memory of one call on any number of nodes");
-  plan->add_option("OPERATION", words->operation, "A call that Carpool serves, such as alltoall")
-      ->required()
-      ->type_name("");
-  plan->add_option("--nodes", words->nodes)->required()->type_name("N");
-  plan->add_option("--ppn", words->ppn, "Ranks a node")->required()->type_name("Q");
-  plan->add_option("--size", words->size, "Of a block")->type_name("BYTES");
-  add_machine_option(*plan, words->machine);
-  plan->add_flag("--json", words->wants_json, "Print JSON in place of the text");
-  plan->callback([words] { run_plan(*words); });
+  plan->footer("It gives the counts with and without Carpool.");
+  add_option(*plan, "OPERATION", "", args->operation, "A call that Carpool serves, such as alltoall")
+      ->required();
+  add_option(*plan, "--nodes", "N", args->nodes, "The number of nodes")->required();
+  add_option(*plan, "--ppn", "Q", args->ppn, "The number of ranks per node")->required();
+  add_option(*plan, "--size", "BYTES", args->size, "The size of one block. A barrier needs none");
+  add_machine_option(*plan, args->machine);
+  add_json_flag(*plan, args->wants_json);
+  plan->callback([args] { run_plan(*args); });
 }
 
 }  // namespace carpool::tool

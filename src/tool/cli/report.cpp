@@ -1,4 +1,6 @@
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <filesystem>
@@ -9,13 +11,32 @@
 #include "common/sys/output_file.h"
 #include "tool/cli/commands.h"
 #include "tool/cli/output_formats.h"
-#include "tool/cli/progress.h"
 #include "tool/render/formats.h"
 #include "tool/report/diagnosis.h"
 #include "tool/symbols/symbols.h"
 
 namespace carpool::tool {
 namespace {
+
+// On standard error, and only for work that is long enough: one line that changes, or a few lines in a log.
+class ProgressLine {
+ public:
+  ProgressLine(std::string task, std::size_t total) : task_(std::move(task)), total_(total) {}
+
+  void show(std::size_t done) {
+    constexpr std::size_t kLongTask = 1000;
+    const std::size_t stage = done * (is_terminal_ ? 100 : 4) / total_;
+    if (total_ < kLongTask || stage == std::exchange(stage_, stage)) return;
+    fmt::print(stderr, "carpool: {}: {} of {}{}", task_, done, total_,
+               is_terminal_ && done < total_ ? '\r' : '\n');
+  }
+
+ private:
+  std::string task_;
+  std::size_t total_;
+  std::size_t stage_ = 0;
+  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
+};
 
 struct ReportRequest {
   std::vector<std::string> paths;
@@ -77,26 +98,24 @@ void add_report_command(CLI::App& app) {
   const auto request = std::make_shared<ReportRequest>();
   CLI::App* report =
       app.add_subcommand("report", "Say why a recorded job is slow, or how several runs differ");
-  report
-      ->add_option("DIR", request->paths,
-                   "A directory from 'run --profile', or a pack. Name several to compare or merge them")
-      ->required()
-      ->type_name("");
-  report
-      ->add_option("--binary", request->binaries,
-                   "An executable or library that has moved or has debug information, or a directory of them")
-      ->type_name("PATH")
+  report->footer(
+      "It needs no MPI, and sends nothing to the servers in DEBUGINFOD_URLS.\n"
+      "An output replaces only an empty file, or an earlier output of its kind.\n"
+      "A pack holds host names, paths, function names and settings, and only its owner can read it.");
+  add_option(*report, "DIR", "", request->paths,
+             "A directory from 'run --profile', or a pack. Name several to compare or merge them")
+      ->required();
+  add_option(*report, "--binary", "PATH", request->binaries,
+             "An executable or library that has moved or has debug information, or a directory of them")
       ->allow_extra_args(false);
-  report->add_flag("--json", request->wants_json, "Print JSON in place of the text");
-  report->add_option("--html", request->html, "Also write one self-contained page")->type_name("FILE");
-  report
-      ->add_option("--pack", request->pack,
-                   "Also write the profile as one file with its names, to be read anywhere")
-      ->type_name("FILE");
-  report->add_option("--folded", request->folded, "Also write the sampled stacks, for flame graph tools")
-      ->type_name("FILE");
-  report->add_option("--extrap", request->extra_p, "Also write the main costs as Extra-P's JSON Lines")
-      ->type_name("FILE");
+  add_json_flag(*report, request->wants_json);
+  add_option(*report, "--html", "FILE", request->html, "Also write one self-contained HTML page");
+  add_option(*report, "--pack", "FILE", request->pack,
+             "Also write the profile and its symbols as one file, which can be read on any machine");
+  add_option(*report, "--folded", "FILE", request->folded,
+             "Also write the sampled stacks, for flame graph tools");
+  add_option(*report, "--extrap", "FILE", request->extra_p,
+             "Also write the main costs as Extra-P's JSON Lines");
   report->callback([request] { run_report(*request); });
 }
 

@@ -5,7 +5,7 @@
 #include "common/format.h"
 #include "tool/findings/phrases.h"
 #include "tool/render/charts.h"
-#include "tool/render/markup.h"
+#include "tool/render/page.h"
 
 namespace carpool::tool {
 namespace {

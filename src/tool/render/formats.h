@@ -1,5 +1,4 @@
-// Each form of a report, an explanation and a plan. Names from the user's program or files stay text in all
-// of them.
+// Each form of each command's output. Names from the user's program or files stay text in all of them.
 #pragma once
 
 #include <string>
@@ -7,6 +6,7 @@
 #include "tool/explain/explanation.h"
 #include "tool/model/plan.h"
 #include "tool/report/report.h"
+#include "tool/tune/process_runner.h"
 
 namespace carpool::tool {
 
@@ -29,5 +29,13 @@ std::string as_folded_stacks(const Report& report);
 
 // Extra-P's JSON Lines, with the rank count as the parameter p.
 std::string as_extra_p(const Report& report);
+
+// What `carpool tune` is going to try, and what it found.
+std::string tuning_plan_text(const TunedJob& job, const TuneOptions& options);
+std::string dry_run_text(const TunedJob& job, const TuneOptions& options);
+std::string dry_run_json(const TunedJob& job, const TuneOptions& options);
+
+std::string as_text(const TunedJob& job, const SearchResult& result);
+std::string as_json(const TunedJob& job, const SearchResult& result);
 
 }  // namespace carpool::tool

@@ -4,9 +4,12 @@
 #include <string>
 #include <string_view>
 
-#include "tool/render/tables.h"
+#include "tool/render/plain_text.h"
 
 namespace carpool::tool {
+
+// For the content of an element, or of a quoted attribute.
+std::string escaped(std::string_view text);
 
 std::string page_start(const std::string& title);
 constexpr const char* kPageEnd = "</body></html>\n";
@@ -14,7 +17,6 @@ constexpr const char* kPageEnd = "</body></html>\n";
 std::string element(std::string_view tag, std::string_view text);
 std::string hint(std::string_view text);
 std::string table_html(const TextTable& table);
-std::string finding_html(const Finding& finding, const std::string& suffix = "");
-std::string no_findings_html(std::string_view text);
+std::string findings_html(const Findings& findings, const std::string& if_none, const FindingSuffix& suffix);
 
 }  // namespace carpool::tool

@@ -64,13 +64,18 @@ std::string table_text(const TextTable& table) {
   return out;
 }
 
-std::string finding_text(const Finding& finding, std::size_t number, const std::string& suffix) {
-  const std::string lead = formatted("{}. ", number);
-  const std::string indent(lead.size() + 2, ' ');
-  std::string out = (number > 1 ? "\n" : "") +
-                    wrapped(lead, formatted("[{}] {}{}", name_of(finding.kind), finding.summary, suffix));
-  for (const std::string& line : finding.evidence) out += wrapped(indent, line);
-  return out + wrapped(indent, "Remedy: " + finding.remedy);
+std::string findings_text(const Findings& findings, const std::string& if_none, const FindingSuffix& suffix) {
+  std::string out = findings.empty() ? if_none + '\n' : "";
+  for (std::size_t index = 0; index < findings.size(); ++index) {
+    const Finding& finding = findings[index];
+    const std::string lead = formatted("{}. ", index + 1);
+    const std::string indent(lead.size() + 2, ' ');
+    if (index > 0) out += '\n';
+    out += wrapped(lead, formatted("[{}] {}{}", name_of(finding.kind), finding.summary, suffix(index)));
+    for (const std::string& line : finding.evidence) out += wrapped(indent, line);
+    out += wrapped(indent, "Remedy: " + finding.remedy);
+  }
+  return out;
 }
 
 }  // namespace carpool::tool

@@ -1,11 +1,10 @@
-#include "tool/render/tuning.h"
-
 #include <algorithm>
 
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/statistics.h"
 #include "tool/findings/phrases.h"
+#include "tool/render/formats.h"
 #include "tool/render/json_parts.h"
 #include "tool/render/plain_text.h"
 

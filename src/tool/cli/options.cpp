@@ -1,5 +1,3 @@
-#include "tool/cli/setting_options.h"
-
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -10,6 +8,8 @@
 #include "common/error.h"
 #include "common/format.h"
 #include "common/settings.h"
+#include "tool/cli/commands.h"
+#include "tool/model/machine_file.h"
 
 namespace carpool::tool {
 namespace {
@@ -24,6 +24,27 @@ bool is_a_program(const std::string& path) {
 }
 
 }  // namespace
+
+Args take_program(const CLI::App& command, Args& args) {
+  if (args.empty() || args.front() != command.get_name()) return {};
+  auto arg = args.begin() + 1;
+  while (arg != args.end() && arg->starts_with('-') && *arg != "--") {
+    const CLI::Option* option = command.get_option_no_throw(*arg++);
+    if (option != nullptr && option->get_items_expected_min() > 0 && arg != args.end()) ++arg;
+  }
+  Args program(arg != args.end() && *arg == "--" ? arg + 1 : arg, args.end());
+  args.erase(arg, args.end());
+  return program;
+}
+
+void add_json_flag(CLI::App& command, bool& wants_json) {
+  command.add_flag("--json", wants_json, "Print JSON in place of the text");
+}
+
+void add_machine_option(CLI::App& command, std::string& machine) {
+  add_option(command, "--machine", "NAME|FILE", machine,
+             "A machine file, or one of " + built_in_machine_names());
+}
 
 void add_setting_option(CLI::App& command, const std::string& option, const char* variable,
                         const std::string& value_name) {

@@ -1,13 +1,13 @@
+// An explanation as text and as a page, which share their wording and tables.
 #include <algorithm>
 
 #include "common/format.h"
 #include "common/units.h"
 #include "tool/findings/phrases.h"
-#include "tool/render/curves.h"
+#include "tool/render/charts.h"
 #include "tool/render/formats.h"
-#include "tool/render/log_chart.h"
-#include "tool/render/markup.h"
 #include "tool/render/page.h"
+#include "tool/render/plain_text.h"
 
 namespace carpool::tool {
 namespace {
@@ -16,6 +16,63 @@ using CurveGroup = std::vector<const Curve*>;
 
 // As many as there are colours.
 constexpr std::size_t kCurvesInAChart = 8;
+
+// "Table 1 (alltoall): 64 ranks on 16 nodes, from line 3 of osu.txt"
+std::string title_of(const Curve& curve) {
+  const ResultTable& table = *curve.table;
+  std::string layout = table.job.ranks > 0 ? counted(table.job.ranks, "rank") : "";
+  if (table.job.nodes > 0) layout += (layout.empty() ? "" : " on ") + counted(table.job.nodes, "node");
+  return formatted("{}: {}{}from line {} of {}{}", capitalised(curve.name), layout,
+                   layout.empty() ? "" : ", ", table.line, table.source,
+                   curve.tables.size() > 1 ? formatted(", the median of {} runs", curve.tables.size()) : "");
+}
+
+// A long curve is thinned out.
+TextTable points_table(const Curve& curve, const std::optional<Machine>& machine) {
+  constexpr std::size_t kMostPoints = 40;
+  const std::size_t stride = round_up(curve.points.size(), kMostPoints) / kMostPoints;
+  const std::optional<PointMetrics> last = metrics_at(curve, curve.points.back(), machine);
+  TextTable table{{curve.is_by_ranks ? "ranks" : "size", curve.table->is_bandwidth ? "bandwidth" : "time"}};
+  if (last) table[0].insert(table[0].end(), {"bytes", "messages"});
+  if (last && last->estimate) table[0].insert(table[0].end(), {"floor", "x floor", "reachable"});
+  table[0].emplace_back(last && last->estimate ? "grade" : "");
+  for (std::size_t at = 0; at < curve.points.size(); at += stride) {
+    const CurvePoint& point = curve.points[at];
+    std::vector<std::string> row{curve.is_by_ranks   ? say_count(static_cast<double>(point.x))
+                                 : curve.has_sizes() ? format_bytes(point.x)
+                                                     : "-",
+                                 curve.say_value(point)};
+    const std::optional<PointMetrics> achieved = metrics_at(curve, point, machine);
+    if (achieved)
+      row.insert(row.end(),
+                 {say_rate(achieved->bytes_per_second, "B"), say_rate(achieved->messages_per_second, "")});
+    if (achieved && achieved->estimate) {
+      const auto [floor, reachable, bound] = *achieved->estimate;
+      row.insert(row.end(),
+                 {curve.say_value(curve.point_taking(floor, point)), say_factor(point.seconds / floor),
+                  curve.say_value(curve.point_taking(reachable, point)), std::string(achieved->grade)});
+    }
+    row.resize(table[0].size());
+    table.push_back(std::move(row));
+  }
+  return table;
+}
+
+std::string no_findings_text(const Explanation& explanation) {
+  return explanation.machine ? "No findings."
+                             : "No findings. With --machine, each figure also gets a verdict.";
+}
+
+// How to read the tables. Empty if they need no key.
+std::string key_to_tables(const Explanation& explanation) {
+  const bool has_rates =
+      std::any_of(explanation.curves.begin(), explanation.curves.end(),
+                  [](const Curve& curve) { return curve.call_at(curve.points.back()).has_value(); });
+  if (!has_rates) return "";
+  return std::string("'bytes' and 'messages' are those of one node, if nothing is bundled. ") +
+         (explanation.machine ? "'floor' and 'reachable', by a good implementation, are modelled."
+                              : "With --machine, each figure also gets a floor and a grade.");
+}
 
 // A curve of one point and no size stands at its rank count.
 double x_of(const Curve& curve, const CurvePoint& point) {
@@ -95,10 +152,8 @@ std::string as_html(const Explanation& explanation) {
   const std::deque<ResultTable>& tables = explanation.parsed.tables;
   std::string html = page_start(tables.front().source +
                                 (tables.front().source == tables.back().source ? "" : " and others"));
-  std::size_t number = 0;
-  for (const Finding& finding : explanation.findings)
-    html += finding_html(finding, formatted(" ({})", ++number));
-  if (explanation.findings.empty()) html += no_findings_html(no_findings_text(explanation));
+  html += findings_html(explanation.findings, no_findings_text(explanation),
+                        [](std::size_t index) { return formatted(" ({})", index + 1); });
 
   std::vector<CurveGroup> groups;
   for (const Curve& curve : explanation.curves) {
@@ -113,6 +168,18 @@ std::string as_html(const Explanation& explanation) {
   if (!explanation.parsed.assumptions.empty()) html += element("h2", "Assumptions");
   for (const std::string& assumption : explanation.parsed.assumptions) html += element("p", assumption);
   return html + kPageEnd;
+}
+
+std::string as_text(const Explanation& explanation) {
+  std::string out = findings_text(explanation.findings, no_findings_text(explanation),
+                                  [](std::size_t /*index*/) { return ""; });
+  for (const Curve& curve : explanation.curves)
+    out +=
+        '\n' + wrapped("", title_of(curve)) + table_text(points_table(curve, explanation.machine)).substr(1);
+  if (const std::string key = key_to_tables(explanation); !key.empty()) out += '\n' + wrapped("", key);
+  if (!explanation.parsed.assumptions.empty()) out += "\nAssumptions:\n";
+  for (const std::string& assumption : explanation.parsed.assumptions) out += wrapped("  - ", assumption);
+  return out;
 }
 
 }  // namespace carpool::tool

@@ -1,3 +1,9 @@
+// A report for other programs: JSON, Extra-P's JSON Lines and folded stacks.
+#include <algorithm>
+#include <cmath>
+
+#include "common/format.h"
+#include "common/quoting.h"
 #include "tool/findings/phrases.h"
 #include "tool/render/formats.h"
 #include "tool/render/json_parts.h"
@@ -86,6 +92,22 @@ std::string as_extra_p(const Report& report) {
           series.function + (series.operation.empty() ? "" : "->" + say_operation(series.operation));
       add(path, "time", series.seconds[run]);
       add(path, "visits", series.calls[run]);
+    }
+  }
+  return lines;
+}
+
+std::string as_folded_stacks(const Report& report) {
+  std::string lines;
+  for (std::size_t run = 0; run < report.runs.size(); ++run) {
+    for (const auto& [stack, seconds] : report.runs[run].stacks) {
+      std::vector<std::string> names;
+      if (report.runs.size() > 1) names.push_back(formatted("[run {}]", run + 1));
+      for (const std::string& function : stack) {
+        std::string& name = names.emplace_back(printable(function));
+        std::ranges::replace(name, ';', ',');
+      }
+      lines += formatted("{} {}\n", fmt::join(names, ";"), std::llround(seconds * 1e6));
     }
   }
   return lines;
