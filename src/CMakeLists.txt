@@ -20,7 +20,7 @@ target_link_libraries(carpool_common PUBLIC fmt::fmt-header-only Threads::Thread
 # The parts of the preloaded library that need no MPI, and so are the same for each.
 add_library(carpool_engine STATIC)
 target_folders(carpool_engine runtime/shm runtime/engine runtime/engine/progress runtime/engine/alltoall
-               runtime/engine/hierarchical runtime/engine/select)
+               runtime/engine/hierarchical runtime/engine/select runtime/memory runtime/memory/gpu)
 target_link_libraries(carpool_engine PUBLIC carpool_common PRIVATE nlohmann_json::nlohmann_json)
 
 add_library(carpool_profiler STATIC)
@@ -73,8 +73,7 @@ if(NOT CARPOOL_WITH_MPI)
 endif()
 
 add_library(carpool_library SHARED)
-target_folders(carpool_library runtime/memory runtime/memory/gpu runtime/mpi/host
-               runtime/mpi/datatypes runtime/mpi/state runtime/mpi/requests runtime/mpi/collectives
+target_folders(carpool_library runtime/mpi/host runtime/mpi/datatypes runtime/mpi/state runtime/mpi/requests
                runtime/mpi/profile runtime/mpi/entry)
 set(export_list ${CMAKE_CURRENT_SOURCE_DIR}/runtime/mpi/entry/exports.map)
 set_target_properties(carpool_library PROPERTIES OUTPUT_NAME carpool LINK_DEPENDS ${export_list})

@@ -7,14 +7,14 @@ namespace carpool {
 namespace {
 
 // Areas halve with every third communicator, so that thousands still get a region.
-constexpr std::size_t kMeetingsForEachHalving = 3;
-constexpr std::size_t kLeastBoardBytesForEachRank = 16;
+constexpr std::size_t kTeamsForEachHalving = 3;
+constexpr std::size_t kLeastResultBytesForEachRank = 16;
 
 }  // namespace
 
 HierarchyPlan plan_hierarchy(const Layout& layout, Staging staging, std::size_t least_room,
                              std::size_t earlier_teams) {
-  const std::size_t halvings = std::min<std::size_t>(earlier_teams / kMeetingsForEachHalving, 32);
+  const std::size_t halvings = std::min<std::size_t>(earlier_teams / kTeamsForEachHalving, 32);
   HierarchyPlan plan;
   plan.usual_slot_area = round_down(staging.slot_share(staging.regions()) >> halvings, kCacheLine);
   plan.slot_area = std::min(plan.usual_slot_area, round_down(staging.slot_share(least_room), kCacheLine));
@@ -26,7 +26,7 @@ HierarchyPlan plan_hierarchy(const Layout& layout, Staging staging, std::size_t 
   const std::size_t affordable = std::min(wanted, staging.result_share(least_room));
   // Among very many ranks a gather takes more rounds, rather than leave the communicator without a region.
   const std::size_t least =
-      std::clamp(staging.regions() / 8 / ranks, std::size_t{1}, kLeastBoardBytesForEachRank);
+      std::clamp(staging.regions() / 8 / ranks, std::size_t{1}, kLeastResultBytesForEachRank);
   plan.result_area = round_up(std::max(affordable, ranks * least), kCacheLine);
   return plan;
 }
@@ -43,21 +43,21 @@ std::size_t HierarchyPlan::gather_piece(const Layout& layout, std::size_t larges
 }
 
 std::vector<DoublingStep> doubling_steps(int node, int nodes) {
-  const int doublers = static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes)));
-  const int pairs = nodes - doublers;
+  const int participants = static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes)));
+  const int pairs = nodes - participants;
   const bool is_paired = node < 2 * pairs;
   if (is_paired && node % 2 == 0) return {{node + 1, {node, node + 1}, {}}, {node + 1, {}, {0, nodes}}};
 
-  // A doubler speaks for one node, or for a pair and is then its second.
-  const auto first_node_of = [pairs](int doubler) { return doubler + std::min(doubler, pairs); };
-  const auto group_of = [&](int doubler, int size) {
-    const int first = doubler / size * size;
+  // A participant in the doubling is one node, or the second of a pair and then acts for both.
+  const auto first_node_of = [pairs](int participant) { return participant + std::min(participant, pairs); };
+  const auto group_of = [&](int participant, int size) {
+    const int first = participant / size * size;
     return NodeRange{first_node_of(first), first_node_of(first + size)};
   };
   const int own = is_paired ? node / 2 : node - pairs;
   std::vector<DoublingStep> steps;
   if (is_paired) steps.push_back({node - 1, {}, {node - 1, node}});
-  for (int size = 1; size < doublers; size *= 2) {
+  for (int size = 1; size < participants; size *= 2) {
     const int partner = own ^ size;
     steps.push_back({first_node_of(partner + 1) - 1, group_of(own, size), group_of(partner, size)});
   }

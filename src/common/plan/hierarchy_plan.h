@@ -1,5 +1,5 @@
-// A meeting is a small collective. Each rank leaves a note on its own slot ring, and the node's leader brings
-// the notes of all nodes to a board. Every rank works out the same plan from the same offers.
+// The memory and the messages of the hierarchical collectives. Each rank posts to slots of its own, and the
+// node's leader publishes to a result buffer. Every rank works out the same plan from the same set-up.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@ constexpr std::size_t kLargestHierarchicalBlock = 256 * kKiB;
 
 struct HierarchyPlan {
   std::size_t slot_area = 0;
-  std::size_t result_area = 0;  // Zero: there is no board.
+  std::size_t result_area = 0;  // Zero: there is no result buffer.
   // What `slot_area` is when memory is not short. Unlike that, it is the same in every run.
   std::size_t usual_slot_area = 0;
 
@@ -29,7 +29,7 @@ struct HierarchyPlan {
   std::size_t gather_piece(const Layout& layout, std::size_t largest_block, std::size_t total) const;
 };
 
-// `least_room` is what the fullest rank can still region, and `earlier_teams` the most that a rank has.
+// `least_room` is what the fullest rank can still allocate, and `earlier_teams` the most that a rank has.
 HierarchyPlan plan_hierarchy(const Layout& layout, Staging staging, std::size_t least_room,
                              std::size_t earlier_teams);
 
@@ -41,7 +41,7 @@ struct NodeRange {
   bool has(int node) const { return first <= node && node < end; }
 };
 
-// A node and its partner tell each other what they know of these nodes.
+// A node and its partner exchange the data of these nodes.
 struct DoublingStep {
   int partner;
   NodeRange sent;

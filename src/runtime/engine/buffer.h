@@ -1,4 +1,4 @@
-// Every call becomes one description: for each peer, so many bytes at such a place.
+// A send or receive buffer as the engine sees it: for each peer, so many bytes at such an address.
 #pragma once
 
 #include <cstddef>
@@ -16,13 +16,13 @@ struct Block {
   std::size_t bytes;
 };
 
-// The seam to what the blocks really are: elements of some type, in some kind of memory.
+// Access to what the blocks really are: elements of some type, in some kind of memory.
 class BlockAccess {
  public:
   virtual void read(int peer, std::size_t offset, std::span<std::byte> to) const = 0;
   virtual void write(int peer, std::size_t offset, std::span<const std::byte> from) const = 0;
 
-  // The block as the network can move it, until it is taken back. Nothing until another has been.
+  // The block as the network can move it, until it is released. Nothing if another must be released first.
   // Blocks that never travel directly need neither.
   virtual std::optional<Message> acquire(int /*peer*/) const { return std::nullopt; }
   virtual void release(int /*peer*/, std::size_t /*moved_bytes*/) const {}
@@ -33,11 +33,12 @@ class BlockAccess {
 
 class Buffer {
  public:
-  // `is_plain` says that every block is one piece of host memory, which needs no seam to be copied.
+  // `is_plain` says that every block is one piece of host memory, which can be copied directly.
   Buffer(std::span<const Block> blocks, std::size_t largest_block, const BlockAccess& access, bool is_plain)
       : blocks_(blocks), largest_block_(largest_block), access_(&access), is_plain_(is_plain) {}
-  // One plain block, for a meeting.
+  // One plain block, which is empty by default.
   explicit Buffer(const Block& block) : blocks_(&block, 1), largest_block_(block.bytes) {}
+  Buffer() : Buffer(kEmpty) {}
 
   std::size_t bytes(int peer) const { return blocks_[peer].bytes; }
   std::size_t largest_block() const { return largest_block_; }
@@ -75,6 +76,8 @@ class Buffer {
   void release(int peer, std::size_t moved_bytes) const { access_->release(peer, moved_bytes); }
 
  private:
+  static constexpr Block kEmpty{};
+
   std::byte* start_of(int peer) const { return reinterpret_cast<std::byte*>(blocks_[peer].start); }
 
   std::span<const Block> blocks_;

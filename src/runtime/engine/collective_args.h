@@ -1,13 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <span>
 #include <vector>
 
+#include "runtime/engine/algorithm.h"
 #include "runtime/engine/buffer.h"
 #include "runtime/engine/combiner.h"
 #include "runtime/engine/config.h"
+#include "runtime/engine/signature.h"
 #include "runtime/engine/traffic.h"
 
 namespace carpool::runtime {
@@ -18,24 +21,44 @@ struct Announcement {
   std::size_t bytes;
 };
 
-// One rank's part in one exchange or meeting, and what came of it.
+// The one description of a call, for every collective and form: one rank's arguments in bytes, and what came
+// of them.
 struct CollectiveArgs {
-  CollectiveArgs(const Buffer& from, const Buffer& to, bool are_all_equal = false)
-      : send(from), receive(to), expected(are_all_equal ? from : to), are_equal(are_all_equal) {}
+  CollectiveArgs() = default;
+  // One object for both buffers means a call in place.
+  CollectiveArgs(const Algorithm& how, const Buffer& from, const Buffer& to, bool are_all_equal = false)
+      : algorithm(&how), send(from), receive(to), in_place(&from == &to), are_equal(are_all_equal) {}
 
-  const Buffer& send;
-  const Buffer& receive;  // The same object in an in-place call.
-  // In an Alltoall these are the send sizes, by which incoming blocks are routed too. Where sizes are by
-  // pair, only the sender's count chooses a block's protocol, and the receiver is told.
-  const Buffer& expected;
-  bool are_equal;  // All blocks that are sent, on all ranks.
+  const Algorithm* algorithm = &kAlltoall;
+  Buffer send;  // In place it is the same as `receive`.
+  Buffer receive;
+  bool in_place = false;
+  bool are_equal = false;  // Of an all-to-all: all blocks that are sent, on all ranks.
+  bool declines = false;   // This rank needs the MPI to make a hierarchical collective.
+  int root = 0;
+  const Combiner* combiner = nullptr;
+  // How long a root waits for the readers of its earlier calls, before it hands this one back.
+  std::chrono::nanoseconds patience = std::chrono::nanoseconds::max();
   Config config;
-  Traffic traffic;
-  bool truncated = false;  // A peer sent more than this rank expected.
-  std::vector<Announcement> announced;
-  Signature signature = 0;  // Of a meeting, and the same on all ranks. A refusal leaves the call to the MPI.
 
-  bool in_place() const { return &send == &receive; }
+  Traffic traffic;
+  Signature signature = 0;  // At the end it is the same on all ranks. A refusal leaves the call to the MPI.
+  bool truncated = false;   // A peer sent more than this rank expected.
+  std::vector<Announcement> announced;
+
+  // Before the same object describes another call.
+  void clear_results() {
+    traffic = {};
+    signature = 0;
+    truncated = false;
+    announced.clear();
+  }
+
+  bool is_empty_everywhere() const { return are_equal && send.largest_block() == 0; }
+
+  // The sizes by which incoming blocks are routed. Where sizes are by pair, only the sender's count chooses a
+  // block's protocol, and the receiver is told.
+  const Buffer& expected() const { return are_equal ? send : receive; }
 
   // MPICH and Open MPI 5 post no receive for an empty block of an Alltoallv, and so miss one that comes.
   void note_overflow(int peer) { truncated |= are_equal || receive.bytes(peer) > 0; }

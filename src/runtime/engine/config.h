@@ -42,4 +42,6 @@ struct Config {
   }
 };
 
+inline constexpr Config kDefaultConfig{};
+
 }  // namespace carpool::runtime

@@ -6,10 +6,13 @@
 
 namespace carpool::runtime {
 
+// The MPI's handle of a datatype, which only the binding looks into.
+enum class TypeHandle : std::uintptr_t { bytes };
+
 struct Message {
   void* start = nullptr;
   std::int64_t count = 0;
-  const void* element_type = nullptr;  // Opaque to the algorithms. Null means bytes.
+  TypeHandle type = TypeHandle::bytes;
 
   static Message of(std::span<std::byte> bytes) {
     return {bytes.data(), static_cast<std::int64_t>(bytes.size())};
@@ -17,7 +20,7 @@ struct Message {
 };
 
 // Between two ranks, messages of the same class match in order.
-enum class MessageClass : std::uint8_t { bundle, direct, meeting };
+enum class MessageClass : std::uint8_t { bundle, direct, hierarchical };
 
 // Point-to-point messages within one team.
 class Network {

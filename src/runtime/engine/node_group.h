@@ -58,7 +58,7 @@ class NodeGroup : NonMovable {
   }
 
   std::byte* slot_ring(int local_rank) const { return members_[local_rank].region + map_.slot_ring(); }
-  std::byte* board() const { return members_.front().region + map_.result_buffer(); }
+  std::byte* result_ring() const { return members_.front().region + map_.result_buffer(); }
 
  private:
   std::vector<Member> members_;

@@ -26,7 +26,7 @@ std::uint64_t Stats::Counts::calls() const {
 }
 
 std::optional<std::uint64_t> Stats::total(std::string_view name) const {
-  if (name == "raced") return raced_calls_;
+  if (name == "raced") return explored_calls_;
   if (name == "verified") return verification_.calls;
   if (name == "differed") return verification_.differing_calls;
   if (name == "device_transfers") return device_transfers_;

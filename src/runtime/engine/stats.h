@@ -34,7 +34,7 @@ class Stats {
   };
 
   // The operation, the ranks of the communicator, and the largest block of the size class if there is one.
-  using RaceName = std::tuple<Operation, int, std::size_t>;
+  using TuningName = std::tuple<Operation, int, std::size_t>;
 
   struct Result {
     bool has_carpool_won;
@@ -51,19 +51,19 @@ class Stats {
 
   Verification& verification() { return verification_; }
   Counter& device_transfers() { return device_transfers_; }
-  void raced() { count_up(raced_calls_, 1); }
+  void explored() { count_up(explored_calls_, 1); }
 
   void saved(Operation operation, double seconds) {
     count_up(counts_of(operation).nanoseconds_saved, static_cast<std::int64_t>(seconds * 1e9));
   }
 
-  void decided(const RaceName& race, const Result& result) {
+  void decided(const TuningName& race, const Result& result) {
     const std::lock_guard lock(mutex_);
     results_.insert_or_assign(race, result);
   }
 
-  // The latest of each name. For the end, when no race runs.
-  const std::map<RaceName, Result>& results() const { return results_; }
+  // The latest of each name. For the end, when no autotuner runs.
+  const std::map<TuningName, Result>& results() const { return results_; }
 
   void passed_through(Operation operation, Reason reason) {
     count_up(counts_of(operation).calls_by_reason[static_cast<std::size_t>(reason)], 1);
@@ -91,10 +91,10 @@ class Stats {
   std::array<Counts, kOperationNames.size()> counts_{};
   std::atomic<unsigned> fallbacks_ = 0;
   Verification verification_;
-  Counter raced_calls_{};
+  Counter explored_calls_{};
   Counter device_transfers_{};
   std::mutex mutex_;
-  std::map<RaceName, Result> results_;
+  std::map<TuningName, Result> results_;
 };
 
 }  // namespace carpool::runtime

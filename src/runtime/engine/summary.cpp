@@ -52,7 +52,7 @@ Json operation_json(std::string_view name, const Stats::Counts& counts) {
   return operation;
 }
 
-Json race_json(const Stats::RaceName& name, const Stats::Result& result) {
+Json race_json(const Stats::TuningName& name, const Stats::Result& result) {
   const auto [operation, ranks, size] = name;
   const bool has_bundles = result.leaders > 0;
   return {{"operation", name_of(operation)},
@@ -65,7 +65,7 @@ Json race_json(const Stats::RaceName& name, const Stats::Result& result) {
           {"carpool_seconds", result.carpool_seconds}};
 }
 
-Json summary_json(const Stats& stats, const Settings& settings, Reason standing_aside) {
+Json summary_json(const Stats& stats, const Settings& settings, Reason reason_for_all) {
   Json summary{{"policy", name_of(settings.policy)},
                {"operations", Json::array()},
                {"races", Json::array()},
@@ -82,9 +82,9 @@ Json summary_json(const Stats& stats, const Settings& settings, Reason standing_
   if (settings.verify)
     summary["verification"] = {{"verified", *stats.total("verified")},
                                {"differed", *stats.total("differed")}};
-  if (standing_aside != Reason::none)
-    summary["stood_aside"] = {{"reason", text_of(standing_aside).key},
-                              {"why", text_of(standing_aside).words}};
+  if (reason_for_all != Reason::none)
+    summary["stood_aside"] = {{"reason", text_of(reason_for_all).key},
+                              {"why", text_of(reason_for_all).words}};
   for (const auto& [name, result] : stats.results()) summary["races"].push_back(race_json(name, result));
   for (std::size_t fallback = 0; fallback < kFallbackTexts.size(); ++fallback) {
     if (!stats.has_seen(static_cast<Fallback>(fallback))) continue;
@@ -163,8 +163,8 @@ bool write_file(const std::string& path, const std::string& text) {
 
 }  // namespace
 
-void give_summary(const Stats& stats, const Settings& settings, Reason standing_aside) {
-  const Json summary = summary_json(stats, settings, standing_aside);
+void give_summary(const Stats& stats, const Settings& settings, Reason reason_for_all) {
+  const Json summary = summary_json(stats, settings, reason_for_all);
   const bool file_failed =
       !settings.summary_json.empty() && !write_file(settings.summary_json, summary.dump(2) + "\n");
   // Standard output is the program's own.

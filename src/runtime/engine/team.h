@@ -8,42 +8,38 @@
 
 namespace carpool::runtime {
 
-// One rank's tasks on one team config. One runs at a time.
+// One rank's algorithms on one communicator. They run one call at a time, in the same order on all ranks.
 class Team {
  public:
-  Team(const TeamConfig& team_config, const Settings& settings, Network& network)
-      : entered_(team_config.group->control(team_config.group->local_rank()).entered),
-        exchange_(team_config, settings, network),
-        meeting_(team_config, network) {
-    if (team_config.schedule.slot_limit > 0) forwarding_.emplace(team_config, settings, exchange_, meeting_);
+  Team(const TeamConfig& config, const Settings& settings, Network& network)
+      : entered_(config.group->control(config.group->local_rank()).entered),
+        alltoall_(config, settings, network),
+        hierarchy_(config, network) {
+    if (config.schedule.slot_limit > 0) forwarding_.emplace(config, settings, alltoall_, hierarchy_);
   }
 
-  const Task::WaitContext& wait_context() const { return exchange_.wait_context(); }
-  const Meeting& meeting() const { return meeting_; }
+  const Task::WaitContext& wait_context() const { return alltoall_.wait_context(); }
 
-  Task& start_exchange(CollectiveArgs& call) {
-    enter();
+  // The one way to start a call. A blocking call then waits for the task, and the others are queued.
+  Task& start(CollectiveArgs& call) {
+    entered_.store(++calls_, std::memory_order_relaxed);
+    if (call.algorithm->is_hierarchical()) {
+      hierarchy_.start(call);
+      return hierarchy_;
+    }
     if (forwarding_ && forwarding_->may_take(call)) {
       forwarding_->start(call);
       return *forwarding_;
     }
-    exchange_.start(call);
-    return exchange_;
-  }
-
-  Task& start_meeting(const Agenda& agenda, CollectiveArgs& call) {
-    enter();
-    meeting_.start(agenda, call);
-    return meeting_;
+    alltoall_.start(call);
+    return alltoall_;
   }
 
  private:
-  void enter() { entered_.store(++calls_, std::memory_order_relaxed); }
-
   std::atomic<std::uint64_t>& entered_;
   std::uint64_t calls_ = 0;
-  AlltoallTask exchange_;
-  Meeting meeting_;
+  AlltoallTask alltoall_;
+  Hierarchy hierarchy_;
   std::optional<Forwarding> forwarding_;
 };
 

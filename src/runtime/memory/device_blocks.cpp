@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/mpi/datatypes/mpi_copy.h"
-
 namespace carpool::runtime {
 
 // Blocks with absolute addresses may each be in another kind of memory. A driver copies from any kind.
@@ -31,7 +29,7 @@ std::unique_ptr<DeviceBlocks> DeviceBlocks::unless_on_host(const BlockList& list
 DeviceBlocks::DeviceBlocks(const BlockList& list, const DeviceAccess& access, const DeviceLocation& location)
     : list_(list),
       pool_(access.windows),
-      network_(access.network),
+      copier_(access.copier),
       transfers_(access.transfers),
       location_(location),
       staged_(list.blocks().size()),
@@ -195,7 +193,7 @@ void DeviceBlocks::transfer(Direction direction) {
   if (location_.driver != nullptr) {
     location_.driver->copy(location_, direction, all);
   } else {
-    copy_through_mpi(direction, all, network_);
+    copier_.copy_runs(direction, all);
   }
 }
 

@@ -14,9 +14,9 @@
 #include "common/plan/layout.h"
 #include "common/plan/staging.h"
 #include "runtime/memory/block_list.h"
+#include "runtime/memory/copier.h"
 #include "runtime/memory/gpu/runtimes.h"
 #include "runtime/memory/gpu/window_pool.h"
-#include "runtime/mpi/host/mpi_network.h"
 
 namespace carpool::runtime {
 
@@ -24,7 +24,7 @@ namespace carpool::runtime {
 struct DeviceAccess {
   const GpuRuntimes& runtimes;
   WindowPool& windows;
-  const MpiNetwork& network;  // Copies the memory for which there is no driver.
+  const Copier& copier;  // Copies the memory for which there is no driver.
   const Layout& layout;
   std::size_t largest_staged;
   std::atomic<std::uint64_t>& transfers;
@@ -81,7 +81,7 @@ class DeviceBlocks : NonMovable {
 
   const BlockList& list_;
   WindowPool& pool_;
-  const MpiNetwork& network_;
+  const Copier& copier_;
   std::atomic<std::uint64_t>& transfers_;
   DeviceLocation location_;
 

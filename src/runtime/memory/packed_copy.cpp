@@ -1,26 +1,8 @@
 #include "runtime/memory/packed_copy.h"
 
 #include <algorithm>
-#include <climits>
 
 namespace carpool::runtime {
-namespace {
-
-// Calls `copy` with elements and their packed bytes. A block is cut only where an int cannot count it.
-template <typename Copy>
-void for_each_piece(const BlockList& list, int peer, std::span<std::byte> packed, const Copy& copy) {
-  const Datatype& type = *list.type(peer).description;
-  if (type.size() > INT_MAX) throw MpiError(MPI_ERR_COUNT);
-  for (std::uintptr_t origin = list.origin_of(peer); !packed.empty();) {
-    const std::size_t count = std::min<std::size_t>(packed.size(), INT_MAX) / type.size();
-    copy(reinterpret_cast<void*>(origin), static_cast<int>(count), packed.data(),
-         static_cast<int>(count * type.size()));
-    origin += count * static_cast<std::uintptr_t>(type.extent());
-    packed = packed.subspan(count * type.size());
-  }
-}
-
-}  // namespace
 
 PackedCopy::PackedCopy(const BlockList& list)
     : blocks_(list.blocks().begin(), list.blocks().end()),
@@ -40,22 +22,9 @@ void PackedCopy::read_from(const Buffer& buffer) {
   }
 }
 
-void PackedCopy::pack_by_mpi(const BlockList& list, MPI_Comm comm) {
-  for (int peer = 0; peer < std::ssize(blocks_); ++peer) {
-    for_each_piece(list, peer, block(peer), [&](void* elements, int count, void* packed, int bytes) {
-      int position = 0;
-      check(mpi().Pack(elements, count, list.type(peer).handle, packed, bytes, &position, comm));
-    });
-  }
-}
-
-void PackedCopy::unpack_by_mpi(const BlockList& list, MPI_Comm comm) const {
-  for (int peer = 0; peer < std::ssize(blocks_); ++peer) {
-    for_each_piece(list, peer, block(peer), [&](void* elements, int count, void* packed, int bytes) {
-      int position = 0;
-      check(mpi().Unpack(packed, bytes, &position, elements, count, list.type(peer).handle, comm));
-    });
-  }
+void PackedCopy::copy_through(const Copier& copier, Direction direction, const BlockList& list) const {
+  for (int peer = 0; peer < std::ssize(blocks_); ++peer)
+    copier.copy_block(direction, list, peer, block(peer));
 }
 
 std::optional<PackedCopy::Difference> PackedCopy::difference_from(const PackedCopy& other) const {

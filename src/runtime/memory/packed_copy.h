@@ -1,12 +1,12 @@
-// One side of a call, copied into private memory. It takes as much memory as that side has bytes, so it is
-// for the rare cases only: an opaque type, buffers that overlap, and `--verify`.
+// One buffer of a call, copied into private memory. It takes as much memory as that buffer has bytes, so it
+// is for the rare cases only: an opaque type, buffers that overlap, and `--verify`.
 #pragma once
 
 #include <optional>
 #include <vector>
 
 #include "common/non_movable.h"
-#include "runtime/memory/block_list.h"
+#include "runtime/memory/copier.h"
 
 namespace carpool::runtime {
 
@@ -18,8 +18,7 @@ class PackedCopy final : BlockAccess, NonMovable {
   const Buffer& in_bytes() const { return buffer_; }
 
   void read_from(const Buffer& buffer);
-  void pack_by_mpi(const BlockList& list, MPI_Comm comm);
-  void unpack_by_mpi(const BlockList& list, MPI_Comm comm) const;
+  void copy_through(const Copier& copier, Direction direction, const BlockList& list) const;
 
   struct Difference {
     int peer;  // These two are of the first byte.

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "runtime/memory/datatype.h"
 #include "runtime/memory/gpu/runs.h"
-#include "runtime/mpi/datatypes/datatype.h"
 
 namespace carpool::runtime {
 

@@ -1,61 +1,60 @@
 #pragma once
 
+#include "common/operation.h"
 #include "runtime/engine/collective_args.h"
-#include "runtime/memory/block_list.h"
 #include "runtime/memory/user_buffer.h"
 
 namespace carpool::runtime {
 
-// The blocks of one call.
-struct Sides {
-  BlockList send;  // Unused in place.
-  BlockList receive;
-  bool in_place = false;
-  bool are_equal = false;  // All blocks that are sent, on all ranks.
-  bool overlap =
-      false;  // The standard forbids it, but programs pass one buffer as both and some MPIs get by.
-
-  bool are_surely_on_host() const {
-    return receive.is_surely_on_host() && (in_place || send.is_surely_on_host());
-  }
-};
-
-// A call on the user's memory.
+// A call together with the user's memory behind its buffers. The binding lists their blocks and opens the
+// call, the engine runs on `args`, and the binding closes it. One object serves call after call.
 class UserCall : NonMovable {
  public:
-  // With `is_verified` the result goes to a copy, and the user's memory is left to the MPI.
-  [[gnu::always_inline]] UserCall(const Sides& sides, const std::optional<DeviceAccess>& devices,
-                                  MPI_Comm private_comm, bool is_verified)
-      : send_(sides.send, use_of_send(sides), devices ? &*devices : nullptr, private_comm),
-        receive_(sides.receive, is_verified ? Use::copy : Use::write, devices ? &*devices : nullptr,
-                 private_comm),
-        call_(source(sides), receive_.in_bytes(), sides.are_equal),
-        is_empty_everywhere_(sides.are_equal && call_.send.largest_block() == 0) {}
+  Operation operation{};
+  CollectiveArgs args;
+  UserBuffer send;  // Unused in place.
+  UserBuffer receive;
+  // The standard forbids it, but programs pass one buffer as both and some MPIs get by.
+  bool buffers_overlap = false;
 
-  [[gnu::always_inline]] ~UserCall() = default;
+  bool is_opaque() const { return receive.list.is_opaque() || (!args.in_place && send.list.is_opaque()); }
 
-  CollectiveArgs& call() { return call_; }
-  void finish() {
-    send_.finish();
-    receive_.finish();
+  bool is_surely_on_host() const {
+    return receive.list.is_surely_on_host() && (args.in_place || send.list.is_surely_on_host());
   }
-  bool is_empty_everywhere() const { return is_empty_everywhere_; }
 
-  std::unique_ptr<PackedCopy> take_result() { return receive_.take_copy(); }
+  bool is_on_device(const GpuRuntimes& gpus) const {
+    return DeviceBlocks::place_of(receive.list, gpus) ||
+           (!args.in_place && DeviceBlocks::place_of(send.list, gpus));
+  }
+
+  // For a call that moves none of the user's bytes.
+  void open_empty() { args.send = args.receive = {}; }
+
+  [[gnu::always_inline]] void open_unstaged() {
+    args.receive = receive.unstaged();
+    args.send = args.in_place ? args.receive : send.unstaged();
+  }
+
+  // With `is_verified` the result goes to a copy, and the user's memory is left to the MPI.
+  void open_staged(const DeviceAccess* devices, const Copier& copier, bool is_verified);
+
+  void close() {
+    if (is_staged_) [[unlikely]]
+      unstage();
+  }
+
+  // In place of `close`, after a failure.
+  void discard();
+
+  // Holds the copy against the result that the MPI has left in the user's memory.
+  std::optional<PackedCopy::Difference> verify(const DeviceAccess* devices, const Copier& copier);
 
  private:
-  using Use = UserBuffer::Use;
+  void unstage();
 
-  static Use use_of_send(const Sides& sides) {
-    if (sides.in_place) return Use::none;
-    return sides.overlap ? Use::copy : Use::read;
-  }
-  const Buffer& source(const Sides& sides) const { return (sides.in_place ? receive_ : send_).in_bytes(); }
-
-  UserBuffer send_;
-  UserBuffer receive_;
-  CollectiveArgs call_;
-  bool is_empty_everywhere_;
+  bool is_staged_ = false;
+  std::unique_ptr<PackedCopy> result_;
 };
 
 }  // namespace carpool::runtime

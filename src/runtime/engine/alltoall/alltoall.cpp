@@ -21,8 +21,8 @@ void AlltoallTask::start(CollectiveArgs& call, Schedule::Steps steps) {
   call_ = &call;
   call.traffic.fallbacks |= team_config_.standing_fallbacks.fallbacks;
   // In place, a block in GPU memory must pass through the host anyway.
-  if (call.in_place()) call.config.node_limit = SIZE_MAX;
-  must_copy_own_block_ = !call.in_place() && call.send.bytes(rank_) <= call.config.node_limit;
+  if (call.in_place) call.config.node_limit = SIZE_MAX;
+  must_copy_own_block_ = !call.in_place && call.send.bytes(rank_) <= call.config.node_limit;
   intra_node_.start(call);
   uses_network_ = wait_context().spans_nodes || call.config.node_limit != SIZE_MAX;
   if (!uses_network_) return;
@@ -30,7 +30,7 @@ void AlltoallTask::start(CollectiveArgs& call, Schedule::Steps steps) {
   if (call.are_equal && call.config.bundle_limit == 0) steps = {};
   packer_.start(call, steps);
   leader_.start(call, steps);
-  if (!call.in_place()) direct_.start_sending(call);
+  if (!call.in_place) direct_.start_sending(call);
   announce_known_blocks();
   awaits_announcements_ = true;
 }
@@ -66,7 +66,7 @@ bool AlltoallTask::advance_inter_node() {
   moved |= !leader_.is_done() && leader_.advance();
   if (awaits_announcements_ && has_all_announcements()) {
     awaits_announcements_ = false;
-    call_->in_place() ? swap_.start(*call_) : direct_.start_receiving(*call_);
+    call_->in_place ? swap_.start(*call_) : direct_.start_receiving(*call_);
   }
   moved |= !direct_.is_done() && direct_.advance();
   moved |= !swap_.is_done() && swap_.advance();

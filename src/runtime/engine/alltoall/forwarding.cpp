@@ -2,14 +2,16 @@
 
 #include <algorithm>
 
+#include "runtime/engine/hierarchical/allreduce.h"
+
 namespace carpool::runtime {
 
 Forwarding::Forwarding(const TeamConfig& team_config, const Settings& settings, AlltoallTask& alltoall,
-                       Meeting& meeting)
+                       Hierarchy& hierarchy)
     : Task(alltoall.wait_context()),
       team_config_(team_config),
       alltoall_(alltoall),
-      meeting_(meeting),
+      hierarchy_(hierarchy),
       network_(wait_context().network),
       in_flight_(settings.direct_in_flight),
       receive_limit_(Staging{settings.staging_bytes}.forwarded_messages()),
@@ -39,11 +41,9 @@ void Forwarding::start(CollectiveArgs& call) {
   if (call.are_equal) return start_with_largest(call.send.largest_block());
   stage_ = Stage::finding_largest;
   largest_block_ = static_cast<std::byte>(std::min(call_->send.largest_block(), kLargestSlot));
-  meeting_.start({Agenda::reduction, 0, this}, inner_call_.emplace(largest_buffer_, largest_buffer_));
-}
-
-void Forwarding::combine(const std::byte* earlier, std::span<std::byte> later) const {
-  later.front() = std::max(*earlier, later.front());
+  CollectiveArgs& maximum = inner_call_.emplace(kAllreduce, largest_buffer_, largest_buffer_);
+  maximum.combiner = &kMaximum<std::byte>;
+  hierarchy_.start(maximum);
 }
 
 void Forwarding::start_with_largest(std::size_t largest_block) {
@@ -54,7 +54,7 @@ void Forwarding::start_with_largest(std::size_t largest_block) {
   }
   stage_ = Stage::gathering;
   transit_.open(*call_, slot);
-  CollectiveArgs& gathering = inner_call_.emplace(transit_.outgoing(), transit_.incoming());
+  CollectiveArgs& gathering = inner_call_.emplace(kAlltoall, transit_.outgoing(), transit_.incoming());
   gathering.config.leader_count = call_->config.leader_count;
   alltoall_.start(gathering, team_config_.schedule.row_steps);
 }
@@ -78,7 +78,7 @@ void Forwarding::start_forwarding() {
 Progress Forwarding::advance() {
   if (stage_ == Stage::not_forwarded) return alltoall_.advance();
   if (stage_ != Stage::forwarding) {
-    const Progress progress = stage_ == Stage::finding_largest ? meeting_.advance() : alltoall_.advance();
+    const Progress progress = stage_ == Stage::finding_largest ? hierarchy_.advance() : alltoall_.advance();
     if (progress != Progress::done) return progress;
     call_->traffic += inner_call_->traffic;
     call_->truncated |= inner_call_->truncated;
@@ -130,7 +130,7 @@ bool Forwarding::receive() {
 
 Event Forwarding::awaited_event() const {
   if (stage_ == Stage::forwarding) return {};
-  return stage_ == Stage::finding_largest ? meeting_.awaited_event() : alltoall_.awaited_event();
+  return stage_ == Stage::finding_largest ? hierarchy_.awaited_event() : alltoall_.awaited_event();
 }
 
 }  // namespace carpool::runtime

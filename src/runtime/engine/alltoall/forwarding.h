@@ -16,10 +16,10 @@
 
 namespace carpool::runtime {
 
-class Forwarding final : public Task, Combiner {
+class Forwarding final : public Task {
  public:
   Forwarding(const TeamConfig& team_config, const Settings& settings, AlltoallTask& alltoall,
-             Meeting& meeting);
+             Hierarchy& hierarchy);
 
   // The same on all ranks.
   bool may_take(const CollectiveArgs& call) const;
@@ -41,7 +41,6 @@ class Forwarding final : public Task, Combiner {
     std::byte* slots;
   };
 
-  void combine(const std::byte* earlier, std::span<std::byte> later) const override;
   std::size_t slot_limit(const CollectiveArgs& call) const;
 
   void start_with_largest(std::size_t largest_block);
@@ -51,7 +50,7 @@ class Forwarding final : public Task, Combiner {
 
   const TeamConfig& team_config_;
   AlltoallTask& alltoall_;
-  Meeting& meeting_;
+  Hierarchy& hierarchy_;
   Network& network_;
   std::size_t in_flight_;
   std::size_t receive_limit_;

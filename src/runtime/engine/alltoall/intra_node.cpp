@@ -121,7 +121,7 @@ std::size_t IntraNode::eager_bytes() const {
 void IntraNode::post(std::byte* eager, Stores stores) {
   // Local copies, since the compiler must assume that every store of bytes changes the members.
   const Buffer send = call_->send;
-  const Buffer expected = call_->expected;
+  const Buffer expected = call_->expected();
   const Config config = call_->config;
   const std::uint64_t call_number = call_number_;
   const std::byte* own_segment = group_.segment(group_.local_rank()).at(0);
@@ -172,7 +172,7 @@ void IntraNode::copy_to_eager_buffer(int rank, std::span<std::byte> space, Store
 // Only the sender knows whether its block is contiguous host memory that the call does not overwrite.
 Mailbox::State IntraNode::post_large(const Neighbour& neighbour, Mailbox& mailbox) {
   const std::byte* start = call_->send.in_one_piece(neighbour.rank);
-  if (!single_copy_ || call_->in_place() || start == nullptr) {
+  if (!single_copy_ || call_->in_place || start == nullptr) {
     pipeline_.enqueue(neighbour.local_rank);
     return Mailbox::piped;
   }
@@ -198,7 +198,7 @@ bool IntraNode::poll_replies() {
 bool IntraNode::receive_blocks() {
   if (sources_left_ > 1) {
     // Polling a mailbox too early takes its cache line from the sender. Small blocks lose nothing by waiting.
-    if (call_->expected.largest_block() <= kBatchedReceiveBytes && !last_source_has_posted()) return false;
+    if (call_->expected().largest_block() <= kBatchedReceiveBytes && !last_source_has_posted()) return false;
     prefetch_sources();
   } else if (sources_left_ == 1) {
     const std::span<const std::byte> likely = sources_.front()->last_block[parity()];
@@ -206,7 +206,7 @@ bool IntraNode::receive_blocks() {
   }
   const std::uint64_t call_number = call_number_;
   // In place, a block may be overwritten only as far as it has been sent.
-  const bool must_wait_for_pipeline = call_->in_place() && !pipeline_.is_idle();
+  const bool must_wait_for_pipeline = call_->in_place && !pipeline_.is_idle();
   bool moved = false;
   Neighbour** next_left = sources_.data();
   for (Neighbour* source : std::span(sources_.data(), sources_left_)) {
@@ -246,7 +246,7 @@ bool IntraNode::last_source_has_posted() const {
 void IntraNode::prefetch_sources() const {
   const std::span sources(sources_.data(), sources_left_);
   for (const Neighbour* source : sources) prefetch_to_read(source->from[parity()]);
-  if (call_->expected.largest_block() <= kInlineBytes) return;
+  if (call_->expected().largest_block() <= kInlineBytes) return;
   const std::size_t share = kPrefetchedBytes / sources.size();
   for (const Neighbour* source : sources) {
     const Mailbox& mailbox = *source->from[parity()];
@@ -272,7 +272,7 @@ bool IntraNode::receive_large(Neighbour& source, std::uint64_t stamp, bool& move
     moved = true;
     return reply == Mailbox::copied;
   }
-  const std::size_t writable = call_->in_place() ? pipeline_.sent_bytes(source.local_rank) : SIZE_MAX;
+  const std::size_t writable = call_->in_place ? pipeline_.sent_bytes(source.local_rank) : SIZE_MAX;
   const std::size_t piped =
       read_pipeline(group_, source.local_rank, {mailbox.bytes, source.piped_bytes, writable}, *call_);
   moved |= piped != source.piped_bytes;

@@ -147,7 +147,7 @@ void Packer::write_record(const ChannelState& state, std::byte* record) {
 // then packed into a private copy. Only the earliest step may do so: that bounds the memory, and progress of
 // the earliest step is enough to avoid a deadlock.
 bool Packer::make_safe_to_overwrite(ChannelState& state) {
-  if (!call_->in_place() || !state.must_pack || state.is_staged) return true;
+  if (!call_->in_place || !state.must_pack || state.is_staged) return true;
   if (std::ranges::any_of(states_, [&](const ChannelState& other) { return other.step < state.step; })) {
     return false;
   }

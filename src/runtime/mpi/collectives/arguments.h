@@ -11,49 +11,87 @@
 
 namespace carpool::runtime {
 
-// What checking one side of a call has found.
-struct CheckedSide {
-  const Datatype* type;       // Null where each block has its own.
-  std::size_t largest_block;  // SIZE_MAX if a block's own type has yet to be described.
-  bool has_elements;
+// A call's arguments as the user gave them.
+template <typename SendBlocks, typename ReceiveBlocks = SendBlocks>
+struct Arguments {
+  BufferArguments<SendBlocks> send{};  // Not to be read in an in-place call.
+  BufferArguments<ReceiveBlocks> receive{};
+  MPI_Comm comm;
+  int root = 0;
+  MPI_Op operation{};
+
+  bool in_place() const { return send.start == MPI_IN_PLACE; }
 };
 
+// Each collective specializes this with:
+//   kAlgorithm
+//   decode(...)                     the parameters of the MPI function, in any form, as Arguments
+//   validate(call, communicator)    a Validation, which does not communicate unless the call is valid
+template <Operation BlockingForm>
+struct Decoder;
+
+struct ValidBuffer {
+  const Datatype* type = nullptr;  // Null where each block has its own.
+  std::size_t largest_block = 0;   // SIZE_MAX if a block's own type has yet to be described.
+  bool has_elements = false;
+  int blocks = 0;
+};
+
+// Why a call passes through, or else what has been found out about it.
+struct Validation {
+  Reason reason_to_pass = Reason::none;
+  ValidBuffer send{};
+  ValidBuffer receive{};
+  SelectionKey key{};  // But for its algorithm and operation.
+  bool are_equal = false;
+  bool buffers_overlap = false;
+};
+
+// Open MPI's checks are all on or all off.
+inline bool has_open_mpis_checks(Communicator& communicator) {
+  return kIsOpenMpi && communicator.argument_checks().refuses_unequal_own_block(communicator.private_comm());
+}
+
+inline bool has_mpichs_alias_check(Communicator& communicator) {
+  return !kIsOpenMpi && communicator.argument_checks().refuses_aliased_buffers(communicator.private_comm());
+}
+
 template <typename Blocks>
-[[gnu::always_inline]] inline std::optional<CheckedSide> check_side(const Side<Blocks>& side, int peers,
-                                                                    Communicator& communicator) {
-  if (!side.blocks.is_given()) return std::nullopt;
-  const CountRange counts = side.blocks.range(peers);
+[[gnu::always_inline]] inline std::optional<ValidBuffer> validate_buffer(
+    const BufferArguments<Blocks>& buffer, int peers, Communicator& communicator) {
+  if (!buffer.blocks.is_given()) return std::nullopt;
+  const CountRange counts = buffer.blocks.range(peers);
   if (counts.has_negative) return std::nullopt;
   if (counts.most == 0) {
     // The type of an empty buffer may be anything that the MPI lets through, so it is not queried.
-    if (!Datatypes::is_accepted(side.type, communicator.private_comm()) &&
-        communicator.process().argument_checks().refuses_empty_blocks_of(side.type,
-                                                                         communicator.private_comm()))
+    if (!Datatypes::is_accepted(buffer.type, communicator.private_comm()) &&
+        communicator.argument_checks().refuses_empty_blocks_of(buffer.type, communicator.private_comm()))
       return std::nullopt;
-    return CheckedSide{&kNoElements, 0, false};
+    return ValidBuffer{&kNoElements, 0, false, peers};
   }
-  const Datatype* type = communicator.process().datatypes().find(side.type, communicator.private_comm());
+  const Datatype* type = communicator.find_type(buffer.type);
   if (type == nullptr) return std::nullopt;
-  if (side.start == nullptr && type->first_byte == 0 && type->size() > 0) {
+  if (buffer.start == nullptr && type->first_byte == 0 && type->size() > 0) {
     for (int peer = 0; peer < peers; ++peer) {
-      if (side.blocks.count(peer) > 0 && side.blocks.displacement(peer) == 0) return std::nullopt;
+      if (buffer.blocks.count(peer) > 0 && buffer.blocks.displacement(peer) == 0) return std::nullopt;
     }
   }
-  return CheckedSide{type, static_cast<std::size_t>(counts.most) * type->size(), true};
+  return ValidBuffer{type, static_cast<std::size_t>(counts.most) * type->size(), true, peers};
 }
 
 // Programs make these types afresh for each call, so they are described only if the call is served.
 template <HasTypeForEach Blocks>
-std::optional<CheckedSide> check_side(const Side<Blocks>& side, int peers, Communicator& communicator) {
-  if (!side.blocks.is_given() || side.blocks.types == nullptr) return std::nullopt;
-  const CountRange counts = side.blocks.range(peers);
+std::optional<ValidBuffer> validate_buffer(const BufferArguments<Blocks>& buffer, int peers,
+                                           Communicator& communicator) {
+  if (!buffer.blocks.is_given() || buffer.blocks.types == nullptr) return std::nullopt;
+  const CountRange counts = buffer.blocks.range(peers);
   if (counts.has_negative) return std::nullopt;
   const MPI_Datatype* last_accepted = nullptr;
   const Datatype* known = nullptr;
   std::size_t largest_block = 0;
   for (int peer = 0; peer < peers; ++peer) {
-    const MPI_Datatype& type = side.blocks.types[peer];
-    const auto count = static_cast<std::size_t>(side.blocks.count(peer));
+    const MPI_Datatype& type = buffer.blocks.types[peer];
+    const auto count = static_cast<std::size_t>(buffer.blocks.count(peer));
     // Only Open MPI looks at the type of an empty block.
     if (count == 0 && !kIsOpenMpi) continue;
     if (last_accepted == nullptr || *last_accepted != type) {
@@ -62,95 +100,56 @@ std::optional<CheckedSide> check_side(const Side<Blocks>& side, int peers, Commu
       last_accepted = &type;
     }
     if (count == 0) continue;
-    if (side.start == nullptr && side.blocks.displacement(peer) == 0 && starts_at_its_origin(type))
+    if (buffer.start == nullptr && buffer.blocks.displacement(peer) == 0 && starts_at_its_origin(type))
       return std::nullopt;
     largest_block = std::max(largest_block, known == nullptr ? SIZE_MAX : count * known->size());
   }
-  return CheckedSide{nullptr, largest_block, counts.most > 0};
+  return ValidBuffer{nullptr, largest_block, counts.most > 0, peers};
+}
+
+// Checks both buffers, which have so many blocks.
+[[gnu::always_inline]] inline Validation validate_buffers(const auto& call, int send_blocks,
+                                                          int receive_blocks, Communicator& communicator) {
+  const std::optional<ValidBuffer> receive = validate_buffer(call.receive, receive_blocks, communicator);
+  if (!receive ||
+      (call.receive.start == MPI_IN_PLACE && (receive->has_elements || has_open_mpis_checks(communicator))))
+    return {Reason::invalid_argument};
+  const std::optional<ValidBuffer> send =
+      call.in_place() ? receive : validate_buffer(call.send, send_blocks, communicator);
+  if (!send) return {Reason::invalid_argument};
+  return {Reason::none, *send, *receive};
 }
 
 template <typename Blocks>
-std::size_t bytes_of_block(const Side<Blocks>& side, const CheckedSide& checked, int peer) {
-  const auto count = static_cast<std::size_t>(side.blocks.count(peer));
+[[gnu::always_inline]] inline void list_blocks(BlockList& list, const BufferArguments<Blocks>& buffer,
+                                               const ValidBuffer& valid,
+                                               [[maybe_unused]] Communicator& communicator) {
   if constexpr (HasTypeForEach<Blocks>) {
-    return count == 0 ? 0 : count * size_of(side.blocks.types[peer]);
-  } else {
-    return count * checked.type->size();
-  }
-}
-
-template <typename Blocks>
-[[gnu::always_inline]] inline void list_blocks(BlockList& list, const Side<Blocks>& side,
-                                               const CheckedSide& checked,
-                                               [[maybe_unused]] Communicator& communicator, int peers) {
-  if constexpr (HasTypeForEach<Blocks>) {
-    const auto describe = [&](MPI_Datatype type) -> const Datatype& {
-      return communicator.type_cache().find(type, communicator.process().datatypes(),
-                                            communicator.private_comm());
+    const auto type_of = [&](int peer) {
+      MPI_Datatype type = buffer.blocks.types[peer];
+      return BlockList::Type{handle_of(type), &communicator.find_cached_type(type)};
     };
-    list.list_each(side, describe, peers);
+    list.list_each(buffer.start, buffer.blocks, type_of, valid.blocks);
   } else {
-    list.list(side, *checked.type, checked.largest_block, peers);
+    list.list(buffer.start, buffer.blocks, {handle_of(buffer.type), valid.type}, valid.largest_block,
+              valid.blocks);
   }
 }
 
-template <typename SendBlocks, typename ReceiveBlocks = SendBlocks>
-struct Arguments {
-  Side<SendBlocks> send;  // Not to be read in an in-place call.
-  Side<ReceiveBlocks> receive;
-  MPI_Comm comm;
-
-  bool in_place() const { return send.start == MPI_IN_PLACE; }
-  void list_types(int peers, std::vector<MPI_Datatype>& types) const {
-    receive.list_types(peers, types);
-    if (!in_place()) send.list_types(peers, types);
-  }
-};
-
-// Open MPI's checks are all on or all off.
-inline bool has_open_mpis_checks(Communicator& communicator) {
-  return kIsOpenMpi &&
-         communicator.process().argument_checks().refuses_unequal_own_block(communicator.private_comm());
-}
-
-inline bool has_mpichs_alias_check(Communicator& communicator) {
-  return !kIsOpenMpi &&
-         communicator.process().argument_checks().refuses_aliased_buffers(communicator.private_comm());
-}
-
-struct CheckedArguments {
-  CheckedSide send;
-  CheckedSide receive;
-};
-
-// How many blocks each side has.
-struct BlockCounts {
-  int send;
-  int receive;
-};
-
-template <typename CollectiveArgs>
-[[gnu::always_inline]] inline std::optional<CheckedArguments> check_sides(const CollectiveArgs& call,
-                                                                          BlockCounts peers,
-                                                                          Communicator& communicator) {
-  const std::optional<CheckedSide> receive = check_side(call.receive, peers.receive, communicator);
-  if (!receive) return std::nullopt;
-  if (call.receive.start == MPI_IN_PLACE && (receive->has_elements || has_open_mpis_checks(communicator)))
-    return std::nullopt;
-  const std::optional<CheckedSide> send =
-      call.in_place() ? receive : check_side(call.send, peers.send, communicator);
-  if (!send) return std::nullopt;
-  return CheckedArguments{*send, *receive};
-}
-
-template <typename CollectiveArgs>
-[[gnu::always_inline]] inline void list_sides(Sides& sides, const CollectiveArgs& call,
-                                              const CheckedArguments& checked, BlockCounts peers,
-                                              Communicator& communicator) {
-  sides.in_place = call.in_place();
-  sides.are_equal = sides.overlap = false;
-  list_blocks(sides.receive, call.receive, checked.receive, communicator, peers.receive);
-  if (!call.in_place()) list_blocks(sides.send, call.send, checked.send, communicator, peers.send);
+// Only a call that is served gets its description.
+[[gnu::always_inline]] inline void describe_call(MpiCall& call, const auto& arguments,
+                                                 const Validation& valid, Communicator& communicator) {
+  call.operation = valid.key.operation;
+  call.buffers_overlap = valid.buffers_overlap;
+  call.args.algorithm = valid.key.algorithm;
+  call.args.in_place = arguments.in_place();
+  call.args.are_equal = valid.are_equal;
+  call.args.root = arguments.root;
+  if (!valid.key.algorithm->has_buffers) return;
+  if (arguments.operation != MPI_Op{})
+    call.combiner = MpiCombiner(arguments.operation, arguments.receive.type, valid.receive.type->size());
+  list_blocks(call.receive.list, arguments.receive, valid.receive, communicator);
+  if (!arguments.in_place()) list_blocks(call.send.list, arguments.send, valid.send, communicator);
 }
 
 }  // namespace carpool::runtime

@@ -60,7 +60,7 @@ concept HasTypeForEach = requires(Blocks blocks) {
 };
 
 template <typename Blocks>
-struct Side {
+struct BufferArguments {
   const void* start;
   Blocks blocks;
   MPI_Datatype type{};  // Unless the blocks have their own.

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "runtime/mpi/datatypes/datatype.h"
+#include "runtime/mpi/datatypes/describe.h"
 #include "runtime/mpi/datatypes/layout_check.h"
 #include "runtime/mpi/host/handles.h"
 #include "runtime/mpi/host/recent_lookups.h"

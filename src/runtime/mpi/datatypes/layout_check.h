@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <unordered_map>
 
-#include "runtime/mpi/datatypes/datatype.h"
+#include "runtime/mpi/datatypes/describe.h"
 
 namespace carpool::runtime {
 

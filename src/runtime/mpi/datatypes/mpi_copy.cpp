@@ -1,5 +1,6 @@
 #include "runtime/mpi/datatypes/mpi_copy.h"
 
+#include <climits>
 #include <vector>
 
 #include "runtime/mpi/host/handles.h"
@@ -35,7 +36,7 @@ class SelfMessage {
                                        displacements_.data(), mpi().byte, &runs));
       owner = OwnedType(runs);
       check(mpi().Type_commit(&runs));
-      elements = {elements.start, 1, &runs};
+      elements = {elements.start, 1, handle_of(runs)};
     }
     const Message packed = Message::of(packed_);
     network_.copy(direction_ == Direction::pack ? elements : packed,
@@ -55,8 +56,27 @@ class SelfMessage {
 
 }  // namespace
 
-void copy_through_mpi(Direction direction, std::span<const DeviceRuns> all, const MpiNetwork& network) {
-  SelfMessage message(direction, network);
+// A block is cut only where an int cannot count it.
+void MpiCopier::copy_block(Direction direction, const BlockList& list, int peer,
+                           std::span<std::byte> packed) const {
+  const Datatype& element = *list.type(peer).description;
+  MPI_Datatype type = type_of(list.type(peer).handle);
+  if (element.size() > INT_MAX) throw MpiError(MPI_ERR_COUNT);
+  for (std::uintptr_t origin = list.origin_of(peer); !packed.empty();) {
+    const auto count = static_cast<int>(std::min<std::size_t>(packed.size(), INT_MAX) / element.size());
+    const int bytes = count * static_cast<int>(element.size());
+    auto* elements = reinterpret_cast<void*>(origin);
+    int position = 0;
+    check(direction == Direction::pack
+              ? mpi().Pack(elements, count, type, packed.data(), bytes, &position, comm_)
+              : mpi().Unpack(packed.data(), bytes, &position, elements, count, type, comm_));
+    origin += count * static_cast<std::uintptr_t>(element.extent());
+    packed = packed.subspan(bytes);
+  }
+}
+
+void MpiCopier::copy_runs(Direction direction, std::span<const DeviceRuns> all) const {
+  SelfMessage message(direction, network_);
   for (const DeviceRuns& runs : all) {
     for (std::size_t run = 0; run < runs.count; ++run)
       message.add(runs.device + run * runs.stride, runs.host + run * runs.bytes_each, runs.bytes_each);

@@ -1,6 +1,7 @@
 // Every MPI function that libcarpool.so exports: X(name, arity, kind, handler, decoder).
 // The signature comes from the MPI's own header. `handler` is the body of PMPI_name, as in handlers.h, or
-// void for the MPI's own function. `kind` and the decoder, from runtime/mpi/profile/decoders.h, are for
+// void for the MPI's own function. A collective that common/operation.h names gets its handler from there.
+// `kind` and the decoder, from runtime/mpi/profile/decoders.h, are for
 // the recorder. It leaves out a call whose decoder is void.
 #pragma once
 
@@ -62,33 +63,24 @@
     X(Request_get_status_some, 5, poll, Inquiry, Polls<2>))
 
 // The blocking form has `arity` arguments and ends in the communicator, at `comm`. The other two add to it.
-#define CARPOOL_LATER_FORMS(X, name, nonblocking, comm, arity, plus_1, plus_2, ...)                            \
-  CARPOOL_SIZED(X, nonblocking, plus_1, collective_start, Starts<Collective<comm, __VA_ARGS__>>)               \
-  CARPOOL_IF_MPI_4(CARPOOL_SIZED(X, name##_init, plus_2, start, Prepares<Collective<comm, __VA_ARGS__>>))
-#define CARPOOL_COLLECTIVE(X, name, nonblocking, comm, arity, plus_1, plus_2, ...)                             \
+#define CARPOOL_FORMS(X, IF_PERSISTENT, name, nonblocking, comm, arity, plus_1, plus_2, ...)                   \
   CARPOOL_SIZED(X, name, arity, collective, Collective<comm, __VA_ARGS__>)                                     \
-  CARPOOL_LATER_FORMS(X, name, nonblocking, comm, arity, plus_1, plus_2, __VA_ARGS__)
-#define CARPOOL_MEETING(X, name, nonblocking, comm, arity, plus_1, plus_2, ...) \
-  CARPOOL_BOTH_COUNTS(X, name, arity, collective, name, Collective<comm, __VA_ARGS__>) \
-  CARPOOL_LATER_FORMS(X, name, nonblocking, comm, arity, plus_1, plus_2, __VA_ARGS__)
-#define CARPOOL_EXCHANGE(X, name, operation, comm, arity, plus_1, plus_2, ...) \
-  CARPOOL_BOTH_COUNTS(X, name, arity, collective, Alltoall<Operation::operation>, Collective<comm, __VA_ARGS__>) \
-  CARPOOL_BOTH_COUNTS(X, I##operation, plus_1, collective_start, Alltoall<Operation::i##operation>, \
-                      Starts<Collective<comm, __VA_ARGS__>>) \
-  CARPOOL_IF_PERSISTENT(CARPOOL_BOTH_COUNTS(X, name##_init, plus_2, start, Alltoall<Operation::operation##_init>, \
-                                            Prepares<Collective<comm, __VA_ARGS__>>))
+  CARPOOL_SIZED(X, nonblocking, plus_1, collective_start, Starts<Collective<comm, __VA_ARGS__>>)               \
+  IF_PERSISTENT(CARPOOL_SIZED(X, name##_init, plus_2, start, Prepares<Collective<comm, __VA_ARGS__>>))
+#define CARPOOL_COLLECTIVE(X, ...) CARPOOL_FORMS(X, CARPOOL_IF_MPI_4, __VA_ARGS__)
+#define CARPOOL_ALLTOALL(X, ...) CARPOOL_FORMS(X, CARPOOL_IF_PERSISTENT, __VA_ARGS__)
 
 #define CARPOOL_COLLECTIVES(X)                                                                                 \
-  X(Barrier, 1, collective, Barrier, Collective<0, NoBlocks<true>>)                                       \
+  CARPOOL_CALL(X, Barrier, 1, collective, Collective<0, NoBlocks<true>>)                                       \
   CARPOOL_CALL(X, Ibarrier, 2, collective_start, Starts<Collective<0, NoBlocks<true>>>)                        \
   CARPOOL_IF_MPI_4(CARPOOL_CALL(X, Barrier_init, 3, start, Prepares<Collective<0, NoBlocks<true>>>))           \
-  CARPOOL_EXCHANGE(X, Alltoall, alltoall, 6, 7, 8, 9, Equal<4, 5, true>)                              \
-  CARPOOL_EXCHANGE(X, Alltoallv, alltoallv, 8, 9, 10, 11, Listed<5, 7, Among::all_senders>)          \
-  CARPOOL_EXCHANGE(X, Alltoallw, alltoallw, 8, 9, 10, 11, Listed<5, 7, Among::all_senders>)                 \
-  CARPOOL_MEETING(X, Allgather, Iallgather, 6, 7, 8, 9, Equal<4, 5, true>)                                  \
-  CARPOOL_MEETING(X, Allgatherv, Iallgatherv, 7, 8, 9, 10, Listed<4, 6, Among::all_senders>)                \
-  CARPOOL_MEETING(X, Allreduce, Iallreduce, 5, 6, 7, 8, Equal<2, 3, true>)                                  \
-  CARPOOL_MEETING(X, Bcast, Ibcast, 4, 5, 6, 7, Equal<1, 2>)                                                \
+  CARPOOL_ALLTOALL(X, Alltoall, Ialltoall, 6, 7, 8, 9, Equal<4, 5, true>)                                      \
+  CARPOOL_ALLTOALL(X, Alltoallv, Ialltoallv, 8, 9, 10, 11, Listed<5, 7, Among::all_senders>)                   \
+  CARPOOL_ALLTOALL(X, Alltoallw, Ialltoallw, 8, 9, 10, 11, Listed<5, 7, Among::all_senders>)                   \
+  CARPOOL_COLLECTIVE(X, Allgather, Iallgather, 6, 7, 8, 9, Equal<4, 5, true>)                                  \
+  CARPOOL_COLLECTIVE(X, Allgatherv, Iallgatherv, 7, 8, 9, 10, Listed<4, 6, Among::all_senders>)                \
+  CARPOOL_COLLECTIVE(X, Allreduce, Iallreduce, 5, 6, 7, 8, Equal<2, 3, true>)                                  \
+  CARPOOL_COLLECTIVE(X, Bcast, Ibcast, 4, 5, 6, 7, Equal<1, 2>)                                                \
   CARPOOL_COLLECTIVE(X, Reduce, Ireduce, 6, 7, 8, 9, Equal<2, 3>)                                              \
   CARPOOL_COLLECTIVE(X, Reduce_scatter, Ireduce_scatter, 5, 6, 7, 8, Listed<2, 3, Among::all_senders>)         \
   CARPOOL_COLLECTIVE(X, Reduce_scatter_block, Ireduce_scatter_block, 5, 6, 7, 8, Equal<2, 3, true>)            \

@@ -4,8 +4,7 @@
 
 #include <type_traits>
 
-#include "runtime/mpi/collectives/alltoall.h"
-#include "runtime/mpi/collectives/hierarchical.h"
+#include "runtime/mpi/collectives/dispatch.h"
 #include "runtime/mpi/entry/foreign_mpi.h"
 #include "runtime/mpi/entry/handlers.h"
 #include "runtime/mpi/host/library.h"
@@ -38,9 +37,23 @@ struct BeforeTool<Inquiry> : std::type_identity<Inquiry> {};
 template <>
 struct BeforeTool<Release> : std::type_identity<Release> {};
 
+// Operation::bcast for MPI_Bcast and MPI_Bcast_c.
+constexpr std::optional<Operation> served_operation(Export function) {
+  std::string_view name = kExportNames.at(static_cast<std::size_t>(function));
+  if (name.ends_with("_c")) name.remove_suffix(2);
+  for (std::size_t row = 0; row < kOperationNames.size(); ++row) {
+    const std::string_view lower = kOperationNames.at(row);
+    if (lower.front() - 'a' == name.front() - 'A' && lower.substr(1) == name.substr(1))
+      return static_cast<Operation>(row);
+  }
+  return std::nullopt;
+}
+
 template <Export Function, EntryPoint At, typename Handler, typename... Arguments>
 void* address_of_handler(int (* /*signature*/)(Arguments...)) {
-  if constexpr (std::is_void_v<Handler>) {
+  if constexpr (constexpr auto kServed = served_operation(Function); kServed && At == EntryPoint::pmpi) {
+    return reinterpret_cast<void*>(call_handler<Function, At, Dispatch<*kServed>, Arguments...>);
+  } else if constexpr (std::is_void_v<Handler>) {
     return nullptr;
   } else {
     return reinterpret_cast<void*>(call_handler<Function, At, Handler, Arguments...>);

@@ -19,58 +19,53 @@ constexpr auto kIsend = &Mpi::Isend;
 constexpr auto kIrecv = &Mpi::Irecv;
 #endif
 
-MPI_Datatype type_of(const Message& message) {
-  return message.element_type != nullptr ? *static_cast<const MPI_Datatype*>(message.element_type)
-                                         : mpi().byte;
-}
-
 }  // namespace
 
 MpiNetwork::MpiNetwork(MPI_Comm private_comm, std::vector<Address> addresses, int own_rank)
     : comm_(private_comm), addresses_(std::move(addresses)), own_(addresses_[own_rank]) {}
 
-Network::Request MpiNetwork::new_ticket(int peer) {
+Network::Request MpiNetwork::new_request(int peer) {
   ++unfinished_;
-  if (free_tickets_.empty()) {
-    free_tickets_.push_back(static_cast<Request>(requests_.size()));
+  if (free_requests_.empty()) {
+    free_requests_.push_back(static_cast<Request>(requests_.size()));
     requests_.push_back(mpi().request_null);
     peers_.resize(requests_.size());
     ended_.resize(requests_.size());
     statuses_.resize(requests_.size());
   }
-  const Request ticket = free_tickets_.back();
-  free_tickets_.pop_back();
-  peers_[ticket] = peer;
-  return ticket;
+  const Request request = free_requests_.back();
+  free_requests_.pop_back();
+  peers_[request] = peer;
+  return request;
 }
 
 std::vector<int> MpiNetwork::awaited_peers() const {
   std::set<int> peers;
-  for (std::size_t ticket = 0; ticket < requests_.size(); ++ticket) {
-    if (requests_[ticket] != mpi().request_null) peers.insert(peers_[ticket]);
+  for (std::size_t request = 0; request < requests_.size(); ++request) {
+    if (requests_[request] != mpi().request_null) peers.insert(peers_[request]);
   }
   return {peers.begin(), peers.end()};
 }
 
 Network::Request MpiNetwork::send(int rank, MessageClass message_class, const Message& message) {
-  const Request ticket = new_ticket(rank);
+  const Request request = new_request(rank);
   const Address& to = addresses_[rank];
-  check((mpi().*kIsend)(message.start, static_cast<Count>(message.count), type_of(message), to.rank,
-                        to.first_tag + static_cast<int>(message_class), comm_, &requests_[ticket]));
-  return ticket;
+  check((mpi().*kIsend)(message.start, static_cast<Count>(message.count), type_of(message.type), to.rank,
+                        to.first_tag + static_cast<int>(message_class), comm_, &requests_[request]));
+  return request;
 }
 
 Network::Request MpiNetwork::receive(int rank, MessageClass message_class, const Message& message) {
-  const Request ticket = new_ticket(rank);
-  check((mpi().*kIrecv)(message.start, static_cast<Count>(message.count), type_of(message),
+  const Request request = new_request(rank);
+  check((mpi().*kIrecv)(message.start, static_cast<Count>(message.count), type_of(message.type),
                         addresses_[rank].rank, own_.first_tag + static_cast<int>(message_class), comm_,
-                        &requests_[ticket]));
-  return ticket;
+                        &requests_[request]));
+  return request;
 }
 
-bool MpiNetwork::test(Request ticket) {
-  if (requests_[ticket] != mpi().request_null) return false;
-  free_tickets_.push_back(ticket);
+bool MpiNetwork::test(Request request) {
+  if (requests_[request] != mpi().request_null) return false;
+  free_requests_.push_back(request);
   return true;
 }
 
@@ -119,8 +114,9 @@ void MpiNetwork::note_truncation(int error) {
 
 void MpiNetwork::copy(const Message& from, const Message& to) const {
   const int tag = own_.first_tag + kCopyTag;
-  check(mpi().Sendrecv(from.start, static_cast<int>(from.count), type_of(from), own_.rank, tag, to.start,
-                       static_cast<int>(to.count), type_of(to), own_.rank, tag, comm_, MPI_STATUS_IGNORE));
+  check(mpi().Sendrecv(from.start, static_cast<int>(from.count), type_of(from.type), own_.rank, tag, to.start,
+                       static_cast<int>(to.count), type_of(to.type), own_.rank, tag, comm_,
+                       MPI_STATUS_IGNORE));
 }
 
 }  // namespace carpool::runtime

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <utility>
 #include <vector>
 
@@ -8,7 +9,17 @@
 
 namespace carpool::runtime {
 
-// Where a rank listens on the private communicator. Each picks its own tags, so they need no team config.
+// An MPI_Datatype is a pointer in Open MPI and an int in MPICH, and no valid one is zero.
+using TypeBits = std::conditional_t<kIsOpenMpi, std::uintptr_t, unsigned>;
+
+inline TypeHandle handle_of(MPI_Datatype type) { return TypeHandle{std::bit_cast<TypeBits>(type)}; }
+
+inline MPI_Datatype type_of(TypeHandle handle) {
+  return handle == TypeHandle::bytes ? mpi().byte
+                                     : std::bit_cast<MPI_Datatype>(static_cast<TypeBits>(handle));
+}
+
+// Where a rank listens on the private communicator. Each picks its own tags, so they need no agreement.
 struct Address {
   int rank;
   int first_tag;
@@ -23,7 +34,7 @@ class MpiNetwork final : public Network {
 
   Request send(int rank, MessageClass message_class, const Message& message) override;
   Request receive(int rank, MessageClass message_class, const Message& message) override;
-  bool test(Request ticket) override;
+  bool test(Request request) override;
   bool has_transfers() const override { return unfinished_ > 0; }
   bool poll() override;
 
@@ -44,7 +55,7 @@ class MpiNetwork final : public Network {
   static constexpr int kCopyTag = 3;
   static constexpr int kUnusedTag = 4;
 
-  Request new_ticket(int peer);
+  Request new_request(int peer);
   bool reap_ended();
   void note_truncations(int result, int ended);
   void note_truncation(int error);
@@ -52,9 +63,9 @@ class MpiNetwork final : public Network {
   MPI_Comm comm_;
   std::vector<Address> addresses_;
   Address own_;
-  std::vector<MPI_Request> requests_;  // By ticket.
+  std::vector<MPI_Request> requests_;  // By our number for each.
   std::vector<int> peers_;
-  std::vector<Request> free_tickets_;
+  std::vector<Request> free_requests_;
   std::vector<int> ended_;
   std::vector<MPI_Status> statuses_;
   int unfinished_ = 0;

@@ -18,7 +18,7 @@
   X(Type_get_attr) X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent) X(Type_get_true_extent) \
   X(Type_set_attr) X(Type_size_x) X(Win_create_keyval) X(Win_free) X(Win_free_keyval) X(Win_get_attr) \
   X(Win_get_group) X(Win_set_attr) \
-  X(Alltoallv) X(Comm_create_group) X(Comm_disconnect) X(Comm_get_name) X(Group_incl) X(Pack) X(Unpack) \
+  X(Alltoallv) X(Comm_create_group) X(Comm_get_name) X(Group_incl) X(Pack) X(Unpack) \
   CARPOOL_IF_LARGE_COUNTS(X(Irecv_c) X(Isend_c) X(Type_get_contents_c) X(Type_get_envelope_c)) \
   CARPOOL_IF_MPI_4(X(Comm_create_from_group) X(Group_from_session_pset) X(Session_finalize) X(Session_init))
 // clang-format on

@@ -21,6 +21,7 @@ Exactness exactness_of(MPI_Op operation, MPI_Datatype type);
 // The MPI's own arithmetic, so that even its quirks stay.
 class MpiCombiner final : public Combiner {
  public:
+  MpiCombiner() = default;
   MpiCombiner(MPI_Op operation, MPI_Datatype type, std::size_t element_bytes)
       : operation_(operation), type_(type), element_bytes_(element_bytes) {}
 
@@ -30,9 +31,9 @@ class MpiCombiner final : public Combiner {
   }
 
  private:
-  MPI_Op operation_;
-  MPI_Datatype type_;
-  std::size_t element_bytes_;
+  MPI_Op operation_{};
+  MPI_Datatype type_{};
+  std::size_t element_bytes_ = 1;
 };
 
 }  // namespace carpool::runtime

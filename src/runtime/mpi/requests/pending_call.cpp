@@ -5,22 +5,31 @@
 
 namespace carpool::runtime {
 
+// The MPI's handles are needed for direct messages and for opaque types.
 void PendingCall::keep_types(std::size_t bundle_limit) {
   const auto may_travel_directly = [&] {
-    const TeamConfig& team_config = team_->team_config();
-    const std::size_t largest = std::max(sides_.receive.largest_block(), sides_.send.largest_block());
+    const TeamConfig& config = team_->config();
+    const std::size_t largest = std::max(receive.list.largest_block(), send.list.largest_block());
     return team_->saw_gpu_runtime() ||
-           (team_config.layout->nodes() > 1 &&
-            largest > std::min(bundle_limit, team_config.schedule.plan.block_limit));
+           (config.layout->nodes() > 1 && largest > std::min(bundle_limit, config.schedule.plan.block_limit));
   };
-  const bool with_handles = !sides_.in_place && (!team_ || may_travel_directly());
-  sides_.send.keep_types(with_handles);
-  sides_.receive.keep_types(with_handles);
+  const bool has_messages = !args.in_place && (!team_ || may_travel_directly());
+  for (BlockList* list : {&send.list, &receive.list}) {
+    list->keep_types([&](TypeHandle given) {
+      if ((!has_messages && !list->is_opaque()) || TypeContents::is_predefined(type_of(given))) return given;
+      // The old type of a wrapper is the same type, laid out alike. MPI_Type_dup would fire the user's
+      // attribute callbacks.
+      const OwnedType wrapper(query<MPI_Datatype>(mpi().Type_contiguous, 1, type_of(given)));
+      MPI_Datatype kept = kept_types_.emplace_back(wrapper.get()).old_type(0);
+      check(mpi().Type_commit(&kept));
+      return handle_of(kept);
+    });
+  }
 }
 
-MPI_Request PendingCall::start(const Config& config, const StartTwin& start_twin) {
-  team_->open(user_, sides_, config, form_of(operation_));
-  if (team_->process().settings().verify) twin_ = (start_twin_ = start_twin)();
+MPI_Request PendingCall::start(const Config& config, const StartReference& start_reference) {
+  team_->open(*this, config);
+  if (team_->is_verified()) reference_ = (start_reference_ = start_reference)();
   const auto do_nothing = [](auto... /*arguments*/) { return MPI_SUCCESS; };
   MPI_Grequest_free_function* const on_free = do_nothing;
   MPI_Grequest_cancel_function* const on_cancel = do_nothing;
@@ -34,13 +43,13 @@ MPI_Request PendingCall::start(const Config& config, const StartTwin& start_twin
 void PendingCall::wait() { team_->queue().finish(*this); }
 
 bool PendingCall::try_to_verify() {
-  if (!twin_) return true;
-  if (ProgressHook::forbids_progress() && !ProgressHook::has_ended(*twin_)) return false;
+  if (!reference_) return true;
+  if (ProgressHook::forbids_progress() && !ProgressHook::has_ended(*reference_)) return false;
   int has_ended = 0;
-  check(mpi().Test(&*twin_, &has_ended, MPI_STATUS_IGNORE));
+  check(mpi().Test(&*reference_, &has_ended, MPI_STATUS_IGNORE));
   if (has_ended == 0) return false;
-  twin_.reset();
-  team_->verify(operation_, sides_, *user_->take_result());
+  reference_.reset();
+  team_->verify(*this);
   return true;
 }
 

@@ -6,59 +6,53 @@
 #include <optional>
 #include <variant>
 
-#include "common/operation.h"
 #include "common/reason.h"
-#include "runtime/memory/user_call.h"
+#include "runtime/mpi/datatypes/type_contents.h"
+#include "runtime/mpi/state/mpi_call.h"
 
 namespace carpool::runtime {
 
 class MpiTeam;
+
 using TeamOrReason = std::variant<std::shared_ptr<MpiTeam>, Reason>;
 
 // The user's communicator, and MPI_COMM_NULL once they have freed it.
-using LastingComm = std::shared_ptr<std::atomic<MPI_Comm>>;
+using SharedComm = std::shared_ptr<std::atomic<MPI_Comm>>;
 
-// A nonblocking or persistent exchange. It needs neither the user's types nor their communicator.
-class PendingCall : NonMovable, public std::enable_shared_from_this<PendingCall> {
+// A nonblocking or persistent call. It needs neither the user's types nor their communicator.
+class PendingCall : public MpiCall, public std::enable_shared_from_this<PendingCall> {
  public:
   // Under --verify: starts the MPI's own call on the same arguments, and gives its request.
-  using StartTwin = std::function<MPI_Request()>;
+  using StartReference = std::function<MPI_Request()>;
 
-  PendingCall(Operation operation, LastingComm comm) : operation_(operation), comm_(std::move(comm)) {}
+  explicit PendingCall(SharedComm comm) : comm_(std::move(comm)) {}
 
   // Before the first start.
   void run_on(std::shared_ptr<MpiTeam> team) { team_ = std::move(team); }
-
-  // To be filled in before `keep_types`. No block of up to `bundle_limit` bytes will travel directly.
-  Sides& sides() { return sides_; }
+  // Once the call is described. No block of up to `bundle_limit` bytes will travel directly.
   void keep_types(std::size_t bundle_limit);
 
   // Gives a generalized request, which ends with the call.
-  MPI_Request start(const Config& config, const StartTwin& start_twin);
+  MPI_Request start(const Config& config, const StartReference& start_reference);
   bool has_ended() const { return has_ended_.load(std::memory_order_acquire); }
   void wait();
   // Once, after the request has ended. It is for the handler of `comm`.
   int take_error() { return std::exchange(error_, MPI_SUCCESS); }
   MPI_Comm comm() const { return *comm_; }
 
-  // For the progress queue.
-  UserCall& user() { return *user_; }
-  Operation operation() const { return operation_; }
-  // After the exchange. False while the MPI's own call goes on.
+  // For the progress queue, after the task. False while the MPI's own call goes on.
   bool try_to_verify();
   void end(int error);
 
  private:
   static int give_status(void* call, MPI_Status* status);
 
-  Operation operation_;
   std::shared_ptr<MpiTeam> team_;
-  LastingComm comm_;
-  Sides sides_;
-  std::optional<UserCall> user_;
+  SharedComm comm_;
+  std::vector<TypeContents> kept_types_;
   MPI_Request request_{};
-  StartTwin start_twin_;  // It may own some of the arguments.
-  std::optional<MPI_Request> twin_;
+  StartReference start_reference_;  // It may own some of the arguments.
+  std::optional<MPI_Request> reference_;
   int error_ = MPI_SUCCESS;
   std::atomic<bool> has_ended_ = true;
 };

@@ -1,6 +1,6 @@
-// The set-ups and races of one communicator's persistent requests, under `auto`. Each request has its own.
-// Ranks start and free them in any order, so one can be set up or scored only at a moment when all have done
-// the same. Calls that wait for all ranks look for such a moment, more and more rarely while they find
+// The set-ups and autotuners of one communicator's persistent requests, under `auto`. Each request has its
+// own. Ranks start and free them in any order, so one can be set up or scored only at a moment when all have
+// done the same. Calls that wait for all ranks look for such a moment, more and more rarely while they find
 // nothing to do.
 #pragma once
 
@@ -10,8 +10,8 @@
 #include <mutex>
 #include <optional>
 
+#include "runtime/engine/select/tuning_entry.h"
 #include "runtime/mpi/requests/pending_call.h"
-#include "runtime/mpi/state/tuning_entry.h"
 
 namespace carpool::runtime {
 
@@ -19,8 +19,8 @@ class PersistentTuning {
  public:
   using Entry = std::uint64_t;
 
-  // Without races, Carpool has every start after the set-up.
-  explicit PersistentTuning(bool has_races) : has_races_(has_races) {}
+  // Without tuning, Carpool has every start after the set-up.
+  explicit PersistentTuning(bool is_tuned) : is_tuned_(is_tuned) {}
 
   // In the request's init, which all ranks make in one order.
   Entry enter(const SelectionKey& key, std::shared_ptr<PendingCall> call);
@@ -28,22 +28,22 @@ class PersistentTuning {
   void withdraw(Entry entry);
 
   // Both in every valid call that waits for all ranks. `team` is the communicator's.
-  bool is_look_due() { return calls_until_look_ > 0 && --calls_until_look_ == 0; }
-  void look(MpiTeam& team, const std::function<TeamOrReason()>& set_up);
+  bool is_check_due() { return calls_until_check_ > 0 && --calls_until_check_ == 0; }
+  void check_and_score(MpiTeam& team, const std::function<TeamOrReason()>& set_up);
 
  private:
   struct Request {
     SelectionKey key;
     std::shared_ptr<PendingCall> call;
     Reason reason_to_pass = Reason::not_set_up;
-    std::optional<TuningEntry> contest{};
+    std::optional<TuningEntry> tuning{};
   };
 
   void take(Request& request, const TeamOrReason& outcome) const;
 
-  bool has_races_;
-  std::uint64_t calls_until_look_ = 0;  // Zero: never.
-  std::uint64_t calls_between_looks_ = 0;
+  bool is_tuned_;
+  std::uint64_t calls_until_check_ = 0;  // Zero: never.
+  std::uint64_t calls_between_checks_ = 0;
   Entry entries_ = 0;
 
   std::mutex mutex_;

@@ -43,8 +43,6 @@ class BusyTeams {
 
 }  // namespace
 
-ProgressQueue::ProgressQueue(MpiTeam& team) : Task(team.team().wait_context()), team_(team) {}
-
 bool ProgressQueue::is_any_busy() { return BusyTeams::count > 0; }
 
 // One that is skipped because another has left the list has its turn the next time.
@@ -59,7 +57,7 @@ void ProgressQueue::finish_every_one() {
   while (const std::shared_ptr<MpiTeam> team = BusyTeams::all().at(0)) team->queue().wait_for(nullptr);
 }
 
-// An team that has finished leaves the list.
+// A team that has finished leaves the list.
 void ProgressQueue::finish_those_of(const Context* context) {
   for (std::size_t index = 0; const std::shared_ptr<MpiTeam> team = BusyTeams::all().at(index);) {
     const bool is_its = &team->context() == context;
@@ -118,15 +116,15 @@ void ProgressQueue::watch_for_stall(bool is_stuck) {
 }
 
 void ProgressQueue::wait_for(const PendingCall* awaited) {
-  WaitOptions room = team_.wait_options();
-  room.own_reasons = 1;
+  WaitOptions options = team_.wait_options();
+  options.own_reasons = 1;
   while (!try_to_drive(awaited)) {
     if (awaited != nullptr && awaited->has_ended()) return;
     team_.network().make_progress();
-    room.cores.yield();
+    options.cores.yield();
   }
   while (!has_reached(awaited)) {
-    const int error = if_successful(MPI_SUCCESS, [&] { run_to_end(*this, room); });
+    const int error = if_successful(MPI_SUCCESS, [&] { run_to_end(*this, options); });
     if (error != MPI_SUCCESS) team_.abandon();
   }
   stop_driving();
@@ -138,7 +136,7 @@ Progress ProgressQueue::advance() {
   int error = if_successful(MPI_SUCCESS, [&] { progress = advance_first_call(); });
   if (progress != Progress::done) return progress;
   if (error == MPI_SUCCESS) {
-    error = team_.conclude(under_way_->operation(), under_way_->user().call());
+    error = team_.conclude(*under_way_);
   } else {
     team_.abandon();
   }
@@ -154,16 +152,14 @@ Progress ProgressQueue::advance_first_call() {
     std::unique_lock lock(mutex_);
     under_way_ = calls_.front().get();
     lock.unlock();
-    team_.stall_report().begin(under_way_->operation());
     stuck_turns_ = 0;
-    if (!under_way_->user().is_empty_everywhere())
-      task_ = &team_.team().start_exchange(under_way_->user().call());
+    task_ = team_.start(*under_way_);
   }
   if (task_ != nullptr) {
     if (const Progress progress = task_->advance(); progress != Progress::done) return progress;
     task_ = nullptr;
-    under_way_->user().finish();
   }
+  under_way_->close();
   return under_way_->try_to_verify() ? Progress::done : Progress::stuck;
 }
 

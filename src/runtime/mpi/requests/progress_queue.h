@@ -1,4 +1,4 @@
-// An team's pending calls, in the order of their starts. One thread at a time drives them: one that starts
+// A team's pending calls, in the order of their starts. One thread at a time drives them: one that starts
 // a call or waits for it, or else whichever is in the MPI's progress hook.
 #pragma once
 
@@ -18,7 +18,7 @@ class Context;
 
 class ProgressQueue final : Task {
  public:
-  explicit ProgressQueue(MpiTeam& team);
+  ProgressQueue(MpiTeam& team, const WaitContext& context) : Task(context), team_(team) {}
 
   // Goes as far as it can without waiting.
   void add(std::shared_ptr<PendingCall> call);

@@ -7,7 +7,7 @@ namespace {
 
 // The Fortran bindings of Open MPI 5 take an unfinished request of these calls for one of its own
 // collectives, and write past the end of a generalized one (ompi/mpi/fortran/mpif-h/ialltoallw_f.c).
-bool needs_idle_handle(Operation operation) {
+bool needs_placeholder(Operation operation) {
   static const bool is_open_mpi_5 =
       kIsOpenMpi && MpiLibrary::find()->function("PMPI_Session_init") != nullptr;
   return is_open_mpi_5 && has_sizes_by_pair(operation);
@@ -16,11 +16,11 @@ bool needs_idle_handle(Operation operation) {
 }  // namespace
 
 MPI_Request OwnRequests::start(std::shared_ptr<PendingCall> call, const Config& config, MPI_Comm private_comm,
-                               const PendingCall::StartTwin& start_twin) {
+                               const PendingCall::StartReference& start_reference) {
   MPI_Request handle = mpi().request_null;
-  if (needs_idle_handle(call->operation()))
+  if (needs_placeholder(call->operation))
     handle = query<MPI_Request>(mpi().Recv_init, nullptr, 0, mpi().byte, MPI_PROC_NULL, 0, private_comm);
-  const MPI_Request proxy = call->start(config, start_twin);
+  const MPI_Request proxy = call->start(config, start_reference);
   if (handle == mpi().request_null) handle = proxy;
   running_.with([&](auto& all) { all.insert_or_assign(handle, Running{proxy, std::move(call)}); });
   return handle;
@@ -46,17 +46,17 @@ std::optional<MPI_Request> OwnRequests::start(MPI_Request handle) {
   if (proxy) return proxy;
 
   const Choice choice =
-      request->races ? request->races->next_start(request->entry) : Choice{request->lasting_reason};
+      request->tuning ? request->tuning->next_start(request->entry) : Choice{request->permanent_reason};
   if (choice.reason_to_pass != Reason::none) {
     request->stats->passed_through(request->operation, choice.reason_to_pass);
     return handle;
   }
-  const auto start_twin = [handle] {
-    MPI_Request twin = handle;
-    check(mpi().Start(&twin));
-    return twin;
+  const auto start_reference = [handle] {
+    MPI_Request reference = handle;
+    check(mpi().Start(&reference));
+    return reference;
   };
-  Running running{request->call->start(choice.config, start_twin), request->call};
+  Running running{request->call->start(*choice.config, start_reference), request->call};
   running_.with([&](auto& all) { all.insert_or_assign(handle, std::move(running)); });
   return std::nullopt;
 }
@@ -64,8 +64,8 @@ std::optional<MPI_Request> OwnRequests::start(MPI_Request handle) {
 void OwnRequests::forget(MPI_Request handle) {
   if (std::optional<Running> running = running_.take(handle); running && running->proxy != handle)
     mpi().Request_free(&running->proxy);
-  if (const std::optional<Persistent> request = persistent_.take(handle); request && request->races)
-    request->races->withdraw(request->entry);
+  if (const std::optional<Persistent> request = persistent_.take(handle); request && request->tuning)
+    request->tuning->withdraw(request->entry);
 }
 
 MPI_Comm OwnRequests::comm_of(std::span<const MPI_Request> handles) {

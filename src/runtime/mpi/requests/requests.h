@@ -1,6 +1,6 @@
-// The requests behind which Carpool works. The user's handle is always a real request, since Fortran bindings
-// look inside it. A running call has a generalized request. Where that is not the handle itself, it stands in
-// for the handle during each call that waits or tests.
+// The requests of Carpool's own calls. The user's handle is always a real request, since Fortran bindings
+// look inside it. A running call has a generalized request. Where that is not the handle itself, it is a
+// proxy, which replaces the handle during each call that waits or tests.
 #pragma once
 
 #include <atomic>
@@ -16,7 +16,7 @@
 
 namespace carpool::runtime {
 
-// By the user's handle. While it is empty, a look takes no lock.
+// By the user's handle. While it is empty, a lookup takes no lock.
 template <typename Value>
 class RequestMap {
  public:
@@ -51,15 +51,15 @@ class OwnRequests {
   struct Persistent {
     Operation operation;
     Stats* stats;
-    Reason lasting_reason = Reason::none;
+    Reason permanent_reason = Reason::none;
     std::shared_ptr<PendingCall> call{};
-    std::shared_ptr<PersistentTuning> races{};  // Under `auto`.
+    std::shared_ptr<PersistentTuning> tuning{};  // Under `auto`.
     PersistentTuning::Entry entry = 0;
   };
 
   // Starts a nonblocking call, and gives the user's handle.
   MPI_Request start(std::shared_ptr<PendingCall> call, const Config& config, MPI_Comm private_comm,
-                    const PendingCall::StartTwin& start_twin);
+                    const PendingCall::StartReference& start_reference);
 
   bool has_persistent() const { return !persistent_.is_empty(); }
   void add(MPI_Request handle, Persistent request);
@@ -82,14 +82,14 @@ class OwnRequests {
     MPI_Request proxy;
     std::shared_ptr<PendingCall> call;
 
-    bool is_persistent() const { return form_of(call->operation()) == Form::persistent; }
+    bool is_persistent() const { return form_of(call->operation) == Form::persistent; }
   };
 
   RequestMap<Persistent> persistent_;
   RequestMap<Running> running_;
 };
 
-// While it lives, the array holds the stand-ins. Afterwards it is as the MPI would have left the handles.
+// While it lives, the array holds the proxies. Afterwards it is as the MPI would have left the handles.
 class ProxyRequests : NonMovable {
  public:
   ProxyRequests(OwnRequests& requests, std::span<MPI_Request> array);

@@ -1,4 +1,4 @@
-// Where the state of a user's communicator hangs. The slot is an attribute that the communicator gets when it
+// Holds the state of a user's communicator. The slot is an attribute that the communicator gets when it
 // is made, and never later: one set by a call in a delete callback would outlive the communicator.
 #pragma once
 

@@ -49,7 +49,7 @@ void wait_for_all_ranks(MPI_Request request, MPI_Comm root, std::chrono::seconds
 }
 
 // The least and the greatest of each entry over all ranks, in one reduction.
-class Ballot {
+class MinMax {
  public:
   std::size_t add(std::uint64_t value) {
     const auto entry = static_cast<std::int64_t>(value % (std::uint64_t{1} << 62U));
@@ -66,7 +66,7 @@ class Ballot {
 
   std::int64_t greatest(std::size_t entry) const { return values_.at(2 * entry); }
   std::int64_t least(std::size_t entry) const { return -values_.at(2 * entry + 1); }
-  bool is_unanimous(std::size_t entry) const { return greatest(entry) == least(entry); }
+  bool is_uniform(std::size_t entry) const { return greatest(entry) == least(entry); }
 
  private:
   std::array<std::int64_t, 64>
@@ -83,80 +83,81 @@ std::uint64_t data_representation() {
   return digest;
 }
 
-struct Obstacles {
+struct Exclusions {
   Reason against_all_calls = Reason::none;
   Reason against_pending_calls = Reason::none;
 };
 
-Obstacles own_obstacles(const Settings& settings, const MpiSettings& of_mpi) {
+Exclusions own_exclusions(const Settings& settings, const MpiSettings& of_mpi) {
   static const ProgramReach reach = ProgramReach::find();
-  Obstacles obstacles;
+  Exclusions exclusions;
   // Ranks may mix the two forms of a call, and a build for MPI 3.1 sees only one.
   if (MPI_VERSION < 4 && reach.has_large_counts && MpiLibrary::find()->function("PMPI_Alltoall_c") != nullptr)
-    obstacles.against_all_calls = Reason::other_mpi;
-  if (of_mpi.tolerates_faults) obstacles.against_all_calls = Reason::fault_tolerance;
+    exclusions.against_all_calls = Reason::other_mpi;
+  if (of_mpi.tolerates_faults) exclusions.against_all_calls = Reason::fault_tolerance;
   if (reach.has_hookless_calls && settings.policy == Policy::automatic && !settings.trusts_progress)
-    obstacles.against_pending_calls = Reason::blocking_calls;
-  if (!ProgressHook::exists() || of_mpi.reenters_hooks) obstacles.against_pending_calls = Reason::no_hook;
-  return obstacles;
+    exclusions.against_pending_calls = Reason::blocking_calls;
+  if (!ProgressHook::exists() || of_mpi.reenters_hooks) exclusions.against_pending_calls = Reason::no_hook;
+  return exclusions;
 }
 
 }  // namespace
 
-Context::Context(MPI_Comm root, const SettingsReading& reading, bool is_crowded)
+Context::Context(MPI_Comm root, const SettingsReading& reading, bool is_one_too_many)
     : rank_(query<int>(mpi().Comm_rank, root)) {
   // The root is new, so it has no attributes whose callbacks this could fire.
   MPI_Comm copy{};
   wait_for_all_ranks(query<MPI_Request>(mpi().Comm_idup, root, &copy), root, reading.settings.start_timeout);
   comm_ = OwnedComm(copy);
   group_ = OwnedGroup(query<MPI_Group>(mpi().Comm_group, root));
-  vote(reading, is_crowded);
+  compare_settings(reading, is_one_too_many);
   check(mpi().Comm_set_errhandler(copy, mpi().errors_return));
 }
 
-void Context::vote(const SettingsReading& reading, bool is_crowded) {
+void Context::compare_settings(const SettingsReading& reading, bool is_one_too_many) {
   constexpr int kNobody = INT32_MAX;
   static const MpiSettings of_mpi = MpiSettings::read();
-  Ballot ballot;
+  MinMax extremes;
   std::vector<std::pair<std::string_view, std::size_t>> joint{
-      {"the version of Carpool", ballot.add(std::hash<std::string_view>{}(kVersion))}};
-  const std::size_t first_with_errors = ballot.add(reading.errors.empty() ? kNobody : rank_);
-  const std::size_t crowding = ballot.add(is_crowded ? 1 : 0);
-  const std::size_t recording = ballot.add(reading.settings.profile.empty() ? 0 : 1);
-  const std::size_t representation = ballot.add(data_representation());
-  const Obstacles own =
-      reading.settings.policy != Policy::never ? own_obstacles(reading.settings, of_mpi) : Obstacles{};
-  const std::size_t against_all = ballot.add(static_cast<std::uint64_t>(own.against_all_calls));
-  const std::size_t against_pending = ballot.add(static_cast<std::uint64_t>(own.against_pending_calls));
-  const std::size_t counted = ballot.add(of_mpi.counted_calls);
+      {"the version of Carpool", extremes.add(std::hash<std::string_view>{}(kVersion))}};
+  const std::size_t first_with_errors = extremes.add(reading.errors.empty() ? kNobody : rank_);
+  const std::size_t too_many = extremes.add(is_one_too_many ? 1 : 0);
+  const std::size_t recording = extremes.add(reading.settings.profile.empty() ? 0 : 1);
+  const std::size_t representation = extremes.add(data_representation());
+  const Exclusions own =
+      reading.settings.policy != Policy::never ? own_exclusions(reading.settings, of_mpi) : Exclusions{};
+  const std::size_t against_all = extremes.add(static_cast<std::uint64_t>(own.against_all_calls));
+  const std::size_t against_pending = extremes.add(static_cast<std::uint64_t>(own.against_pending_calls));
+  const std::size_t counted = extremes.add(of_mpi.counted_calls);
   for (const Setting& setting : setting_table()) {
     if (setting.joint_value != nullptr)
-      joint.emplace_back(setting.variable, ballot.add(setting.joint_value(reading.settings)));
+      joint.emplace_back(setting.variable, extremes.add(setting.joint_value(reading.settings)));
   }
-  ballot.count(private_comm(), reading.settings.start_timeout);
+  extremes.count(private_comm(), reading.settings.start_timeout);
 
-  was_declined_ = ballot.greatest(crowding) != 0;
-  all_record_ = ballot.least(recording) != 0 && ballot.is_unanimous(joint.front().second) &&
-                ballot.is_unanimous(representation);
-  against_all_calls_ = ballot.is_unanimous(representation) ? static_cast<Reason>(ballot.greatest(against_all))
-                                                           : Reason::unlike_nodes;
-  against_pending_calls_ = static_cast<Reason>(ballot.greatest(against_pending));
-  counted_calls_ = static_cast<int>(ballot.greatest(counted));
-  if (!ballot.is_unanimous(recording) && rank_ == 0) {
+  was_declined_ = extremes.greatest(too_many) != 0;
+  all_record_ = extremes.least(recording) != 0 && extremes.is_uniform(joint.front().second) &&
+                extremes.is_uniform(representation);
+  against_all_calls_ = extremes.is_uniform(representation)
+                           ? static_cast<Reason>(extremes.greatest(against_all))
+                           : Reason::unlike_nodes;
+  against_pending_calls_ = static_cast<Reason>(extremes.greatest(against_pending));
+  counted_calls_ = static_cast<int>(extremes.greatest(counted));
+  if (!extremes.is_uniform(recording) && rank_ == 0) {
     warn(
         "only some ranks have CARPOOL_PROFILE, so none is recorded. Start all with 'carpool run --profile "
         "DIR'.");
   }
   constexpr std::string_view kConsequence = "every call goes to the MPI";
-  if (ballot.least(first_with_errors) != kNobody) {
+  if (extremes.least(first_with_errors) != kNobody) {
     against_all_calls_ = Reason::settings;
-    if (ballot.least(first_with_errors) != rank_) return;
+    if (extremes.least(first_with_errors) != rank_) return;
     for (const std::string& error : reading.errors)
       warn(formatted("{} (on rank {}); {}", error, rank_, kConsequence));
     return;
   }
   for (const auto& [name, entry] : joint) {
-    if (ballot.is_unanimous(entry)) continue;
+    if (extremes.is_uniform(entry)) continue;
     against_all_calls_ = Reason::settings;
     if (rank_ == 0) warn(formatted("{} differs between ranks; {}", name, kConsequence));
   }
@@ -173,8 +174,8 @@ bool Context::includes_all_of(MPI_Comm comm) const {
   return std::find(here.begin(), here.end(), MPI_UNDEFINED) == here.end();
 }
 
-void Context::disband() {
-  is_disbanded_ = true;
+void Context::close() {
+  is_closed_ = true;
   comm_ = {};
   group_ = {};
 }

@@ -12,8 +12,8 @@ namespace carpool::runtime {
 
 class Context : NonMovable {
  public:
-  // Collective. Ends the job if some process of `root` never joins. `is_crowded` declines the context.
-  Context(MPI_Comm root, const SettingsReading& reading, bool is_crowded);
+  // Collective. Ends the job if some process of `root` never joins. `is_one_too_many` declines the context.
+  Context(MPI_Comm root, const SettingsReading& reading, bool is_one_too_many);
 
   // These five are the same on all members.
   Reason reason_against_all_calls() const { return against_all_calls_; }
@@ -27,11 +27,11 @@ class Context : NonMovable {
   bool includes_all_of(MPI_Comm comm) const;
 
   // Frees the MPI objects while the MPI still runs.
-  void disband();
-  bool is_disbanded() const { return is_disbanded_; }
+  void close();
+  bool is_closed() const { return is_closed_; }
 
  private:
-  void vote(const SettingsReading& reading, bool is_crowded);
+  void compare_settings(const SettingsReading& reading, bool is_one_too_many);
 
   OwnedComm comm_;
   OwnedGroup group_;
@@ -41,7 +41,7 @@ class Context : NonMovable {
   int counted_calls_ = 0;
   bool was_declined_ = false;
   bool all_record_ = false;
-  bool is_disbanded_ = false;
+  bool is_closed_ = false;
 };
 
 }  // namespace carpool::runtime

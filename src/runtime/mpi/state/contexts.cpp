@@ -31,23 +31,23 @@ Contexts::Contexts(const SettingsReading& reading)
 // The user need not free every communicator before the MPI ends.
 Contexts::~Contexts() {
   for (const std::weak_ptr<Context>& context : of_sessions_) {
-    if (const Origin live = context.lock()) live->disband();
+    if (const Origin live = context.lock()) live->close();
   }
 }
 
-void Contexts::found_for_world() {
+void Contexts::create_for_world() {
   auto context = std::make_shared<Context>(mpi().comm_world, reading_, false);
   const std::lock_guard lock(mutex_);
   of_world_ = std::move(context);
 }
 
-void Contexts::found_for(MPI_Comm root) {
+void Contexts::create_for(MPI_Comm root) {
   std::unique_lock lock(mutex_);
   std::erase_if(of_sessions_, [](const std::weak_ptr<Context>& context) { return context.expired(); });
-  const bool is_crowded = of_sessions_.size() >= kMostContexts;
+  const bool is_one_too_many = of_sessions_.size() >= kMostContexts;
   lock.unlock();
 
-  const auto context = std::make_shared<Context>(root, reading_, is_crowded);
+  const auto context = std::make_shared<Context>(root, reading_, is_one_too_many);
   if (context->was_declined()) return;
   check(mpi().Comm_set_attr(root, origin_key_.get(), new Origin(context)));
   has_seen_session_ = true;
@@ -61,11 +61,11 @@ void Contexts::pass_on(MPI_Comm parent, MPI_Comm child) {
     check(mpi().Comm_set_attr(child, origin_key_.get(), new Origin(*origin)));
 }
 
-void Contexts::disband_world() {
+void Contexts::close_world() {
   std::unique_lock lock(mutex_);
   const Origin context = std::exchange(of_world_, nullptr);
   lock.unlock();
-  if (context) context->disband();
+  if (context) context->close();
 }
 
 std::shared_ptr<Context> Contexts::of(MPI_Comm comm) {

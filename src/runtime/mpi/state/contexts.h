@@ -18,11 +18,11 @@ class Contexts : NonMovable {
   ~Contexts();
 
   // Both are collective, over a communicator that the user has not seen yet.
-  void found_for_world();
-  void found_for(MPI_Comm root);
+  void create_for_world();
+  void create_for(MPI_Comm root);
 
   void pass_on(MPI_Comm parent, MPI_Comm child);
-  void disband_world();
+  void close_world();
 
   // Null if there is none. The context of MPI_COMM_WORLD need not include all of `comm`.
   std::shared_ptr<Context> of(MPI_Comm comm);

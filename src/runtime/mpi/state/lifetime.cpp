@@ -21,7 +21,7 @@ int close_process(bool is_worlds_end) {
       const std::shared_ptr<Context> context = process->contexts().of(mpi().comm_world);
       ProgressQueue::finish_those_of(context.get());
       if (context) conclude_verification(*process, *context);
-      process->contexts().disband_world();
+      process->contexts().close_world();
     }
     process->close();
   });
@@ -37,11 +37,11 @@ void close_at_finalize() {
 }
 
 // A nonblocking call cannot set up, so under `always` a new communicator is set up at once.
-void welcome(Process& process, MPI_Comm comm) {
+void adopt(Process& process, MPI_Comm comm) {
   CommSlot::attach(process, comm);
   if (process.settings().policy != Policy::always) return;
   Communicator& communicator = *CommSlot::state_of(process, comm);
-  if (communicator.lasting_reason() == Reason::none) communicator.catch_up(Operation::barrier);
+  if (communicator.permanent_reason() == Reason::none) communicator.run_deferred(Operation::barrier);
 }
 
 int after_window_change(int result, int change) {
@@ -62,9 +62,9 @@ int after_init(int result) {
     // A session has a thread level of its own.
     calls_may_overlap = has_sessions || query<int>(mpi().Query_thread) == MPI_THREAD_MULTIPLE;
     close_at_finalize();
-    process.contexts().found_for_world();
+    process.contexts().create_for_world();
     CommSlot::attach(process, mpi().comm_self);
-    welcome(process, mpi().comm_world);
+    adopt(process, mpi().comm_world);
   });
 }
 
@@ -74,7 +74,7 @@ int after_comm_made(int result, MPI_Comm parent, const MPI_Comm* comm) {
     Process* process = Process::running();
     if (process == nullptr || comm == nullptr || *comm == mpi().comm_null) return;
     process->contexts().pass_on(parent, *comm);
-    welcome(*process, *comm);
+    adopt(*process, *comm);
   });
   return invoke_errhandler(error, parent);
 }
@@ -127,8 +127,8 @@ int after_comm_from_group(int result, const MPI_Comm* comm) {
   return if_successful(result, [comm] {
     Process* process = Process::running();
     if (process == nullptr || *comm == mpi().comm_null) return;
-    process->contexts().found_for(*comm);
-    welcome(*process, *comm);
+    process->contexts().create_for(*comm);
+    adopt(*process, *comm);
   });
 }
 

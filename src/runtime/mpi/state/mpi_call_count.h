@@ -8,7 +8,7 @@
 #include <array>
 #include <vector>
 
-#include "runtime/engine/combiner.h"
+#include "common/operation.h"
 #include "runtime/mpi/host/real_mpi.h"
 
 namespace carpool::runtime {
@@ -18,29 +18,28 @@ class MpiCallCount {
   explicit MpiCallCount(int counted_calls) : counted_calls_(counted_calls) {}
 
   // Collective. `bytes` is the same on all ranks.
-  void make_up_for(const Agenda& agenda, std::size_t bytes, MPI_Comm comm) {
-    if (counted_calls_ == 0 || agenda.kind == Agenda::gather ||
-        (agenda.kind == Agenda::broadcast && bytes == 0))
+  void make_up_for(Operation operation, std::size_t bytes, int root, MPI_Comm comm) {
+    const auto kind = std::ranges::find(kCounted, operation) - kCounted.begin();
+    if (counted_calls_ == 0 || kind == std::ssize(kCounted) || (operation == Operation::bcast && bytes == 0))
       return;
-    const auto size_class = std::ranges::upper_bound(kFirstSizes, bytes) - kFirstSizes.begin();
-    int& calls = calls_[agenda.kind][size_class];
+    int& calls = calls_[kind][std::ranges::upper_bound(kFirstSizes, bytes) - kFirstSizes.begin()];
     if (calls == counted_calls_) return;
     ++calls;
     std::vector<char> scratch(bytes);
     const auto count = static_cast<int>(bytes);
-    if (agenda.kind == Agenda::barrier) check(mpi().Barrier(comm));
-    if (agenda.kind == Agenda::broadcast)
-      check(mpi().Bcast(scratch.data(), count, mpi().byte, agenda.root, comm));
-    if (agenda.kind == Agenda::reduction)
+    if (operation == Operation::barrier) check(mpi().Barrier(comm));
+    if (operation == Operation::bcast) check(mpi().Bcast(scratch.data(), count, mpi().byte, root, comm));
+    if (operation == Operation::allreduce)
       check(mpi().Allreduce(MPI_IN_PLACE, scratch.data(), count, mpi().byte, mpi().bitwise_or, comm));
   }
 
  private:
+  static constexpr std::array kCounted{Operation::barrier, Operation::bcast, Operation::allreduce};
   // From these sizes on MPICH chooses other algorithms, not all of which count (maint/tuning/coll/ch4).
   static constexpr std::array<std::size_t, 2> kFirstSizes{2049, 12288};
 
   int counted_calls_;
-  std::array<std::array<int, kFirstSizes.size() + 1>, Agenda::reduction + 1> calls_{};
+  std::array<std::array<int, kFirstSizes.size() + 1>, kCounted.size()> calls_{};
 };
 
 }  // namespace carpool::runtime

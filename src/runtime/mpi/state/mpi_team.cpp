@@ -3,21 +3,12 @@
 #include <type_traits>
 #include <vector>
 
-#include "runtime/mpi/host/reductions.h"
+#include "runtime/engine/hierarchical/allreduce.h"
+#include "runtime/engine/hierarchical/barrier.h"
 #include "runtime/mpi/state/verification.h"
 
 namespace carpool::runtime {
 namespace {
-
-struct Introduction {
-  Offer offer;
-  Address address;
-  bool has_gpu_runtime;
-  bool lacks_gpu_driver;
-};
-
-constexpr Block kEmptyBlock{};
-const Buffer kNoBytes(kEmptyBlock);
 
 // All members are inside the same collective of the user's, so one more on that communicator is in order.
 template <typename Record>
@@ -30,180 +21,165 @@ std::vector<Record> gather_from_all(const Record& own, MPI_Comm comm) {
 
 }  // namespace
 
-TeamOrReason MpiTeam::set_up(Process& process, std::shared_ptr<Context> context, LastingComm comm,
+TeamOrReason MpiTeam::set_up(Process& process, std::shared_ptr<Context> context, SharedComm comm,
                              Purpose purpose) {
   // If one member sees a process from outside its context, so does every other.
   if (!context->includes_all_of(*comm)) return Reason::outsiders;
   auto team = std::make_shared<MpiTeam>(process, std::move(context), std::move(comm), purpose);
-  if (const Reason failure = team->agree(); failure != Reason::none) return failure;
+  if (const Reason failure = team->connect(); failure != Reason::none) return failure;
   return team;
 }
 
-MpiTeam::MpiTeam(Process& process, std::shared_ptr<Context> context, LastingComm comm, Purpose purpose)
+MpiTeam::MpiTeam(Process& process, std::shared_ptr<Context> context, SharedComm comm, Purpose purpose)
     : process_(process),
       context_(std::move(context)),
       comm_(std::move(comm)),
       purpose_(purpose),
-      earlier_teams_(purpose == Purpose::communicator ? process.hierarchy()++ : SIZE_MAX),
+      earlier_teams_(purpose == Purpose::communicator ? process.hierarchical_teams()++ : SIZE_MAX),
       tags_(process.tags()),
       is_automatic_(process.settings().policy == Policy::automatic),
       is_verified_(process.settings().verify) {}
 
 MpiTeam::~MpiTeam() {
-  if (purpose_ == Purpose::communicator) --process_.hierarchy();
+  if (purpose_ == Purpose::communicator) --process_.hierarchical_teams();
 }
 
-Reason MpiTeam::agree() {
+Reason MpiTeam::connect() {
+  struct Member {
+    Offer offer;
+    Address address;
+    bool has_gpu_runtime;
+    bool lacks_gpu_driver;
+  };
   MPI_Comm comm = *comm_;
   const int rank = query<int>(mpi().Comm_rank, comm);
   SetUp set_up(process_.node_context(), rank);
-  Introduction own{set_up.offer(process_.node_key(), earlier_teams_),
-                   {context_->rank(), tags_.first().value_or(0)},
-                   process_.gpus().look(),
-                   !process_.gpus().locate(this).is_known};
+  Member own{set_up.offer(process_.node_key(), earlier_teams_),
+             {context_->rank(), tags_.first().value_or(0)},
+             process_.gpus().look(),
+             !process_.gpus().locate(this).is_known};
   if (!tags_.first()) own.offer.failure = Reason::no_lease;
 
   std::vector<Offer> offers;
   std::vector<Address> addresses;
-  for (const Introduction& introduction : gather_from_all(own, comm)) {
-    offers.push_back(introduction.offer);
-    addresses.push_back(introduction.address);
-    saw_gpu_runtime_ |= introduction.has_gpu_runtime;
-    lacks_gpu_driver_ |= introduction.lacks_gpu_driver;
+  for (const Member& member : gather_from_all(own, comm)) {
+    offers.push_back(member.offer);
+    addresses.push_back(member.address);
+    saw_gpu_runtime_ |= member.has_gpu_runtime;
+    lacks_gpu_driver_ |= member.lacks_gpu_driver;
   }
   auto outcome = set_up.conclude(gather_from_all(set_up.answer(offers), comm));
   if (const Reason* failure = std::get_if<Reason>(&outcome)) return *failure;
-
-  team_config_ = std::get<TeamConfig>(std::move(outcome));
+  config_ = std::get<TeamConfig>(std::move(outcome));
   network_.emplace(context_->private_comm(), std::move(addresses), rank);
-  team_.emplace(team_config_, process_.settings(), *network_);
-  queue_.emplace(*this);
-  stall_report_.emplace(*this);
+  copier_.emplace(*network_, context_->private_comm());
+  team_.emplace(config_, process_.settings(), *network_);
+  queue_.emplace(*this, team_->wait_context());
   return Reason::none;
 }
 
 WaitOptions MpiTeam::wait_options() {
-  WaitOptions room = process_.wait_options();
-  room.stalls = &*stall_report_;
-  return room;
+  WaitOptions options = process_.wait_options();
+  options.stalls = &stall_report_;
+  return options;
 }
 
-Config MpiTeam::fitted_to_gpus(Config config) const {
-  config.node_limit = std::min({config.node_limit, process_.settings().arena_limit,
-                                process_.windows().window_bytes() / Staging::kDeviceSlots});
+void MpiTeam::fit_to_gpus(Config& config) const {
+  const std::size_t window = process_.windows().window_bytes();
+  config.node_limit =
+      std::min({config.node_limit, process_.settings().arena_limit, window / Staging::kDeviceSlots});
   config.bundle_limit = std::min(config.bundle_limit, config.node_limit);
   // Forwarding reads blocks in an order that would fetch each page many times.
-  config.slot_limit = std::min({config.slot_limit, config.node_limit,
-                                process_.windows().window_bytes() / team_config_.layout->ranks()});
-  return config;
+  config.slot_limit = std::min({config.slot_limit, config.node_limit, window / config_.layout->ranks()});
 }
 
-bool MpiTeam::is_on_device(const Sides& sides) const {
-  return DeviceBlocks::place_of(sides.receive, process_.gpus()) ||
-         (!sides.in_place && DeviceBlocks::place_of(sides.send, process_.gpus()));
+// Under `auto` a device's buffer gets here only if the others could not be told. The MPI then copies it,
+// unless that would block its hook.
+DeviceAccess MpiTeam::device_access(const UserCall& call, std::size_t largest_staged) {
+  return {process_.gpus(),
+          process_.windows(),
+          *copier_,
+          *config_.layout,
+          largest_staged,
+          process_.stats().device_transfers(),
+          !is_automatic_ || form_of(call.operation) != Form::blocking};
 }
 
-inline std::optional<DeviceAccess> MpiTeam::device_access(const Sides& sides, std::size_t node_limit,
-                                                          Form form) {
-  if (!may_see_devices(sides)) return std::nullopt;
-  // Under `auto` such a buffer gets here only if the others could not be told. The MPI then copies it, unless
-  // that would block its hook.
-  return DeviceAccess{process_.gpus(),
-                      process_.windows(),
-                      *network_,
-                      *team_config_.layout,
-                      node_limit,
-                      process_.stats().device_transfers(),
-                      !is_automatic_ || form != Form::blocking};
+void MpiTeam::verify(UserCall& call) {
+  if (!call.args.algorithm->has_buffers) return;
+  const DeviceAccess devices = device_access(call, SIZE_MAX);
+  note_verified_call(process_, call, users_comm(),
+                     call.verify(may_see_devices(call) ? &devices : nullptr, *copier_));
 }
 
-void MpiTeam::open(std::optional<UserCall>& user, const Sides& sides, const Config& config, Form form) {
-  user.emplace(sides, device_access(sides, fitted(config).node_limit, form), context_->private_comm(),
-               is_verified_);
-  user->call().config = fitted(config);
-}
-
-template <typename Start>
-[[gnu::always_inline]] inline void MpiTeam::run(const Start& start) {
+// Pending calls come first. With none, a blocking call takes no lock.
+[[gnu::always_inline]] inline void MpiTeam::run(const auto& work) {
   queue_->finish_all();
   if (is_abandoned()) throw MpiError(MPI_ERR_OTHER);
   try {
-    start();
+    work();
   } catch (const std::exception&) {
     abandon();
     throw;
   }
 }
 
-int MpiTeam::run_exchange(Operation operation, const Config& config) {
-  const Config protocols = fitted(config);
-  UserCall user(sides_, device_access(sides_, protocols.node_limit, Form::blocking), context_->private_comm(),
-                is_verified_);
-  user.call().config = protocols;
-  if (!user.is_empty_everywhere()) {
-    run([&] {
-      stall_report_->begin(operation);
-      run_to_end(team_->start_exchange(user.call()), wait_options());
-      user.finish();
-    });
+Reason MpiTeam::reason_to_decline(const UserCall& call, const Config& config) {
+  if (!call.args.algorithm->has_buffers) return Reason::none;
+  if (call.receive.list.largest_block() > std::min(config.block_limit, call.args.algorithm->largest_block))
+    return Reason::large_blocks;
+  if (leaves_to_mpi(call)) return Reason::gpu_buffer;
+  return call.is_opaque() ? Reason::declined : Reason::none;
+}
+
+MpiTeam::Result MpiTeam::run_blocking_call(const Config& config) {
+  UserCall& call = blocking_call_;
+  const Algorithm& algorithm = *call.args.algorithm;
+  // A hierarchical collective carries a rank's refusal in its signature. An all-to-all must ask beforehand.
+  const Reason own_reason = algorithm.is_hierarchical() ? reason_to_decline(call, config) : Reason::none;
+  if (!algorithm.is_hierarchical() && saw_gpu_runtime_ && is_automatic_ &&
+      is_true_on_any_rank(leaves_to_mpi(call)))
+    return {Reason::gpu_buffer, MPI_SUCCESS};
+  call.args.declines =
+      own_reason != Reason::none && (!algorithm.root_decides || call.args.root == config_.rank());
+
+  open(call, config, algorithm.is_hierarchical() && is_automatic_ && own_reason == Reason::none);
+  try {
+    if (call.args.is_empty_everywhere()) {
+      call.close();
+    } else {
+      run([&] {
+        run_to_end(*start(call), wait_options());
+        call.close();
+      });
+    }
+  } catch (const std::exception&) {
+    call.discard();
+    throw;
   }
-  if (is_verified_) result_ = user.take_result();
-  return conclude(operation, user.call());
+
+  if (!is_refusal(call.args.signature)) return {Reason::none, conclude(call)};
+  if (call.args.signature == kReadersLag) return {Reason::late_readers, MPI_SUCCESS};
+  return {own_reason != Reason::none ? own_reason : Reason::declined, MPI_SUCCESS};
 }
 
-void MpiTeam::run_own_meeting(const Agenda& agenda, CollectiveArgs& call) {
-  run([&] { run_to_end(team_->start_meeting(agenda, call), wait_options()); });
-}
-
-MpiTeam::MeetingEnd MpiTeam::run_meeting(Operation operation, const Agenda& agenda, bool is_on_host) {
-  const auto hold = [&](CollectiveArgs& call, const auto& finish) {
-    run([&] {
-      stall_report_->begin(operation);
-      run_to_end(team_->start_meeting(agenda, call), wait_options());
-      finish();
-    });
-    return MeetingEnd{call.signature, is_refusal(call.signature) ? MPI_SUCCESS : conclude(operation, call)};
-  };
-  if (is_verified_) result_.reset();
-  if (agenda.kind == Agenda::barrier || agenda.declines) {
-    CollectiveArgs call(kNoBytes, kNoBytes);
-    return hold(call, [] {});
-  }
-  UserCall user(sides_, is_on_host ? std::nullopt : device_access(sides_, SIZE_MAX, Form::blocking),
-                context_->private_comm(), is_verified_);
-  const MeetingEnd end = hold(user.call(), [&] { user.finish(); });
-  if (is_verified_) result_ = user.take_result();
-  return end;
-}
-
-void MpiTeam::reduce_over_ranks(std::span<std::int64_t> numbers, MPI_Op operation) {
+void MpiTeam::allreduce(std::span<std::int64_t> numbers, const Combiner& combiner) {
   const Block block{reinterpret_cast<std::uintptr_t>(numbers.data()), numbers.size_bytes()};
   const Buffer buffer(block);
-  const MpiCombiner combiner(operation, mpi().int64, sizeof(std::int64_t));
-  CollectiveArgs call(buffer, buffer);
-  run_own_meeting({Agenda::reduction, 0, &combiner}, call);
+  CollectiveArgs call(kAllreduce, buffer, buffer);
+  call.combiner = &combiner;
+  run([&] { run_to_end(team_->start(call), wait_options()); });
 }
 
 bool MpiTeam::is_true_on_any_rank(bool own) {
-  CollectiveArgs call(kNoBytes, kNoBytes);
-  run_own_meeting({.declines = own}, call);
+  CollectiveArgs call(kBarrier, {}, {});
+  call.declines = own;
+  run([&] { run_to_end(team_->start(call), wait_options()); });
   return is_refusal(call.signature);
 }
 
-void MpiTeam::verify(Operation operation, const Sides& sides, const PackedCopy& ours) {
-  const std::optional<DeviceAccess> devices = device_access(sides, SIZE_MAX, form_of(operation));
-  UserBuffer reader(sides.receive, UserBuffer::Use::copy, devices ? &*devices : nullptr,
-                    context_->private_comm());
-  note_verified_call(process_, operation, users_comm(), ours.difference_from(*reader.take_copy()));
-}
-
-int MpiTeam::conclude(Operation operation, const CollectiveArgs& call) {
-  process_.stats().accelerated(operation, call.traffic);
-  return network_->take_truncation() || call.truncated ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
-}
-
 void MpiTeam::abandon() {
-  if (!is_abandoned_.exchange(true)) immortal_ = shared_from_this();
+  if (!is_abandoned_.exchange(true)) never_freed_ = shared_from_this();
 }
 
 }  // namespace carpool::runtime

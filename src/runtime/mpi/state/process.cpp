@@ -15,10 +15,10 @@ Process::Process(int world_rank, int world_size, bool was_spawned)
     : reading_(read_settings_from_environment()),
       world_rank_(world_rank),
       world_size_(world_size),
-      speaks_for_job_(world_rank == 0 && !was_spawned),
+      is_first_rank_(world_rank == 0 && !was_spawned),
       node_context_(reading_.settings, segments_) {
-  stand_down_in_children();
-  if (!speaks_for_job_) return;
+  stop_in_children();
+  if (!is_first_rank_) return;
   for (const std::string& warning : reading_.warnings) warn(warning);
   // The program may change its directory before the end.
   std::string& path = reading_.settings.summary_json;
@@ -26,7 +26,7 @@ Process::Process(int world_rank, int world_size, bool was_spawned)
   if (!path.empty()) path = std::filesystem::current_path(no_directory) / path;
 }
 
-void Process::stand_down_in_children() {
+void Process::stop_in_children() {
   static Segments& segments = segments_;
   pthread_atfork(nullptr, nullptr, [] {
     was_forked = true;
@@ -62,7 +62,7 @@ void Process::close() {
   CommSlot::forget_lookups();
   communicator_key_ = {};
   datatypes_.reset();
-  if (speaks_for_job_) give_summary(stats_, settings());
+  if (is_first_rank_) give_summary(stats_, settings());
 }
 
 bool Process::is_about_to_close() {

@@ -55,7 +55,7 @@ class Process : NonMovable {
   WaitOptions wait_options() { return {node_context_.cores(), reasons_to_poll_}; }
   void count_reasons_to_poll(int change) { reasons_to_poll_ += change; }
   // How many communicators have space for hierarchical collectives.
-  std::atomic<std::size_t>& hierarchy() { return hierarchy_; }
+  std::atomic<std::size_t>& hierarchical_teams() { return hierarchical_teams_; }
 
   // What MPIX_Carpool_count gives.
   std::optional<std::uint64_t> count(std::string_view name);
@@ -63,7 +63,7 @@ class Process : NonMovable {
  private:
   Process(int world_rank, int world_size, bool was_spawned);
 
-  void stand_down_in_children();
+  void stop_in_children();
 
   static inline std::atomic<Process*> running_process = nullptr;
   static inline bool was_forked = false;
@@ -71,7 +71,7 @@ class Process : NonMovable {
   SettingsReading reading_;
   int world_rank_;
   int world_size_;
-  bool speaks_for_job_;
+  bool is_first_rank_;
   Segments segments_;
   NodeContext node_context_;
   GpuRuntimes gpus_{reading_.settings.gpus};
@@ -79,7 +79,7 @@ class Process : NonMovable {
   Tags tags_;
   Stats stats_;
   std::atomic<int> reasons_to_poll_ = 0;
-  std::atomic<std::size_t> hierarchy_ = 0;
+  std::atomic<std::size_t> hierarchical_teams_ = 0;
   OwnRequests requests_;
   HandlesInUse handles_in_use_;
   ArgumentChecks argument_checks_;

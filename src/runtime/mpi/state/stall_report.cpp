@@ -8,7 +8,7 @@
 namespace carpool::runtime {
 namespace {
 
-// A node with a late rank of its own always speaks. Thousands of others would only repeat each other.
+// A node with a late rank of its own always reports. Thousands of others would only repeat each other.
 constexpr int kMostNodesThatOnlyWait = 4;
 constexpr std::size_t kMostRanksNamed = 8;
 
@@ -25,7 +25,7 @@ std::string ranks_in_words(const std::vector<int>& ranks, const MpiNetwork& netw
 void StallReport::note_stuck_for(std::chrono::nanoseconds time) {
   const std::chrono::seconds limit = team_.process().settings().stall_warning;
   if (time < limit || limit.count() == 0) return;
-  const TeamConfig& team_config = team_.team_config();
+  const TeamConfig& team_config = team_.config();
   const NodeGroup& group = *team_config.group;
   const std::uint64_t call = group.control(group.local_rank()).entered;
   if (group.control(0).reported >= call) return;
@@ -37,7 +37,7 @@ void StallReport::note_stuck_for(std::chrono::nanoseconds time) {
   if (absent.empty() && team_config.layout->node_of(team_config.rank()) >= kMostNodesThatOnlyWait) return;
   const MpiNetwork& network = team_.network();
   const std::vector<int> awaited = network.awaited_peers();
-  // The rank that sends for the node knows more, and has the first word.
+  // The rank that sends for the node knows more, and gets to report first.
   if (absent.empty() && awaited.empty() && time < 2 * limit) return;
   if (group.control(0).reported.exchange(call) == call) return;
 

@@ -1,5 +1,5 @@
 // Says when a served call has stood still for long: which call, on which communicator, and for whom it waits.
-// One rank speaks for its node, once a call.
+// One rank reports for its node, once a call.
 #pragma once
 
 #include <chrono>

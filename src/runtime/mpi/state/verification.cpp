@@ -6,17 +6,17 @@
 
 namespace carpool::runtime {
 
-void note_verified_call(Process& process, Operation operation, MPI_Comm comm,
+void note_verified_call(Process& process, const UserCall& call, MPI_Comm comm,
                         const std::optional<PackedCopy::Difference>& difference) {
   constexpr std::uint64_t kMostMessages = 10;
   Stats::Verification& counts = process.stats().verification();
   ++counts.calls;
   if (!difference || ++counts.differing_calls > kMostMessages) return;
-  const bool has_one_block = operation == Operation::bcast || operation == Operation::allreduce;
+  const bool has_one_block = call.receive.list.blocks().size() == 1;
   warn(formatted(
       "--verify: on rank {}, {} byte{} of {} on {} differed from the MPI's, first at byte {}{}. The program "
       "got the MPI's.",
-      process.world_rank(), difference->bytes, difference->bytes == 1 ? "" : "s", name_of(operation),
+      process.world_rank(), difference->bytes, difference->bytes == 1 ? "" : "s", name_of(call.operation),
       name_of_comm(comm), difference->offset,
       has_one_block ? "" : formatted(" of the block from its rank {}", difference->peer)));
 }

@@ -3,12 +3,12 @@
 
 #include <optional>
 
-#include "runtime/memory/packed_copy.h"
+#include "runtime/memory/user_call.h"
 #include "runtime/mpi/state/process.h"
 
 namespace carpool::runtime {
 
-void note_verified_call(Process& process, Operation operation, MPI_Comm comm,
+void note_verified_call(Process& process, const UserCall& call, MPI_Comm comm,
                         const std::optional<PackedCopy::Difference>& difference);
 
 // Collective, at the end. Rank 0 says what all ranks found.

@@ -1,6 +1,6 @@
 // Rebuilds a type map from the calls that made it, as chapter 5 of the MPI standard defines them.
 // Extents always come from the MPI, which alone knows its padding.
-#include "runtime/mpi/datatypes/datatype.h"
+#include "runtime/mpi/datatypes/describe.h"
 
 #include <algorithm>
 #include <utility>

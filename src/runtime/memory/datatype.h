@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "runtime/memory/dataloop.h"
-#include "runtime/mpi/host/real_mpi.h"
 
 namespace carpool::runtime {
 
@@ -26,13 +25,5 @@ struct Datatype {
 
 // Stands for the type of an empty block, which must not be queried. Exit handlers may still need it.
 inline const Datatype& kNoElements = *new Datatype;
-
-// These ask the MPI, and need no description.
-std::size_t size_of(MPI_Datatype type);
-bool starts_at_its_origin(MPI_Datatype type);
-
-// The type map that the standard defines. Opaque if the combiner is unknown, or the MPI gives another size.
-Datatype describe(MPI_Datatype type);
-Datatype describe_as_opaque(MPI_Datatype type);
 
 }  // namespace carpool::runtime
