@@ -80,7 +80,7 @@ double time_library(const Job& job, Settings settings, Fabric& fabric) {
   const double seconds = fabric.run([&](int rank) {
     Team team(std::get<TeamConfig>(outcomes[rank]), settings, fabric.port(rank));
     TimedCall rank_call(rank, blocks, fabric, counts);
-    run_task(team.start_exchange(rank_call.call()), fabric.port(rank));
+    run_task(team.start(rank_call.call()), fabric.port(rank));
     right += rank_call.is_right() ? 1 : 0;
   });
   if (right != job.ranks()) throw Error("a rank has wrong bytes");

@@ -41,7 +41,7 @@ SyntheticCall::SyntheticCall(int rank, std::span<const Block> sent, std::span<co
       loopback_ranks_(loopback_ranks),
       send_(sent, largest_of(sent), sent_, false),
       receive_(received, largest_of(received), received_, false),
-      call_(send_, receive_, are_equal) {}
+      call_(kAlltoall, send_, receive_, are_equal) {}
 
 void SyntheticCall::fill(int peer, std::size_t offset, std::span<std::byte> bytes) const {
   for_each_word(rank_, peer, offset, bytes.size(),

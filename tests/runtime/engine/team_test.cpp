@@ -25,8 +25,8 @@ TEST_P(AnyPlacement, EndsCallsWhoseCountsDifferInAnyOrderOfProgress) {
       // Correct calls in between show that nothing is left behind.
       for (CallSpec& spec : calls) {
         spec.has_wrong_counts = mix(spec.sizes.seed + 1) % 3 > 0 && !spec.is_alltoall &&
-                                cluster.ranks() > 1 && spec.hierarchical != Agenda::barrier;
-        spec.sizes.in_place |= spec.has_wrong_counts && spec.hierarchical == Agenda::reduction;
+                                cluster.ranks() > 1 && spec.hierarchical != &kBarrier;
+        spec.sizes.in_place |= spec.has_wrong_counts && spec.hierarchical == &kAllreduce;
       }
       TestTeam(cluster).run_shuffled(calls, seed);
     }

@@ -16,8 +16,11 @@ RankCall::RankCall(const CallSpec& spec, int rank, const Layout& layout)
       layout_(layout),
       send_(sent(), is_plain(0)),
       receive_(before_the_call(), is_plain(1)),
-      call_{(in_place() ? receive_ : send_).buffer(), receive_.buffer(), spec.is_alltoall} {
+      call_{spec.hierarchical != nullptr ? *spec.hierarchical : kAlltoall,
+            (in_place() ? receive_ : send_).buffer(), receive_.buffer(), spec.is_alltoall} {
   call_.config = spec.config;
+  call_.root = root();
+  call_.combiner = this;
 }
 
 void RankCall::combine(const std::byte* earlier, std::span<std::byte> later) const {
@@ -33,7 +36,7 @@ Bytes RankCall::block(int sender, int receiver) const {
   const Sizes& sizes = spec_.sizes;
   if (!spec_.hierarchical) return payload(sizes.seed, sender, receiver, sizes.of(sender, receiver));
   return payload(sizes.seed, sender, 0,
-                 spec_.hierarchical == Agenda::gather ? sizes.of(sender, 0) : sizes.largest / 2 * 2 + 2);
+                 spec_.hierarchical == &kAllgather ? sizes.of(sender, 0) : sizes.largest / 2 * 2 + 2);
 }
 
 std::vector<Bytes> RankCall::sent() const {
@@ -43,11 +46,11 @@ std::vector<Bytes> RankCall::sent() const {
 }
 
 std::vector<Bytes> RankCall::expected() const {
-  if (spec_.hierarchical == Agenda::barrier) return {};
-  if (spec_.hierarchical == Agenda::broadcast) return {block(root(), rank_)};
+  if (spec_.hierarchical == &kBarrier) return {};
+  if (spec_.hierarchical == &kBcast) return {block(root(), rank_)};
   std::vector<Bytes> blocks(ranks_);
   for (int peer = 0; Bytes & bytes : blocks) bytes = block(peer++, rank_);
-  if (spec_.hierarchical != Agenda::reduction) return blocks;
+  if (spec_.hierarchical != &kAllreduce) return blocks;
   Bytes result;
   for (int node = 0; node < layout_.nodes(); ++node) {
     for (const int rank : layout_.members(node)) {
@@ -63,12 +66,12 @@ std::size_t RankCall::room_for(int sender, std::size_t sent) const {
   const std::uint64_t draw = pair_seed(spec_.sizes.seed + 1, sender, rank_);
   if (!spec_.hierarchical)
     return std::array<std::size_t, 6>{sent, sent, 0, 8, sent / 2, sent + 9000}.at(draw % 6);
-  const bool is_odd = rank_ == ranks_ - 1 && (spec_.hierarchical != Agenda::broadcast || rank_ != root());
+  const bool is_odd = rank_ == ranks_ - 1 && (spec_.hierarchical != &kBcast || rank_ != root());
   return is_odd ? sent + (draw % 2 == 0 ? 2 : 9000) : sent;
 }
 
 std::vector<Bytes> RankCall::before_the_call() const {
-  if (in_place() && spec_.hierarchical != Agenda::gather) {
+  if (in_place() && spec_.hierarchical != &kAllgather) {
     std::vector<Bytes> blocks = sent();
     for (int peer = 0; Bytes & bytes : blocks) bytes.resize(room_for(peer++, bytes.size()));
     return blocks;
@@ -81,7 +84,7 @@ std::vector<Bytes> RankCall::before_the_call() const {
 }
 
 void RankCall::check_wrong_counts() const {
-  if (spec_.hierarchical && spec_.hierarchical != Agenda::broadcast) {
+  if (spec_.hierarchical && spec_.hierarchical != &kBcast) {
     EXPECT_EQ(call_.signature, kDeclined) << "with seed " << spec_.sizes.seed;
     return;
   }
@@ -126,8 +129,7 @@ TestTeam::TestTeam(Cluster& cluster) : cluster_(cluster) {
 
 Task& TestTeam::start(const CallSpec& spec, int rank, std::unique_ptr<RankCall>& rank_call) {
   rank_call = std::make_unique<RankCall>(spec, rank, *configs_[rank].layout);
-  return spec.hierarchical ? teams_[rank].start_meeting(rank_call->agenda(), rank_call->call())
-                           : teams_[rank].start_exchange(rank_call->call());
+  return teams_[rank].start(rank_call->call());
 }
 
 Traffic TestTeam::run_shuffled(const std::vector<CallSpec>& calls, std::uint64_t seed) {
@@ -211,7 +213,9 @@ std::vector<CallSpec> assorted_hierarchical_calls(std::uint64_t seed, int count)
   for (CallSpec& spec : calls) {
     const std::uint64_t draw = mix(spec.sizes.seed) % 8;
     spec.is_alltoall &= draw == 7;
-    if (draw < 7) spec.hierarchical = draw < 4 ? static_cast<Agenda::Kind>(draw) : Agenda::broadcast;
+    if (draw < 7)
+      spec.hierarchical =
+          draw < 4 ? std::array{&kBarrier, &kAllgather, &kBcast, &kAllreduce}.at(draw) : &kBcast;
   }
   return calls;
 }

@@ -9,6 +9,10 @@
 #include "common/plan/layout.h"
 #include "runtime/engine/collective_args.h"
 #include "runtime/engine/combiner.h"
+#include "runtime/engine/hierarchical/allgather.h"
+#include "runtime/engine/hierarchical/allreduce.h"
+#include "runtime/engine/hierarchical/barrier.h"
+#include "runtime/engine/hierarchical/bcast.h"
 #include "runtime/engine/team.h"
 #include "runtime/engine/test_buffer.h"
 #include "support/cluster.h"
@@ -22,7 +26,7 @@ using namespace runtime;
 struct CallSpec {
   Sizes sizes;
   Config config{};
-  std::optional<Agenda::Kind> hierarchical{};
+  const Algorithm* hierarchical = nullptr;
   bool is_alltoall = false;  // All ranks know that the blocks are equal.
   // Erroneous: some ranks expect other sizes than are sent. In a hierarchical collective only the last does.
   bool has_wrong_counts = false;
@@ -34,7 +38,6 @@ class RankCall final : Combiner {
   RankCall(const CallSpec& spec, int rank, const Layout& layout);
 
   CollectiveArgs& call() { return call_; }
-  Agenda agenda() const { return {spec_.hierarchical.value(), root(), this}; }
 
   void check_and_add_to(Traffic& total) const;
 
@@ -43,7 +46,7 @@ class RankCall final : Combiner {
   void combine(const std::byte* earlier, std::span<std::byte> later) const override;
 
   int root() const { return static_cast<int>(spec_.sizes.seed % static_cast<std::uint64_t>(ranks_)); }
-  bool in_place() const { return spec_.sizes.in_place || spec_.hierarchical == Agenda::broadcast; }
+  bool in_place() const { return spec_.sizes.in_place || spec_.hierarchical == &kBcast; }
   bool is_plain(int side) const { return pair_seed(spec_.sizes.seed, rank_, side) % 4 != 0; }
 
   Bytes block(int sender, int receiver) const;

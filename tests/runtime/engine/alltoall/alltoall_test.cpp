@@ -34,7 +34,7 @@ class Forwarded : public AnyPlacement {
     std::vector<CallSpec> calls = assorted_calls(seed, 24, 1000);
     for (CallSpec& spec : calls)
       spec.sizes.largest = spec.sizes.largest == 1000 ? 300 : mix(spec.sizes.seed) % 60;
-    calls.insert(calls.begin() + 12, {{Spread::equal, 8}, {}, Agenda::reduction});
+    calls.insert(calls.begin() + 12, {{Spread::equal, 8}, {}, &kAllreduce});
     return calls;
   }
 };

@@ -13,13 +13,13 @@ TEST(Pipeline, LeavesTheChunksThatFollowItsBlock) {
   TestTeam team(cluster);
   const Bytes contents = payload(1, 0, 1, 2 * kChunkBytes);
   const TestBuffer send({{}, contents}, true);
-  CollectiveArgs sending{send.buffer(), send.buffer(), true};
+  CollectiveArgs sending{kAlltoall, send.buffer(), send.buffer(), true};
   PipelineWriter writer(team.group(0), kPipelineChunks * kChunkBytes);
   writer.enqueue(1);
   writer.advance(sending, 1);
 
   const TestBuffer receive({Bytes(contents.size()), {}}, true);
-  CollectiveArgs receiving{receive.buffer(), receive.buffer()};
+  CollectiveArgs receiving{kAlltoall, receive.buffer(), receive.buffer()};
   EXPECT_EQ(read_pipeline(team.group(1), 0, {kChunkBytes, 0, SIZE_MAX}, receiving), kChunkBytes);
   EXPECT_EQ(read_pipeline(team.group(1), 0, {contents.size(), kChunkBytes, SIZE_MAX}, receiving),
             contents.size());

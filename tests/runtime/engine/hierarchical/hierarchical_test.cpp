@@ -16,9 +16,8 @@ TEST_P(AnyPlacement, RunsHierarchicalCollectivesOnThreads) {
 TEST(Hierarchical, SendsAsManyMessagesAsTheNodesNeedDoublings) {
   Cluster cluster(nodes_of(std::vector(8, 3)), small_staging_settings());
   TestTeam team(cluster);
-  for (const Agenda::Kind kind : {Agenda::barrier, Agenda::gather, Agenda::reduction, Agenda::broadcast})
-    EXPECT_EQ(team.run_shuffled({{{Spread::equal, 8}, {}, kind}}, 1).messages,
-              kind == Agenda::broadcast ? 7U : 24U);
+  for (const Algorithm* kind : {&kBarrier, &kAllgather, &kAllreduce, &kBcast})
+    EXPECT_EQ(team.run_shuffled({{{Spread::equal, 8}, {}, kind}}, 1).messages, kind == &kBcast ? 7U : 24U);
 }
 
 }  // namespace carpool::testing

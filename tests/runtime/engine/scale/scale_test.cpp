@@ -81,7 +81,7 @@ class LargeJob {
   Traffic run(std::deque<SyntheticCall>& rank_calls) {
     std::vector<Task*> tasks;
     for (std::size_t rank = 0; rank < rank_calls.size(); ++rank)
-      tasks.push_back(&teams_[rank].start_exchange(rank_calls[rank].call()));
+      tasks.push_back(&teams_[rank].start(rank_calls[rank].call()));
     for (bool moved = true; moved;) {
       moved = false;
       std::erase_if(tasks, [&moved](Task* task) {
