@@ -26,19 +26,7 @@ void* or_unsupported(void* address) {
   return address != nullptr ? address : reinterpret_cast<void*>(unsupported<>);
 }
 
-}  // namespace
-
-bool is_our_mpi() {
-  static const bool is_ours = [] {
-    const std::optional<MpiLibrary> library = MpiLibrary::find();
-    return library && library->has_our_abi() &&
-           (MPI_VERSION < 4 || library->function("PMPI_Alltoall_c") != nullptr);
-  }();
-  return is_ours;
-}
-
-Mpi bind_mpi() {
-  const MpiLibrary library = MpiLibrary::find().value();
+Mpi bind_mpi(const MpiLibrary& library) {
   Mpi table{};
 #define CARPOOL_BIND(name) bind(table.name, library.function("PMPI_" #name));
   CARPOOL_FUNCTIONS(CARPOOL_BIND)
@@ -58,6 +46,19 @@ Mpi bind_mpi() {
   table.request_null = MPI_REQUEST_NULL;
   table.win_null = MPI_WIN_NULL;
   return table;
+}
+
+}  // namespace
+
+bool is_our_mpi() {
+  static const bool is_ours = [] {
+    const std::optional<MpiLibrary> library = MpiLibrary::find();
+    if (!library || !library->has_our_abi() || (MPI_VERSION >= 4 && library->function("PMPI_Alltoall_c") == nullptr))
+      return false;
+    bound_mpi = bind_mpi(*library);
+    return true;
+  }();
+  return is_ours;
 }
 
 void* real_function(const char* name) {

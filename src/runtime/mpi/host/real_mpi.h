@@ -51,17 +51,15 @@ struct Mpi {
 // Whether the program's MPI has the handles, constants and functions of our mpi.h. If not, nothing else here
 // may be used but `foreign_function`.
 bool is_our_mpi();
-Mpi bind_mpi();
 
 // For a function that is only passed on. One that the MPI lacks gives MPI_ERR_UNSUPPORTED_OPERATION.
 void* real_function(const char* name);
 // What the program would have called without Carpool.
 void* foreign_function(const char* name);
 
-[[gnu::always_inline]] inline const Mpi& mpi() {
-  static const Mpi table = bind_mpi();
-  return table;
-}
+// Filled in by `is_our_mpi`, which every exported function asks before it first reaches a handler.
+inline constinit Mpi bound_mpi{};
+inline const Mpi& mpi() { return bound_mpi; }
 
 #ifdef OPEN_MPI
 constexpr bool kIsOpenMpi = true;
