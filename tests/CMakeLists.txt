@@ -23,6 +23,8 @@ if(NOT CARPOOL_TEST_MPI_ONLY)
   add_unit_tests(unit "cluster;carpool_profiler" -O1 common common/sys common/plan runtime/shm runtime/engine
                  runtime/engine/alltoall runtime/engine/hierarchical
                  runtime/engine/select runtime/profiler/stores runtime/profiler/unwind)
+  # The tool must accept the fullest record that the profiler's stores can give.
+  target_sources(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/tool/profile/sanitize.cpp)
 
   add_library(model_job STATIC support/model_job.cpp)
   target_include_directories(model_job PUBLIC .)

@@ -54,6 +54,12 @@ add_executable(blocked_in_library ${CMAKE_CURRENT_BINARY_DIR}/no_code.c)
 target_link_libraries(blocked_in_library PRIVATE mpi_helpers)
 set_target_properties(mpi_helpers blocked_in_library PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
+# It replaces malloc, as the sanitizers do.
+if(NOT CARPOOL_SANITIZE)
+  add_executable(allocations allocations.c)
+  target_link_libraries(allocations PRIVATE mpi_library ${CMAKE_DL_LIBS})
+endif()
+
 add_executable(one_call one_call.c)
 target_link_libraries(one_call PRIVATE mpi_library ${CMAKE_DL_LIBS})
 

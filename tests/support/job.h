@@ -8,6 +8,8 @@
 
 namespace carpool::testing {
 
+using bench::function_of_the_mpi;
+
 using namespace bench;
 
 int rank_in(MPI_Comm comm = MPI_COMM_WORLD);

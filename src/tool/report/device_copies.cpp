@@ -33,7 +33,7 @@ Findings find_device_copies(const Run& run, const CodeIndex& code) {
          .remedy = run.metadata.was_accelerated()
                        ? "See with --summary whether Carpool served these calls. If it did, the "
                          "network is what is slow."
-                       : "Run it with 'carpool run --policy auto', which makes one copy each way for "
+                       : "Run it with 'carpool run --policy always', which makes one copy each way for "
                          "the whole exchange.",
          .cost = seconds,
          .seconds = seconds,
