@@ -20,4 +20,13 @@ TEST(KnownSettings, AreTheOnlyOnesThatDo) {
   }
 }
 
+TEST(KnownSettings, OfCommandLinesOrOfLaunchersAreNotRecorded) {
+  for (const char* name : {"OMPI_MCA_btl", "MVP_X", "UCC_TLS", "PSM3_NIC", "CARPOOL_POLICY"})
+    EXPECT_TRUE(is_recorded_setting(name)) << name;
+  for (const char* name :
+       {"NCCL_ALGO", "HSA_X", "CUDA_VISIBLE_DEVICES", "LD_PRELOAD", "CARPOOL_TOKEN", "CARPOOL_PROFILE",
+        "OMPI_MCA_orte_precondition_transports", "PSM3_UUID", "HOME", ""})
+    EXPECT_FALSE(is_recorded_setting(name)) << name;
+}
+
 }  // namespace carpool

@@ -16,4 +16,10 @@ TEST(Quoting, ShowsValuesOnlyOfKnownSettings) {
             "rank=3 failed with UCX_TLS=rc token=...");
 }
 
+TEST(Quoting, SplitsShellTextOutsideQuotesAndComments) {
+  const std::vector<ShellCommand> commands{{"A='x; y'", "a#b"}, {"c"}, {R"("it's)"}};
+  EXPECT_EQ(split_shell_text("A='x; y'\ta#b;c # d; e\n \"it's", ";\n"), commands);
+  EXPECT_EQ(shell_unquoted(R"(a="it's"' "')"), R"(a=it's ")");
+}
+
 }  // namespace carpool
