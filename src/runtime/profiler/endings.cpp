@@ -3,10 +3,8 @@
 #include <pthread.h>
 #include <ucontext.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <span>
 #include <utility>
 
 #include "common/sys/this_thread.h"
@@ -16,8 +14,8 @@
 namespace carpool::runtime {
 namespace {
 
-constexpr std::array kCrashSignals{SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-constexpr std::array kTerminationSignals{SIGTERM, SIGINT, SIGHUP, SIGXCPU};
+constexpr std::array kWatchedSignals{SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL,
+                                     SIGTERM, SIGINT,  SIGHUP, SIGXCPU};
 
 struct SignalWatch {
   std::atomic<bool> is_wanted = false;
@@ -39,7 +37,9 @@ std::atomic<int> ending_signal = 0;
 // The child of a vfork shares the memory, and has no writer.
 Writer* own_writer() { return recorded_process == getpid() ? writer_of_process.load() : nullptr; }
 
-bool is_crash(int signal) { return std::count(kCrashSignals.begin(), kCrashSignals.end(), signal) > 0; }
+bool is_crash(int signal) {
+  return signal == SIGABRT || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
+}
 
 [[gnu::noinline]] void record_signal(int signal, void* context) {
   Writer* writer = own_writer();
@@ -104,8 +104,7 @@ void remove_watch(int signal, const SignalLock& lock) {
   if (found.is_default() && (watch.action.flags & SA_RESETHAND) != 0) {
     KernelAction{nullptr, watch.action.flags, found.restorer, found.mask}.install(signal);
   } else if (!found.is_default()) {
-    // It was installed without our wrappers, and may call ours. If ours called it in turn, they would never
-    // end.
+    // It bypassed our wrappers, and may call our handler. If ours called it too, they would never end.
     watch.is_wanted = false;
   }
 }
@@ -136,18 +135,15 @@ void watch_signals() {
   if (!action || getpid() == 1) return;
   const SignalLock lock;
   action_for_default = *action;
-  for (const auto signals :
-       {std::span<const int>(kCrashSignals), std::span<const int>(kTerminationSignals)}) {
-    for (const int signal : signals) {
-      signal_watches[signal].is_wanted = true;
-      install_watch(signal);
-    }
+  for (const int signal : kWatchedSignals) {
+    signal_watches[signal].is_wanted = true;
+    install_watch(signal);
   }
 }
 
 void stop_watching_signals() {
   const SignalLock lock;
-  for (int signal = 1; signal < std::ssize(signal_watches); ++signal) {
+  for (const int signal : kWatchedSignals) {
     if (!signal_watches[signal].is_wanted) continue;
     remove_watch(signal, lock);
     signal_watches[signal].is_wanted = false;

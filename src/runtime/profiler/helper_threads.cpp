@@ -19,17 +19,9 @@
 namespace carpool::runtime {
 namespace {
 
-struct HelperThread {
-  const char* name;
-  std::function<void()> work;
-};
-
 void* enter_helper_thread(void* starting) {
-  const std::unique_ptr<HelperThread> thread(static_cast<HelperThread*>(starting));
-  pthread_setname_np(pthread_self(), thread->name);
-  // The program may trap floating-point exceptions.
-  std::fesetenv(FE_DFL_ENV);
-  thread->work();
+  const std::unique_ptr<std::function<void()>> work(static_cast<std::function<void()>*>(starting));
+  (*work)();
   return nullptr;
 }
 
@@ -52,7 +44,12 @@ void wait_on_semaphore(sem_t& semaphore) {
 }  // namespace
 
 void start_helper_thread(const char* name, std::function<void()> work) {
-  auto starting = std::make_unique<HelperThread>(HelperThread{name, std::move(work)});
+  auto* starting = new std::function<void()>([name, work = std::move(work)] {
+    pthread_setname_np(pthread_self(), name);
+    // The program may trap floating-point exceptions.
+    std::fesetenv(FE_DFL_ENV);
+    work();
+  });
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, helper_stack_bytes());
@@ -63,12 +60,11 @@ void start_helper_thread(const char* name, std::function<void()> work) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &old);
   pthread_t thread{};
-  HelperThread* argument = starting.release();
-  const int error = pthread_create(&thread, &attributes, enter_helper_thread, argument);
+  const int error = pthread_create(&thread, &attributes, enter_helper_thread, starting);
   pthread_sigmask(SIG_SETMASK, &old, nullptr);
   pthread_attr_destroy(&attributes);
   if (error == 0) return;
-  starting.reset(argument);
+  delete starting;
   throw std::system_error(error, std::generic_category());
 }
 

@@ -24,12 +24,8 @@ std::string task_file(pid_t thread, std::string_view name) {
 
 ThreadTotal blank_total(ThreadRole role) { return {{}, 0, 0, 0, 0, -1, 0, kNoPeers, kNoSite, role, 0, 0}; }
 
-struct SchedulerClocks {
-  double cpu_seconds;
-  double queued_seconds;
-};
-
-SchedulerClocks scheduler_clocks(pid_t thread) {
+// Seconds on a core, and queueing for one.
+std::pair<double, double> scheduler_clocks(pid_t thread) {
   double cpu_nanoseconds = 0;
   double queued_nanoseconds = 0;
   std::istringstream(read_small_file(task_file(thread, "schedstat"))) >> cpu_nanoseconds >>

@@ -1,6 +1,5 @@
 #include "runtime/profiler/timed_call.h"
 
-#include <new>
 #include <utility>
 
 #include "common/units.h"

@@ -3,7 +3,6 @@
 
 #include "runtime/mpi/entry/foreign_mpi.h"
 #include "runtime/mpi/entry/handlers.h"
-#include "runtime/mpi/entry/signature.h"
 #include "runtime/mpi/entry/targets.h"
 #include "runtime/mpi/profile/decoders.h"
 #include "runtime/mpi/state/process.h"
@@ -13,6 +12,19 @@ namespace carpool::runtime {
 namespace {
 
 using namespace decoders;
+
+// The exported functions take whole registers, a0, a1, ..., whatever the MPI's header says. So they can pass
+// a call on to an MPI whose handles are wider than ours. Every MPI argument is an integer or a pointer.
+using Register = std::uintptr_t;
+
+template <typename Parameter, typename Argument>
+Parameter as_parameter(Argument argument) {
+  if constexpr (std::is_pointer_v<Parameter>) {
+    return reinterpret_cast<Parameter>(argument);
+  } else {
+    return static_cast<Parameter>(argument);
+  }
+}
 
 struct Wrapper {
   Export function;
@@ -131,6 +143,27 @@ int initialise(const char* name, Arguments... arguments) {
 }
 
 }  // namespace
+
+// clang-format off
+#define CARPOOL_EACH_0(F, x)
+#define CARPOOL_EACH_1(F, x) F(x, 0)
+#define CARPOOL_EACH_2(F, x) CARPOOL_EACH_1(F, x), F(x, 1)
+#define CARPOOL_EACH_3(F, x) CARPOOL_EACH_2(F, x), F(x, 2)
+#define CARPOOL_EACH_4(F, x) CARPOOL_EACH_3(F, x), F(x, 3)
+#define CARPOOL_EACH_5(F, x) CARPOOL_EACH_4(F, x), F(x, 4)
+#define CARPOOL_EACH_6(F, x) CARPOOL_EACH_5(F, x), F(x, 5)
+#define CARPOOL_EACH_7(F, x) CARPOOL_EACH_6(F, x), F(x, 6)
+#define CARPOOL_EACH_8(F, x) CARPOOL_EACH_7(F, x), F(x, 7)
+#define CARPOOL_EACH_9(F, x) CARPOOL_EACH_8(F, x), F(x, 8)
+#define CARPOOL_EACH_10(F, x) CARPOOL_EACH_9(F, x), F(x, 9)
+#define CARPOOL_EACH_11(F, x) CARPOOL_EACH_10(F, x), F(x, 10)
+#define CARPOOL_EACH_12(F, x) CARPOOL_EACH_11(F, x), F(x, 11)
+#define CARPOOL_EACH_13(F, x) CARPOOL_EACH_12(F, x), F(x, 12)
+// clang-format on
+
+#define CARPOOL_PARAMETER(type, index) type a##index
+#define CARPOOL_PARAMETERS(arity) CARPOOL_EACH_##arity(CARPOOL_PARAMETER, Register)
+#define CARPOOL_ARGUMENTS(arity) CARPOOL_EACH_##arity(CARPOOL_PARAMETER, )
 
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name): each MPI
 // names the parameters in its own reached

@@ -276,8 +276,7 @@ std::optional<std::uintptr_t> fingerprint_of_table(std::uintptr_t table) {
   return OwnStack()(round_down(table + offsetof(TableHead, rows), sizeof table));
 }
 
-}  // namespace
-
+// `table` is the .eh_frame_hdr of the loaded module that holds `pc`, or null. Safe in a signal handler.
 FrameRule rule_in_table(const void* table, std::uintptr_t pc) {
   constexpr std::array<std::uint8_t, 4> kWhatLinkersWrite{
       1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4};
@@ -304,6 +303,8 @@ FrameRule rule_in_table(const void* table, std::uintptr_t pc) {
   rule.into_function = static_cast<std::uint32_t>(pc - start);
   return rule;
 }
+
+}  // namespace
 
 FrameRule rule_at(std::uintptr_t pc) {
   FrameRule rule;

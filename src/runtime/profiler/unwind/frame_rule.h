@@ -6,7 +6,6 @@
 // Here a rule can be cached, every read is checked, and a walk shows where each return address lies.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 namespace carpool::runtime {
@@ -24,9 +23,6 @@ struct FrameRule {
   Saved fp = Saved::in_register;
   std::uint32_t into_function = 0;
 };
-
-// `table` is the .eh_frame_hdr of the loaded module that holds `pc`, or null. Safe in a signal handler.
-FrameRule rule_in_table(const void* table, std::uintptr_t pc);
 
 // Takes the loader's lock.
 FrameRule rule_at(std::uintptr_t pc);
