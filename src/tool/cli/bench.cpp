@@ -1,4 +1,3 @@
-
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdlib>
@@ -11,7 +10,6 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "tool/cli/commands.h"
-#include "tool/cli/launch.h"
 
 namespace carpool::tool {
 namespace {

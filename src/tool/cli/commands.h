@@ -1,9 +1,12 @@
-// The commands, and the options that several of them have. Their help texts also make the manual page.
+// The commands, and what several of them share. Their help texts also make the manual page.
 #pragma once
 
 #include <CLI/App.hpp>
+#include <filesystem>
 #include <string>
 #include <vector>
+
+#include "common/error.h"
 
 namespace carpool::tool {
 
@@ -36,5 +39,22 @@ void add_machine_option(CLI::App& command, std::string& machine);
 void add_setting_option(CLI::App& command, const std::string& option, const char* variable,
                         const std::string& value_name);
 void add_setting_flag(CLI::App& command, const std::string& flag, const char* variable);
+
+// A program that could not be started, with the status that a shell would give.
+class LaunchError : public Error {
+ public:
+  LaunchError(const std::string& message, int status) : Error(message), status_(status) {}
+  int status() const { return status_; }
+
+ private:
+  int status_;
+};
+
+// Found from this executable, so that the prefix can be moved.
+std::filesystem::path library_path();
+std::filesystem::path bench_path();
+
+// Replaces this process with the command, with libcarpool.so preloaded.
+[[noreturn]] void launch_with_carpool(std::vector<std::string> command);
 
 }  // namespace carpool::tool

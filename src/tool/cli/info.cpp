@@ -12,7 +12,6 @@
 #include "common/sys/segment.h"
 #include "common/sys/single_copy.h"
 #include "tool/cli/commands.h"
-#include "tool/cli/launch.h"
 
 namespace carpool::tool {
 namespace {

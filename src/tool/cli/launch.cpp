@@ -1,11 +1,10 @@
-#include "tool/cli/launch.h"
-
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "common/build.h"
 #include "common/format.h"
+#include "tool/cli/commands.h"
 
 namespace carpool::tool {
 namespace {

@@ -1,4 +1,3 @@
-
 #include <CLI/CLI.hpp>
 
 #include "common/build.h"
@@ -7,7 +6,6 @@
 #include "common/quoting.h"
 #include "common/sys/output_file.h"
 #include "tool/cli/commands.h"
-#include "tool/cli/launch.h"
 #include "tool/readers/results.h"
 
 namespace carpool::tool {

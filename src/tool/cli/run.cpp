@@ -2,7 +2,6 @@
 
 #include "common/settings.h"
 #include "tool/cli/commands.h"
-#include "tool/cli/launch.h"
 
 namespace carpool::tool {
 

@@ -8,7 +8,6 @@
 #include "common/sys/small_file.h"
 #include "common/text.h"
 #include "tool/cli/commands.h"
-#include "tool/cli/launch.h"
 #include "tool/render/formats.h"
 
 namespace carpool::tool {

@@ -3,7 +3,6 @@
 
 #include <span>
 #include <string>
-#include <vector>
 
 #include "common/profile_format/records.h"
 #include "tool/findings/finding.h"

@@ -1,10 +1,12 @@
-#include "tool/report/core_speed.h"
-
+// The same work takes longer on a core that is throttled, or whose other hyperthread is busy with something
+// that the kernel cannot see, as in a virtual machine. Each sample times a fixed loop, which tells that from
+// more work.
 #include <algorithm>
 
 #include "common/format.h"
 #include "common/statistics.h"
 #include "tool/findings/phrases.h"
+#include "tool/report/samples.h"
 
 namespace carpool::tool {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/format.h"
-#include "tool/findings/phrases.h"
 #include "tool/report/analysed_run.h"
 #include "tool/report/causes.h"
 

@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <chrono>
 #include <csignal>
@@ -165,8 +164,7 @@ std::optional<Finding> damaged_ranks(const Run& run) {
   std::vector<int> all;
   for (const RankSummary& rank : run.ranks) {
     // A running rank may be in the middle of a write.
-    if (rank.integrity == Integrity::intact ||
-        (may_be_running(rank.status) && std::ranges::none_of(run.ranks, &RankSummary::has_finished)))
+    if (rank.integrity == Integrity::intact || (may_be_running(rank.status) && !run.has_finished_rank()))
       continue;
     (rank.integrity == Integrity::stale ? earlier : in_part).push_back(rank.rank);
     all.push_back(rank.rank);

@@ -6,7 +6,7 @@
 #include "common/format.h"
 #include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
-#include "tool/report/core_speed.h"
+#include "tool/report/samples.h"
 #include "tool/report/waiting.h"
 
 namespace carpool::tool {
@@ -48,16 +48,12 @@ void add_location(Finding& finding, const Run& run, const CodeIndex& code,
 }
 
 Finding late_finding(double seconds, std::vector<int> ranks, const Run& run, bool rotates) {
-  const std::string cost = say_share(seconds, run.seconds);
   const std::size_t others = run.ranks.size() - ranks.size();
-  const std::string summary =
-      rotates
-          ? formatted("{} take turns to keep the others waiting: {}.", say_ranks(ranks), cost)
-          : formatted("{} {} {} waiting: {}.", say_ranks(ranks), ranks.size() == 1 ? "keeps" : "keep",
-                      others == 1 ? "the other one" : "the other " + say_count(static_cast<double>(others)),
-                      cost);
+  const std::string whom = others == 1 ? "one" : say_count(static_cast<double>(others));
+  const std::string what = rotates ? capitalised(say_ranks(ranks)) + " take turns to keep the others"
+                                   : ranks_that(ranks, "keeps", "keep") + " the other " + whom;
   return {.kind = FindingKind::late_rank,
-          .summary = capitalised(summary),
+          .summary = formatted("{} waiting: {}.", what, say_share(seconds, run.seconds)),
           .cost = seconds,
           .seconds = seconds,
           .ranks = std::move(ranks),
@@ -187,12 +183,7 @@ std::optional<Finding> rotating_lateness(const Run& run, CodeIndex& code, const 
       attribution.seconds() < kLeastMeanExcess * attribution.supersteps)
     return std::nullopt;
 
-  double most = 0;
-  for (const auto& [rank, share] : attribution.by_rank) most = std::max(most, share);
-  std::vector<int> ranks;
-  for (const auto& [rank, share] : attribution.by_rank) {
-    if (share >= most / 5) ranks.push_back(rank);
-  }
+  const std::vector<int> ranks = ranks_near_the_top(attribution.by_rank, 0, 5);
   const std::optional<Hotspot> hotspot = hotspot_of(stacks_when_late(run, code, attribution, ranks), code);
   Finding finding = late_finding(seconds, ranks, run, ranks.size() > 1);
   add_location(finding, run, code, hotspot);

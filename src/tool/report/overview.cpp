@@ -191,11 +191,10 @@ void add_overview(AnalysedRun& analysed, CodeIndex& code, const Findings& findin
   view.ranks = run.profile.ranks();
   view.ranks_read = run.ranks.size();
   view.hosts = run.rank_map.hosts;
-  view.has_finished = std::ranges::all_of(run.ranks,
-                                          [](const RankSummary& rank) {
-                                            return rank.has_finished() || rank.integrity != Integrity::intact;
-                                          }) &&
-                      std::ranges::any_of(run.ranks, &RankSummary::has_finished);
+  const auto was_cut_short = [](const RankSummary& rank) {
+    return !rank.has_finished() && rank.integrity == Integrity::intact;
+  };
+  view.has_finished = std::ranges::none_of(run.ranks, was_cut_short) && run.has_finished_rank();
   view.settings = run.settings;
   view.seconds = run.seconds;
   divide_time(view, run);

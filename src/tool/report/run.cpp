@@ -182,6 +182,15 @@ std::vector<int> spread_of(const std::vector<int>& ranks, std::size_t most) {
   return some;
 }
 
+std::vector<int> ranks_near_the_top(const std::map<int, double>& by_rank, double least, double factor) {
+  for (const auto& [rank, seconds] : by_rank) least = std::max(least, seconds / factor);
+  std::vector<int> ranks;
+  for (const auto& [rank, seconds] : by_rank) {
+    if (seconds >= least) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
 std::vector<int> ranks_of(const Run& run) {
   std::vector<int> numbers;
   for (const RankSummary& rank : run.ranks) numbers.push_back(rank.rank);

@@ -1,6 +1,7 @@
 // A summary of one profile, made in a single pass. A finding that needs more reads a few ranks again.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <set>
@@ -82,6 +83,7 @@ struct Run {
 
   std::string host_of(std::uint32_t node) const;
   const RankSummary* find(int rank) const;
+  bool has_finished_rank() const { return std::ranges::any_of(ranks, &RankSummary::has_finished); }
 
   // Whether every rank's threads and calls are known. Otherwise nothing may be concluded from their absence.
   bool has_all_ranks() const;
@@ -120,5 +122,8 @@ Run read_run(const Profile& profile, CodeIndex& code, const OnProgress& on_progr
 // At most so many, evenly spread.
 std::vector<int> spread_of(const std::vector<int>& ranks, std::size_t most);
 std::vector<int> ranks_of(const Run& run);
+
+// Those with at least `least` seconds, and within a factor of the most that any has.
+std::vector<int> ranks_near_the_top(const std::map<int, double>& by_rank, double least, double factor = 2);
 
 }  // namespace carpool::tool

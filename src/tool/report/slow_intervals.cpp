@@ -1,7 +1,6 @@
 #include "tool/report/slow_intervals.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "common/statistics.h"

@@ -7,7 +7,7 @@
 #include "common/statistics.h"
 #include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
-#include "tool/report/core_speed.h"
+#include "tool/report/samples.h"
 #include "tool/report/slow_intervals.h"
 #include "tool/report/waiting.h"
 
@@ -16,16 +16,6 @@ namespace {
 
 // A cause must account for this much of the loss.
 constexpr double kAccountsFor = 0.3;
-
-std::vector<int> ranks_near_the_top(const std::map<int, double>& excess, double least) {
-  double most = least;
-  for (const auto& [rank, seconds] : excess) most = std::max(most, seconds);
-  std::vector<int> ranks;
-  for (const auto& [rank, seconds] : excess) {
-    if (seconds >= std::max(least, most / 2)) ranks.push_back(rank);
-  }
-  return ranks;
-}
 
 // Those that spend more time outside MPI in these steps than they usually do.
 std::vector<int> busier_ranks(const Run& run, const std::vector<StepInterval>& intervals) {
