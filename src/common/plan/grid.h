@@ -1,6 +1,6 @@
-// The 2D grid all-to-all (Kale, Kumar and Varadarajan, 2003). With very many nodes, the latency of a step for
-// each outweighs the tiny bundles. So the nodes form about sqrt(nodes) rows. A block first goes to a proxy in
-// the sender's row, which forwards all of that row's blocks for the receiver as one message.
+// The 2D mesh all-to-all (Kale, Kumar and Varadarajan, 2003). With very many nodes, the latency of a step for
+// each outweighs the tiny bundles. So the nodes form a grid of about sqrt(nodes) rows. A block first goes to
+// a proxy in the sender's row, which forwards all of that row's blocks for the receiver as one message.
 #pragma once
 
 #include <cstddef>

@@ -29,10 +29,10 @@ class Channel {
     bool is_last;
   };
 
-  Channel(std::byte* send_buffer, std::byte* receive_buffer, std::size_t fragment_bytes, int node_size,
+  Channel(std::byte* send_control, std::byte* receive_control, std::size_t fragment_bytes, int node_size,
           ByLeaderCount leader_local_ranks)
-      : send_(reinterpret_cast<SendControl*>(send_buffer)),
-        receive_(reinterpret_cast<ReceiveControl*>(receive_buffer)),
+      : send_(reinterpret_cast<SendControl*>(send_control)),
+        receive_(reinterpret_cast<ReceiveControl*>(receive_control)),
         record_space_(fragment_bytes - sizeof(FragmentHeader)),
         node_size_(node_size),
         leader_local_ranks_(leader_local_ranks) {}

@@ -10,9 +10,8 @@
 namespace carpool::runtime {
 namespace {
 
-template <typename Gathered>
-Reason first_failure(std::span<const Gathered> gathered) {
-  for (const Gathered& one : gathered) {
+Reason first_failure(const auto& gathered) {
+  for (const auto& one : gathered) {
     if (one.failure != Reason::none) return one.failure;
   }
   return Reason::none;
@@ -167,9 +166,9 @@ Schedule SetUp::make_schedule(const NodeGroup& group, std::span<const Answer> st
   const auto next_fragment = [&](int host) { return group.fragment(host, hosted[host]++); };
   for (int channel = 0; channel < channels_of(layout, node); ++channel) {
     const std::size_t first = 2 * static_cast<std::size_t>(channel);
-    std::byte* send_buffer = next_fragment(fragment_hosts_[first]);
-    std::byte* receive_buffer = next_fragment(fragment_hosts_[first + 1]);
-    schedule.channels.emplace_back(send_buffer, receive_buffer, plan_.fragment_bytes, group.node_size(),
+    std::byte* send_control = next_fragment(fragment_hosts_[first]);
+    std::byte* receive_control = next_fragment(fragment_hosts_[first + 1]);
+    schedule.channels.emplace_back(send_control, receive_control, plan_.fragment_bytes, group.node_size(),
                                    leaders_of_channel(channel, leaders));
   }
   schedule.steps = steps_among({0, layout.nodes()}, node, layout, statuses);

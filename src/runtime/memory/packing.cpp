@@ -35,11 +35,8 @@ void copy_all_runs(const Packing& packing) {
 }  // namespace
 
 void copy_on_host(const Packing& packing) {
-  if (packing.direction == Direction::pack) {
-    copy_all_runs<Direction::pack>(packing);
-  } else {
-    copy_all_runs<Direction::unpack>(packing);
-  }
+  if (packing.direction == Direction::pack) return copy_all_runs<Direction::pack>(packing);
+  copy_all_runs<Direction::unpack>(packing);
 }
 
 }  // namespace carpool::runtime

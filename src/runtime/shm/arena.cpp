@@ -5,13 +5,6 @@
 
 namespace carpool::runtime {
 
-Pool::Pool(const Segment& segment, Extent range)
-    : segment_(segment),
-      range_(range),
-      free_bytes_at_{{range.offset, range.bytes}},
-      free_bytes_(range.bytes),
-      committed_end_(range.offset) {}
-
 std::optional<Extent> Pool::allocate(std::size_t bytes) {
   bytes = round_up(bytes, kCacheLine);
   const auto gap =

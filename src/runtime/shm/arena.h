@@ -31,7 +31,7 @@ struct Extent {
 // used.
 class Pool {
  public:
-  Pool(const Segment& segment, Extent range);
+  Pool(const Segment& segment, Extent range) : segment_(segment), range_(range) { deallocate(range); }
 
   // The size is rounded up to whole cache lines.
   std::optional<Extent> allocate(std::size_t bytes);
@@ -48,8 +48,8 @@ class Pool {
   const Segment& segment_;
   Extent range_;
   std::map<std::size_t, std::size_t> free_bytes_at_;
-  std::size_t free_bytes_;
-  std::size_t committed_end_;
+  std::size_t free_bytes_ = 0;
+  std::size_t committed_end_ = range_.offset;
   bool was_refused_memory_ = false;
 };
 

@@ -2,9 +2,6 @@
 
 namespace carpool::runtime {
 
-Leader::Leader(NodeGroup& group, const Schedule& schedule, Network& network)
-    : group_(group), schedule_(schedule), network_(network), earlier_steps_(schedule.channels.size()) {}
-
 // Steps are counted on all channels, since this rank may lead others in a later call.
 void Leader::start(CollectiveArgs& call, Schedule::Steps steps) {
   call_ = &call;
@@ -19,10 +16,6 @@ void Leader::start(CollectiveArgs& call, Schedule::Steps steps) {
     }
     earlier_steps_[channel] += on_channel;
   }
-}
-
-int Leader::peer_leader(const ChannelState& state) const {
-  return steps_[state.step].peer_leaders[call_->config.leader_count];
 }
 
 bool Leader::advance() {
@@ -71,8 +64,8 @@ bool Leader::send(const Channel& channel, ChannelState& state, const Channel::Ar
   if (!fragment) return false;
   const std::uint32_t bytes = fragment->record_bytes + static_cast<std::uint32_t>(sizeof(FragmentHeader));
   new (channel.send_buffer()) FragmentHeader{bytes, fragment->is_last ? 1U : 0U};
-  state.sending =
-      network_.send(peer_leader(state), MessageClass::bundle, Message::of({channel.send_buffer(), bytes}));
+  state.sending = network_.send(peer_leader(state.step), MessageClass::bundle,
+                                Message::of({channel.send_buffer(), bytes}));
   state.sending_last = fragment->is_last;
   ++call_->traffic.messages;
   return true;
@@ -86,7 +79,7 @@ bool Leader::receive(const Channel& channel, ChannelState& state, const Channel:
   if (!state.receiving) {
     if (!channel.receive_buffer_is_free()) return false;
     const Message space = Message::of({channel.receive_buffer(), schedule_.plan.fragment_bytes});
-    state.receiving = network_.receive(peer_leader(state), MessageClass::bundle, space);
+    state.receiving = network_.receive(peer_leader(state.step), MessageClass::bundle, space);
     return true;
   }
   if (!network_.test(*state.receiving)) return false;

@@ -18,7 +18,8 @@ namespace carpool::runtime {
 class Leader {
  public:
   // A rank that leads no channel is always done.
-  Leader(NodeGroup& group, const Schedule& schedule, Network& network);
+  Leader(NodeGroup& group, const Schedule& schedule, Network& network)
+      : group_(group), schedule_(schedule), network_(network), earlier_steps_(schedule.channels.size()) {}
 
   void start(CollectiveArgs& call, Schedule::Steps steps);
   bool advance();  // True if anything moved.
@@ -38,7 +39,7 @@ class Leader {
     std::uint32_t fragments_received = 0;
   };
 
-  int peer_leader(const ChannelState& state) const;
+  int peer_leader(std::size_t step) const { return steps_[step].peer_leaders[call_->config.leader_count]; }
   bool advance(const Channel& channel, ChannelState& state);
   bool send(const Channel& channel, ChannelState& state, const Channel::Arrivals& arrivals);
   bool receive(const Channel& channel, ChannelState& state, const Channel::Arrivals& arrivals);

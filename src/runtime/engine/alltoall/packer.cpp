@@ -37,9 +37,6 @@ void prefetch_records(std::span<const std::byte> records, int local_rank, int no
 
 }  // namespace
 
-Packer::Packer(NodeGroup& group, const Schedule& schedule)
-    : group_(group), schedule_(schedule), states_(schedule.channels.size()) {}
-
 void Packer::start(CollectiveArgs& call, Schedule::Steps steps) {
   call_ = &call;
   steps_ = steps;

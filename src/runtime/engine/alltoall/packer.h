@@ -17,7 +17,8 @@ namespace carpool::runtime {
 
 class Packer {
  public:
-  Packer(NodeGroup& group, const Schedule& schedule);
+  Packer(NodeGroup& group, const Schedule& schedule)
+      : group_(group), schedule_(schedule), states_(schedule.channels.size()) {}
 
   void start(CollectiveArgs& call, Schedule::Steps steps);
   bool advance();  // True if anything moved.

@@ -57,11 +57,9 @@ void TransitBuffer::write(int sender, std::size_t offset, std::span<const std::b
 
 void TransitBuffer::deliver(std::span<const int> senders, const std::byte* slots) const {
   for (const int sender : senders) {
-    const std::span slot(slots, slot_);
-    call_->deliver(sender, 0,
-                   call_->are_equal
-                       ? slot
-                       : slot.subspan(1, std::min(static_cast<std::size_t>(slot.front()), slot_ - 1)));
+    std::span block(slots, slot_);
+    if (!call_->are_equal) block = block.subspan(1, std::min(static_cast<std::size_t>(*slots), slot_ - 1));
+    call_->deliver(sender, 0, block);
     slots += slot_;
   }
 }

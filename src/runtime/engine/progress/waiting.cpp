@@ -3,7 +3,6 @@
 #include "runtime/engine/progress/waiting.h"
 
 #include <algorithm>
-#include <chrono>
 #include <ctime>
 #include <thread>
 
@@ -14,7 +13,7 @@ using namespace std::chrono_literals;
 using std::chrono::nanoseconds;
 using Clock = std::chrono::steady_clock;
 
-// The defaults hold on both kinds of core.
+// How a stuck rank waits. The two policies below share these defaults.
 struct WaitPolicy {
   // First the rank spins.
   unsigned spins = 0;

@@ -12,7 +12,6 @@ namespace carpool::runtime {
 namespace {
 
 using Numbers = std::vector<std::int64_t>;
-using Next = std::int64_t (TypeContents::*)();
 
 struct Bounds {
   MPI_Aint lower = 0;
@@ -25,7 +24,7 @@ Bounds bounds_of(MPI_Datatype type, decltype(Mpi::Type_get_extent) query) {
   return bounds;
 }
 
-Numbers take(TypeContents& contents, Next next, std::int64_t count) {
+Numbers take(TypeContents& contents, std::int64_t (TypeContents::*next)(), std::int64_t count) {
   Numbers numbers(count);
   for (std::int64_t& number : numbers) number = (contents.*next)();
   return numbers;

@@ -71,7 +71,7 @@ TEST(Sweep, Subarrays) {
   }
 }
 
-// Long enough for both kinds of stores to be tried, and for every ring to go round many times.
+// Enough calls for both kinds of stores to be tried, and for every shared buffer to be reused many times.
 TEST(Sweep, ManyCallsInARow) {
   for (std::uint64_t seed = 0; seed < 200; ++seed)
     AlltoallSpec{{Spread::equal, seed < 40 ? 3000 : seed, seed}}.run();
