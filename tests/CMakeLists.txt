@@ -28,7 +28,7 @@ if(NOT CARPOOL_TEST_MPI_ONLY)
 
   add_library(model_job STATIC support/model_job.cpp)
   target_include_directories(model_job PUBLIC .)
-  target_link_libraries(model_job PUBLIC carpool_common)
+  target_link_libraries(model_job PUBLIC carpool_profiler)
   # ThreadSanitizer is spared ranks that take turns on one thread, and reports, whose threads share nothing.
   if(CARPOOL_SANITIZE STREQUAL thread)
     set_tests_properties(unit PROPERTIES ENVIRONMENT GTEST_FILTER=-*InAnyOrderOfProgress*)
@@ -44,7 +44,7 @@ if(NOT CARPOOL_TEST_MPI_ONLY)
 endif()
 
 if(NOT CARPOOL_TEST_MPI_ONLY AND NOT CARPOOL_SANITIZE)
-  add_unit_tests(scale cluster -O1 runtime/engine/scale)
+  add_unit_tests(scale "cluster;carpool_analysis" -O1 runtime/engine/scale)
   set_tests_properties(scale PROPERTIES COST 100 LABELS slow)
 
   add_executable(make_profile support/make_profile.cpp)

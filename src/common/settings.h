@@ -57,7 +57,7 @@ struct Setting {
   std::string_view help;
   void (*store)(Settings&, std::string_view text);
   // Only for a setting that must be the same on all ranks.
-  std::uint64_t (*joint_value)(const Settings&) = nullptr;
+  std::uint64_t (*uniform_value)(const Settings&) = nullptr;
 };
 
 std::span<const Setting> setting_table();

@@ -38,15 +38,15 @@ Cluster::Cluster(NodeKeys nodes, Settings settings, int present)
 
 std::vector<std::variant<TeamConfig, Reason>> Cluster::set_up() {
   std::deque<SetUp> set_ups;
-  std::vector<Offer> addresses(nodes_.size());
-  std::vector<Answer> statuses(nodes_.size());
+  std::vector<SetUpAddress> addresses(nodes_.size());
+  std::vector<SetUpStatus> statuses(nodes_.size());
   for (int rank = 0; rank < std::ssize(nodes_); ++rank) {
-    addresses[rank] = rank < ranks() ? set_ups.emplace_back(node_context(rank), rank).offer(0, 0)
+    addresses[rank] = rank < ranks() ? set_ups.emplace_back(node_context(rank), rank).address(0, 0)
                                      : addresses[rank % ranks()];
     addresses[rank].node_key = nodes_[rank];
   }
   for (int rank = 0; rank < std::ssize(nodes_); ++rank)
-    statuses[rank] = rank < ranks() ? set_ups[rank].answer(addresses) : statuses[rank % ranks()];
+    statuses[rank] = rank < ranks() ? set_ups[rank].attach(addresses) : statuses[rank % ranks()];
   std::vector<std::variant<TeamConfig, Reason>> outcomes;
   outcomes.reserve(set_ups.size());
   for (SetUp& set_up : set_ups) outcomes.push_back(set_up.conclude(statuses));

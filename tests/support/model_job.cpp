@@ -67,10 +67,10 @@ class ModelRank {
     const std::uint16_t site = calls_.site_of(site_number + 1, path);
     const double seconds = waiting + job_.call_seconds;
     const Locality locality = job_.ranks > job_.ranks_a_node ? Locality::off_node : Locality::on_node;
-    calls_.book({now_, now_ + seconds, job_.bytes, site, size_class_of(job_.bytes), locality});
+    calls_.add({now_, now_ + seconds, job_.bytes, site, size_class_of(job_.bytes), locality});
     now_ += seconds;
     const auto narrow = [](double value) { return static_cast<float>(value); };
-    tracks_.note(site, job_.kind, {narrow(now_), narrow(work_), narrow(work_)});
+    series_.add(site, job_.kind, {narrow(now_), narrow(work_), narrow(work_)});
     const std::uint64_t key = hash_word(hash_word(kWorldCommId, ++calls_made_), 0);
     if (job_.kind == CallKind::collective && instances_.wants(key)) {
       instances_.add({key, static_cast<std::uint32_t>(job_.ranks), site, 0, narrow(now_), narrow(seconds),
@@ -104,7 +104,7 @@ class ModelRank {
       record.sites.push_back(
           {{code_address(0, path.stack[0]), code_address(0, path.stack[1])}, 0, path.kind, {}});
     calls_.copy_to(record, now_);
-    tracks_.copy_to(record);
+    series_.copy_to(record);
     instances_.copy_to(record);
     samples_.copy_to(record);
     return record;
@@ -112,8 +112,8 @@ class ModelRank {
 
  private:
   const ModelJob& job_;
-  CallLedger calls_;
-  StepTracks tracks_;
+  CallStats calls_;
+  StepSeries series_;
   InstancePool instances_;
   SamplePool samples_;
   double now_ = 0;
@@ -153,18 +153,18 @@ void ModelJob::write(const std::filesystem::path& directory) const {
   std::optional<NodeFile> file;
   for (label.rank = 0; label.rank < ranks; ++label.rank) {
     const int node = label.rank / ranks_a_node;
-    const auto seat = static_cast<std::uint32_t>(label.rank % ranks_a_node);
-    // With no seats reserved the file stays sparse.
-    if (seat == 0)
+    const auto local_rank = static_cast<std::uint32_t>(label.rank % ranks_a_node);
+    // With no slots reserved the file stays sparse.
+    if (local_rank == 0)
       file = NodeFile::create(directory / formatted("{}{}", rank_map.hosts[node], kProfileExtension), 0,
                               label, rank_map);
     const auto [entry, is_new] = by_kind.try_emplace(kind_of(label.rank));
     if (is_new) entry->second = record_of_kind(entry->first);
     RankRecord record = entry->second;
     record.status.node = node;
-    record.processors = {{seat, seat}};
+    record.processors = {{local_rank, local_rank}};
     adjust(label.rank, record);
-    file->write(static_cast<int>(seat), label, record);
+    file->write(static_cast<int>(local_rank), label, record);
   }
   label.rank = kNamesSlot;
   std::ofstream(directory / formatted("names{}", kProfileExtension)) << encode_slot(label, names_of_model());

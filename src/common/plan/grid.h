@@ -30,7 +30,7 @@ class Grid {
   std::span<const int> ranks(int row) const { return layout_.members(first_node(row), first_node(row + 1)); }
   int row_of_rank(int rank) const { return row_of_node(layout_.node_of(rank)); }
   int column_of(int rank) const {
-    return layout_.place_of(rank) - layout_.place_of(ranks(row_of_rank(rank)).front());
+    return layout_.index_of(rank) - layout_.index_of(ranks(row_of_rank(rank)).front());
   }
   int size(int row) const { return static_cast<int>(ranks(row).size()); }
   int largest_size() const;

@@ -16,7 +16,7 @@ class Layout {
   int nodes() const { return static_cast<int>(first_indices_.size()) - 1; }
   int node_of(int rank) const { return node_of_[rank]; }
   // The index in node-major order.
-  int place_of(int rank) const { return index_of_[rank]; }
+  int index_of(int rank) const { return index_of_[rank]; }
   int local_rank_of(int rank) const { return index_of_[rank] - first_indices_[node_of_[rank]]; }
   std::span<const int> members(int node) const { return members(node, node + 1); }
   std::span<const int> members(int first_node, int end_node) const {

@@ -34,7 +34,7 @@ struct Staging {
   constexpr std::size_t pipeline() const { return round_down(scratch() / 4, kCacheLine); }
 
   // Private, for each side of a call on device memory (1 MiB).
-  constexpr std::size_t device_window() const { return round_down(total / 8, 4 * kKiB); }
+  constexpr std::size_t bounce_buffer() const { return round_down(total / 8, 4 * kKiB); }
   static constexpr std::size_t kDeviceSlots = 4;
 
   // Private, during an in-place call: chunks of direct messages (512 KiB). One record may be held besides.

@@ -17,7 +17,7 @@ Reason first_failure(const auto& gathered) {
   return Reason::none;
 }
 
-ByLeaderCount leader_counts(const Layout& layout, int node, std::span<const Answer> statuses) {
+ByLeaderCount leader_counts(const Layout& layout, int node, std::span<const SetUpStatus> statuses) {
   const std::span<const int> ranks = layout.members(node);
   const auto sharing = std::ranges::count_if(ranks, [&](int rank) { return statuses[rank].shares_core; });
   const bool shares_cores = 2 * sharing >= layout.node_size(node);
@@ -30,7 +30,7 @@ ByLeaderCount leaders_of_channel(int channel, ByLeaderCount leaders) {
 }
 
 std::vector<Schedule::Step> steps_among(NodeRange range, int node, const Layout& layout,
-                                        std::span<const Answer> statuses) {
+                                        std::span<const SetUpStatus> statuses) {
   const int nodes = range.end - range.first;
   std::vector<Schedule::Step> steps;
   steps.reserve(nodes - 1);
@@ -60,19 +60,19 @@ Arena* NodeContext::arena() {
   }
 }
 
-Offer SetUp::offer(std::uint64_t node_key, std::size_t earlier_teams) {
+SetUpAddress SetUp::address(std::uint64_t node_key, std::size_t earlier_teams) {
   arena_ = node_context_.arena();
   if (arena_ == nullptr) return {node_key, {}, 0, 0, Reason::no_shared_memory};
   return {node_key, arena_->segment().name(), arena_->region_room(), earlier_teams};
 }
 
-Answer SetUp::answer(std::span<const Offer> addresses) {
+SetUpStatus SetUp::attach(std::span<const SetUpAddress> addresses) {
   if (const Reason failure = first_failure(addresses); failure != Reason::none) return {0, failure};
 
   std::vector<std::uint64_t> node_keys;
   std::vector<std::size_t> region_room;
   std::size_t earlier_teams = 0;
-  for (const Offer& address : addresses) {
+  for (const SetUpAddress& address : addresses) {
     earlier_teams = std::max(earlier_teams, address.earlier_teams);
     node_keys.push_back(address.node_key);
     region_room.push_back(address.region_room);
@@ -97,7 +97,7 @@ Answer SetUp::answer(std::span<const Offer> addresses) {
           settings.single_copy && can_read_neighbours(), node_context_.cores().shared()};
 }
 
-Reason SetUp::attach_neighbours(std::span<const Offer> addresses) {
+Reason SetUp::attach_neighbours(std::span<const SetUpAddress> addresses) {
   try {
     for (const int rank : neighbours())
       segments_.push_back(&node_context_.segments().attach(addresses[rank].segment));
@@ -131,7 +131,7 @@ bool SetUp::can_read_neighbours() const {
   });
 }
 
-std::variant<TeamConfig, Reason> SetUp::conclude(std::span<const Answer> statuses) {
+std::variant<TeamConfig, Reason> SetUp::conclude(std::span<const SetUpStatus> statuses) {
   if (const Reason failure = first_failure(statuses); failure != Reason::none) return failure;
 
   TeamConfig team_config;
@@ -142,7 +142,7 @@ std::variant<TeamConfig, Reason> SetUp::conclude(std::span<const Answer> statuse
     members.push_back({rank, segment, segment->at(statuses[rank].region_offset)});
     team_config.single_copy &= statuses[rank].can_single_copy;
   }
-  for (const Answer& status : statuses) {
+  for (const SetUpStatus& status : statuses) {
     if (status.can_single_copy) continue;
     team_config.standing_fallbacks.note(status.wants_single_copy ? Fallback::single_copy_denied
                                                                  : Fallback::single_copy_off);
@@ -155,7 +155,7 @@ std::variant<TeamConfig, Reason> SetUp::conclude(std::span<const Answer> statuse
   return team_config;
 }
 
-Schedule SetUp::make_schedule(const NodeGroup& group, std::span<const Answer> statuses) const {
+Schedule SetUp::make_schedule(const NodeGroup& group, std::span<const SetUpStatus> statuses) const {
   Schedule schedule{plan_};
   if (plan_.fragment_bytes == 0) return schedule;
 

@@ -42,7 +42,7 @@ class NodeContext : NonMovable {
   std::unique_ptr<Arena> arena_;
 };
 
-struct Offer {
+struct SetUpAddress {
   std::uint64_t node_key = 0;
   SegmentName segment;
   std::size_t region_room = 0;
@@ -50,7 +50,7 @@ struct Offer {
   Reason failure = Reason::none;
 };
 
-struct Answer {
+struct SetUpStatus {
   std::size_t region_offset = 0;
   Reason failure = Reason::none;
   bool wants_single_copy = false;
@@ -63,9 +63,9 @@ class SetUp {
   SetUp(NodeContext& node_context, int rank) : node_context_(node_context), rank_(rank) {}
 
   // The more teams this rank already has, the less space the next one gets for hierarchical collectives.
-  Offer offer(std::uint64_t node_key, std::size_t earlier_teams);
-  Answer answer(std::span<const Offer> addresses);
-  std::variant<TeamConfig, Reason> conclude(std::span<const Answer> statuses);
+  SetUpAddress address(std::uint64_t node_key, std::size_t earlier_teams);
+  SetUpStatus attach(std::span<const SetUpAddress> addresses);
+  std::variant<TeamConfig, Reason> conclude(std::span<const SetUpStatus> statuses);
 
  private:
   std::span<const int> neighbours() const { return layout_->members(layout_->node_of(rank_)); }
@@ -73,10 +73,10 @@ class SetUp {
     return {static_cast<int>(neighbours().size()), plan_.fragment_bytes, hierarchy_};
   }
 
-  Reason attach_neighbours(std::span<const Offer> addresses);
+  Reason attach_neighbours(std::span<const SetUpAddress> addresses);
   Reason take_region();
   bool can_read_neighbours() const;
-  Schedule make_schedule(const NodeGroup& group, std::span<const Answer> statuses) const;
+  Schedule make_schedule(const NodeGroup& group, std::span<const SetUpStatus> statuses) const;
 
   NodeContext& node_context_;
   int rank_;

@@ -57,9 +57,9 @@ class Stats {
     count_up(counts_of(operation).nanoseconds_saved, static_cast<std::int64_t>(seconds * 1e9));
   }
 
-  void decided(const TuningName& race, const Result& result) {
+  void decided(const TuningName& name, const Result& result) {
     const std::lock_guard lock(mutex_);
-    results_.insert_or_assign(race, result);
+    results_.insert_or_assign(name, result);
   }
 
   // The latest of each name. For the end, when no autotuner runs.

@@ -6,7 +6,7 @@
 namespace carpool::runtime {
 
 // Blocks with absolute addresses may each be in another kind of memory. A driver copies from any kind.
-std::optional<DeviceLocation> DeviceBlocks::place_of(const BlockList& list, const GpuRuntimes& runtimes) {
+std::optional<DeviceLocation> DeviceBlocks::location_of(const BlockList& list, const GpuRuntimes& runtimes) {
   for (int peer = 0; peer < std::ssize(list.blocks()); ++peer) {
     if (list.blocks()[peer].bytes == 0) continue;
     const auto first_byte =
@@ -20,7 +20,7 @@ std::optional<DeviceLocation> DeviceBlocks::place_of(const BlockList& list, cons
 
 std::unique_ptr<DeviceBlocks> DeviceBlocks::unless_on_host(const BlockList& list,
                                                            const DeviceAccess& access) {
-  std::optional<DeviceLocation> location = place_of(list, access.runtimes);
+  std::optional<DeviceLocation> location = location_of(list, access.runtimes);
   if (!location) return nullptr;
   if (!access.may_use_driver) location->driver = nullptr;
   return std::make_unique<DeviceBlocks>(list, access, *location);
@@ -28,7 +28,7 @@ std::unique_ptr<DeviceBlocks> DeviceBlocks::unless_on_host(const BlockList& list
 
 DeviceBlocks::DeviceBlocks(const BlockList& list, const DeviceAccess& access, const DeviceLocation& location)
     : list_(list),
-      pool_(access.windows),
+      pool_(access.bounce_pool),
       copier_(access.copier),
       transfers_(access.transfers),
       location_(location),
@@ -41,7 +41,7 @@ DeviceBlocks::DeviceBlocks(const BlockList& list, const DeviceAccess& access, co
 }
 
 void DeviceBlocks::assign_pages(const DeviceAccess& access) {
-  const std::size_t frame_bytes = pool_.window_bytes() / kFrames;
+  const std::size_t frame_bytes = pool_.buffer_bytes() / kFrames;
   std::size_t total = 0;
   for (int peer = 0; peer < std::ssize(staged_); ++peer) {
     const std::size_t bytes = list_.blocks()[peer].bytes;
@@ -49,7 +49,7 @@ void DeviceBlocks::assign_pages(const DeviceAccess& access) {
     peers_.push_back(peer);
     total += bytes;
   }
-  const bool fits = total <= pool_.window_bytes();
+  const bool fits = total <= pool_.buffer_bytes();
   // Bundles read and write the blocks node by node.
   if (!fits) std::ranges::stable_sort(peers_, {}, [&](int peer) { return access.layout.node_of(peer); });
 
@@ -86,7 +86,7 @@ DeviceBlocks::Frame& DeviceBlocks::frame_for(std::uint32_t page) {
 }
 
 std::byte* DeviceBlocks::address_in(const Frame& frame, int peer) const {
-  return bounce_->memory.data() + (&frame - frames_.data()) * (pool_.window_bytes() / kFrames) +
+  return bounce_->memory.data() + (&frame - frames_.data()) * (pool_.buffer_bytes() / kFrames) +
          staged_[peer].offset;
 }
 

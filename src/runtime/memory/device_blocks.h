@@ -15,15 +15,15 @@
 #include "common/plan/staging.h"
 #include "runtime/memory/block_list.h"
 #include "runtime/memory/copier.h"
+#include "runtime/memory/gpu/bounce_pool.h"
 #include "runtime/memory/gpu/runtimes.h"
-#include "runtime/memory/gpu/window_pool.h"
 
 namespace carpool::runtime {
 
 // What a call needs once a GPU runtime is loaded.
 struct DeviceAccess {
   const GpuRuntimes& runtimes;
-  WindowPool& windows;
+  BouncePool& bounce_pool;
   const Copier& copier;  // Copies the memory for which there is no driver.
   const Layout& layout;
   std::size_t largest_staged;
@@ -34,7 +34,7 @@ struct DeviceAccess {
 class DeviceBlocks : NonMovable {
  public:
   // Nothing if the memory is known to be the host's.
-  static std::optional<DeviceLocation> place_of(const BlockList& list, const GpuRuntimes& runtimes);
+  static std::optional<DeviceLocation> location_of(const BlockList& list, const GpuRuntimes& runtimes);
   // Null if the memory is known to be the host's.
   static std::unique_ptr<DeviceBlocks> unless_on_host(const BlockList& list, const DeviceAccess& access);
 
@@ -80,7 +80,7 @@ class DeviceBlocks : NonMovable {
   void transfer(Direction direction);
 
   const BlockList& list_;
-  WindowPool& pool_;
+  BouncePool& pool_;
   const Copier& copier_;
   std::atomic<std::uint64_t>& transfers_;
   DeviceLocation location_;
@@ -90,7 +90,7 @@ class DeviceBlocks : NonMovable {
   std::vector<std::size_t> page_starts_;  // In `peers_`, and the end.
   std::array<Frame, kFrames> frames_{};
   std::uint64_t uses_ = 0;
-  WindowPool::Handle bounce_;
+  BouncePool::Handle bounce_;
   RunList runs_;
 };
 

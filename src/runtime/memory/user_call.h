@@ -24,8 +24,8 @@ class UserCall : NonMovable {
   }
 
   bool is_on_device(const GpuRuntimes& gpus) const {
-    return DeviceBlocks::place_of(receive.list, gpus) ||
-           (!args.in_place && DeviceBlocks::place_of(send.list, gpus));
+    return DeviceBlocks::location_of(receive.list, gpus) ||
+           (!args.in_place && DeviceBlocks::location_of(send.list, gpus));
   }
 
   // For a call that moves none of the user's bytes.

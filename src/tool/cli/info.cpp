@@ -64,7 +64,7 @@ void print_settings() {
   for (const Setting& setting : setting_table()) {
     const char* now = std::getenv(setting.variable);
     fmt::print("  {}={}{}{}\n      {}\n", setting.variable, setting.default_text,
-               setting.joint_value != nullptr ? " *" : "",
+               setting.uniform_value != nullptr ? " *" : "",
                now != nullptr ? formatted("  (now {})", printable(now)) : "", setting.help);
   }
 }

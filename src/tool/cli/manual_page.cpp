@@ -33,7 +33,7 @@ void print_manual_command(const CLI::App& command) {
 
 void print_manual_setting(const Setting& setting) {
   fmt::print(".TP\n.BR {} \"={}{}\"\n{}.\n", setting.variable, setting.default_text,
-             setting.joint_value != nullptr ? " *" : "", roff(setting.help));
+             setting.uniform_value != nullptr ? " *" : "", roff(setting.help));
 }
 
 }  // namespace

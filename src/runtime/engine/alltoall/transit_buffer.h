@@ -40,7 +40,7 @@ class TransitBuffer final : BlockAccess, NonMovable {
   void read(int proxy, std::size_t offset, std::span<std::byte> to) const override;
   void write(int sender, std::size_t offset, std::span<const std::byte> from) const override;
 
-  std::size_t column_of(int rank) const { return layout_.place_of(rank) - layout_.place_of(ranks_.front()); }
+  std::size_t column_of(int rank) const { return layout_.index_of(rank) - layout_.index_of(ranks_.front()); }
   void fill_slot(int receiver, std::byte* slot) const;
 
   const Layout& layout_;

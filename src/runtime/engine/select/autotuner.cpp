@@ -39,14 +39,14 @@ double Autotuner::Candidate::median(double Sample::*time) const {
   return carpool::median(std::move(times));
 }
 
-Autotuner::Autotuner(const Rules& rules)
-    : rules_(rules),
-      candidates_(rules.candidates),
-      decision_{rules.prior},
+Autotuner::Autotuner(const Options& options)
+    : options_(options),
+      candidates_(options.candidates),
+      decision_{options.prior},
       calls_left_(kWarmUpCalls + random_below(kWarmUpCalls / 2)) {}
 
 std::uint64_t Autotuner::random_below(std::uint64_t below) {
-  return (hash_word(hash_word(rules_.seed, ++draws_), 0) >> 16U) % below;
+  return (hash_word(hash_word(options_.seed, ++draws_), 0) >> 16U) % below;
 }
 
 int Autotuner::enter(Time now) {
@@ -81,7 +81,7 @@ void Autotuner::begin_round() {
   phase_ = Phase::round;
   calls_left_ = 0;
   timed_calls_ = timed_calls_for_next_round();
-  for (int candidate = 0; candidate < rules_.candidates; ++candidate) {
+  for (int candidate = 0; candidate < options_.candidates; ++candidate) {
     if (!candidates_[candidate].is_alive) continue;
     candidates_[candidate].local_latency = {};
     next_candidates_.push_back(candidate);
@@ -94,7 +94,7 @@ std::uint64_t Autotuner::timed_calls_for_next_round() const {
   for (const Candidate& candidate : candidates_) {
     if (candidate.is_alive && rounds_ > 0) slowest = std::max(slowest, candidate.median(&Sample::period));
   }
-  const std::uint64_t unit = rules_.has_even_calls ? kFewestTimedCalls : kUnevenTimedCalls;
+  const std::uint64_t unit = options_.has_even_calls ? kFewestTimedCalls : kUnevenTimedCalls;
   if (slowest == 0) return unit;
   const std::uint64_t affordable =
       std::max(kAffordableTimedCalls, exploit_calls_ / kExploitCallsPerTimedCall);
@@ -117,13 +117,13 @@ void Autotuner::next_trial(Time now) {
 bool Autotuner::score(const SumOverRanks& sum) {
   std::vector<std::int64_t> numbers;
   for (const Candidate& candidate : candidates_) {
-    const auto latency = rules_.sees_call_ends ? candidate.local_latency : candidate.local_period;
+    const auto latency = options_.sees_call_ends ? candidate.local_latency : candidate.local_period;
     numbers.insert(numbers.end(),
                    {latency.count(), candidate.local_period.count(), candidate.local_distinct_calls});
   }
   sum(numbers);
   const auto seconds_a_call = [this](std::int64_t nanoseconds) {
-    const double calls = static_cast<double>(timed_calls_) * rules_.ranks;
+    const double calls = static_cast<double>(timed_calls_) * options_.ranks;
     return static_cast<double>(std::max<std::int64_t>(nanoseconds, 1)) * 1e-9 / calls;
   };
   auto sums = numbers.begin();
@@ -135,8 +135,8 @@ bool Autotuner::score(const SumOverRanks& sum) {
   ++rounds_;
 
   int left = 0;
-  for (int candidate = 0; candidate < rules_.candidates; ++candidate) {
-    for (int other = 0; other < rules_.candidates && candidates_[candidate].is_alive; ++other)
+  for (int candidate = 0; candidate < options_.candidates; ++candidate) {
+    for (int other = 0; other < options_.candidates && candidates_[candidate].is_alive; ++other)
       candidates_[candidate].is_alive = !candidates_[other].is_alive || !has_clearly_lost(candidate, other);
     left += candidates_[candidate].is_alive ? 1 : 0;
   }
@@ -172,21 +172,21 @@ bool Autotuner::beats(int challenger, int incumbent) const {
     ratios.push_back(own.latency / other.latency);
   }
   if (shorter_periods == 0 || shorter_periods == rounds_) return shorter_periods > 0;
-  if (!rules_.sees_call_ends) return shorter_periods + 1 == rounds_;
+  if (!options_.sees_call_ends) return shorter_periods + 1 == rounds_;
   return median(std::move(ratios)) < (challenger == kMpi ? kTie : 1 / kTie);
 }
 
 void Autotuner::decide() {
   const int incumbent = decision_.winner;
   int winner = incumbent;
-  for (int candidate = 0; candidate < rules_.candidates; ++candidate) {
+  for (int candidate = 0; candidate < options_.candidates; ++candidate) {
     if (candidate != winner && candidates_[candidate].is_alive &&
         (!candidates_[winner].is_alive || beats(candidate, winner)))
       winner = candidate;
   }
   decision_ = {winner, candidates_[kMpi].median(&Sample::latency),
                candidates_[std::max(winner, 1)].median(&Sample::latency)};
-  for (int candidate = 2; winner == kMpi && candidate < rules_.candidates; ++candidate)
+  for (int candidate = 2; winner == kMpi && candidate < options_.candidates; ++candidate)
     decision_.carpool_seconds =
         std::min(decision_.carpool_seconds, candidates_[candidate].median(&Sample::latency));
 

@@ -27,7 +27,7 @@ class Autotuner {
   // Carpool's default config. The later candidates are variations of it.
   static constexpr int kPlain = 1;
 
-  struct Rules {
+  struct Options {
     int candidates = 2;
     int prior = kMpi;  // Used until the first decision.
     int ranks = 1;
@@ -46,7 +46,7 @@ class Autotuner {
     double saved_by_each_call() const { return winner == kMpi ? 0 : mpi_seconds - carpool_seconds; }
   };
 
-  explicit Autotuner(const Rules& rules);
+  explicit Autotuner(const Options& options);
 
   // The fast path, which reads no clock. True if the call goes to the winner untimed.
   bool take_exploit_call() {
@@ -98,7 +98,7 @@ class Autotuner {
   void decide();
   std::uint64_t calls_to_amortise() const;
 
-  Rules rules_;
+  Options options_;
   std::uint64_t draws_ = 0;
   std::vector<Candidate> candidates_;
   Decision decision_;

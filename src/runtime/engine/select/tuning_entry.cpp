@@ -27,7 +27,7 @@ bool is_likely_to_win(const SelectionKey& key, const TeamConfig& team) {
   return bytes <= (team.layout->nodes() > 1 ? team.schedule.plan.block_limit : kLikelyWinOnOneNode);
 }
 
-Autotuner::Rules rules_for(const SelectionKey& key, const TeamConfig& team, std::size_t candidates) {
+Autotuner::Options options_for(const SelectionKey& key, const TeamConfig& team, std::size_t candidates) {
   const bool is_blocking = form_of(key.operation) == Form::blocking;
   return {.candidates = static_cast<int>(candidates),
           .prior = is_likely_to_win(key, team) ? Autotuner::kPlain : Autotuner::kMpi,
@@ -75,7 +75,7 @@ TuningEntry::TuningEntry(const SelectionKey& key, const TeamConfig& team, Stats&
       ranks_(team.layout->ranks()),
       stats_(stats),
       candidates_(candidates_for(key, team)),
-      autotuner_(rules_for(key, team, candidates_.size())) {}
+      autotuner_(options_for(key, team, candidates_.size())) {}
 
 Choice TuningEntry::explore(std::size_t own_largest_block) {
   stats_.explored();

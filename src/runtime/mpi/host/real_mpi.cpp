@@ -53,7 +53,8 @@ Mpi bind_mpi(const MpiLibrary& library) {
 bool is_our_mpi() {
   static const bool is_ours = [] {
     const std::optional<MpiLibrary> library = MpiLibrary::find();
-    if (!library || !library->has_our_abi() || (MPI_VERSION >= 4 && library->function("PMPI_Alltoall_c") == nullptr))
+    if (!library || !library->has_our_abi() ||
+        (MPI_VERSION >= 4 && library->function("PMPI_Alltoall_c") == nullptr))
       return false;
     bound_mpi = bind_mpi(*library);
     return true;

@@ -118,7 +118,7 @@ void Context::compare_settings(const SettingsReading& reading, bool is_one_too_m
   constexpr int kNobody = INT32_MAX;
   static const MpiSettings of_mpi = MpiSettings::read();
   MinMax extremes;
-  std::vector<std::pair<std::string_view, std::size_t>> joint{
+  std::vector<std::pair<std::string_view, std::size_t>> uniform{
       {"the version of Carpool", extremes.add(std::hash<std::string_view>{}(kVersion))}};
   const std::size_t first_with_errors = extremes.add(reading.errors.empty() ? kNobody : rank_);
   const std::size_t too_many = extremes.add(is_one_too_many ? 1 : 0);
@@ -130,13 +130,13 @@ void Context::compare_settings(const SettingsReading& reading, bool is_one_too_m
   const std::size_t against_pending = extremes.add(static_cast<std::uint64_t>(own.against_pending_calls));
   const std::size_t counted = extremes.add(of_mpi.counted_calls);
   for (const Setting& setting : setting_table()) {
-    if (setting.joint_value != nullptr)
-      joint.emplace_back(setting.variable, extremes.add(setting.joint_value(reading.settings)));
+    if (setting.uniform_value != nullptr)
+      uniform.emplace_back(setting.variable, extremes.add(setting.uniform_value(reading.settings)));
   }
   extremes.count(private_comm(), reading.settings.start_timeout);
 
   was_declined_ = extremes.greatest(too_many) != 0;
-  all_record_ = extremes.least(recording) != 0 && extremes.is_uniform(joint.front().second) &&
+  all_record_ = extremes.least(recording) != 0 && extremes.is_uniform(uniform.front().second) &&
                 extremes.is_uniform(representation);
   against_all_calls_ = extremes.is_uniform(representation)
                            ? static_cast<Reason>(extremes.greatest(against_all))
@@ -156,7 +156,7 @@ void Context::compare_settings(const SettingsReading& reading, bool is_one_too_m
       warn(formatted("{} (on rank {}); {}", error, rank_, kConsequence));
     return;
   }
-  for (const auto& [name, entry] : joint) {
+  for (const auto& [name, entry] : uniform) {
     if (extremes.is_uniform(entry)) continue;
     against_all_calls_ = Reason::settings;
     if (rank_ == 0) warn(formatted("{} differs between ranks; {}", name, kConsequence));

@@ -46,7 +46,7 @@ MpiTeam::~MpiTeam() {
 
 Reason MpiTeam::connect() {
   struct Member {
-    Offer offer;
+    SetUpAddress segment;
     Address address;
     bool has_gpu_runtime;
     bool lacks_gpu_driver;
@@ -54,21 +54,21 @@ Reason MpiTeam::connect() {
   MPI_Comm comm = *comm_;
   const int rank = query<int>(mpi().Comm_rank, comm);
   SetUp set_up(process_.node_context(), rank);
-  Member own{set_up.offer(process_.node_key(), earlier_teams_),
+  Member own{set_up.address(process_.node_key(), earlier_teams_),
              {context_->rank(), tags_.first().value_or(0)},
              process_.gpus().look(),
              !process_.gpus().locate(this).is_known};
-  if (!tags_.first()) own.offer.failure = Reason::no_lease;
+  if (!tags_.first()) own.segment.failure = Reason::no_lease;
 
-  std::vector<Offer> offers;
+  std::vector<SetUpAddress> segments;
   std::vector<Address> addresses;
   for (const Member& member : gather_from_all(own, comm)) {
-    offers.push_back(member.offer);
+    segments.push_back(member.segment);
     addresses.push_back(member.address);
     saw_gpu_runtime_ |= member.has_gpu_runtime;
     lacks_gpu_driver_ |= member.lacks_gpu_driver;
   }
-  auto outcome = set_up.conclude(gather_from_all(set_up.answer(offers), comm));
+  auto outcome = set_up.conclude(gather_from_all(set_up.attach(segments), comm));
   if (const Reason* failure = std::get_if<Reason>(&outcome)) return *failure;
   config_ = std::get<TeamConfig>(std::move(outcome));
   network_.emplace(context_->private_comm(), std::move(addresses), rank);
@@ -85,19 +85,20 @@ WaitOptions MpiTeam::wait_options() {
 }
 
 void MpiTeam::fit_to_gpus(Config& config) const {
-  const std::size_t window = process_.windows().window_bytes();
+  const std::size_t bounce_bytes = process_.bounce_pool().buffer_bytes();
   config.node_limit =
-      std::min({config.node_limit, process_.settings().arena_limit, window / Staging::kDeviceSlots});
+      std::min({config.node_limit, process_.settings().arena_limit, bounce_bytes / Staging::kDeviceSlots});
   config.bundle_limit = std::min(config.bundle_limit, config.node_limit);
   // Forwarding reads blocks in an order that would fetch each page many times.
-  config.slot_limit = std::min({config.slot_limit, config.node_limit, window / config_.layout->ranks()});
+  config.slot_limit =
+      std::min({config.slot_limit, config.node_limit, bounce_bytes / config_.layout->ranks()});
 }
 
 // Under `auto` a device's buffer gets here only if the others could not be told. The MPI then copies it,
 // unless that would block its hook.
 DeviceAccess MpiTeam::device_access(const UserCall& call, std::size_t largest_staged) {
   return {process_.gpus(),
-          process_.windows(),
+          process_.bounce_pool(),
           *copier_,
           *config_.layout,
           largest_staged,

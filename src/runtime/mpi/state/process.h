@@ -10,8 +10,8 @@
 #include "runtime/engine/progress/waiting.h"
 #include "runtime/engine/set_up.h"
 #include "runtime/engine/stats.h"
+#include "runtime/memory/gpu/bounce_pool.h"
 #include "runtime/memory/gpu/runtimes.h"
-#include "runtime/memory/gpu/window_pool.h"
 #include "runtime/mpi/datatypes/datatypes.h"
 #include "runtime/mpi/host/argument_checks.h"
 #include "runtime/mpi/requests/requests.h"
@@ -43,7 +43,7 @@ class Process : NonMovable {
   NodeContext& node_context() { return node_context_; }
   Tags& tags() { return tags_; }
   GpuRuntimes& gpus() { return gpus_; }
-  WindowPool& windows() { return windows_; }
+  BouncePool& bounce_pool() { return bounce_pool_; }
   Stats& stats() { return stats_; }
   OwnRequests& requests() { return requests_; }
   HandlesInUse& handles_in_use() { return handles_in_use_; }
@@ -75,7 +75,7 @@ class Process : NonMovable {
   Segments segments_;
   NodeContext node_context_;
   GpuRuntimes gpus_{reading_.settings.gpus};
-  WindowPool windows_{Staging{reading_.settings.staging_bytes}.device_window()};
+  BouncePool bounce_pool_{Staging{reading_.settings.staging_bytes}.bounce_buffer()};
   Tags tags_;
   Stats stats_;
   std::atomic<int> reasons_to_poll_ = 0;

@@ -16,8 +16,9 @@ class ModelProgram {
   using Cost = std::function<double(int candidate, std::uint64_t call)>;
 
   ModelProgram(
-      const Autotuner::Rules& rules, Cost inside, Cost afterwards = [](int, std::uint64_t) { return 0.0; })
-      : autotuner_(rules), inside_(std::move(inside)), afterwards_(std::move(afterwards)) {}
+      const Autotuner::Options& options, Cost inside,
+      Cost afterwards = [](int, std::uint64_t) { return 0.0; })
+      : autotuner_(options), inside_(std::move(inside)), afterwards_(std::move(afterwards)) {}
 
   // Returns the mean period in microseconds.
   double run(std::uint64_t calls, bool may_score = true) {

@@ -11,7 +11,7 @@
 
 namespace carpool::runtime {
 
-class WindowPool {
+class BouncePool {
  public:
   struct BounceBuffer {
     std::span<std::byte> memory;
@@ -19,9 +19,9 @@ class WindowPool {
   };
   using Handle = std::unique_ptr<BounceBuffer, std::function<void(BounceBuffer*)>>;
 
-  explicit WindowPool(std::size_t window_bytes) : buffer_bytes_(window_bytes) {}
+  explicit BouncePool(std::size_t buffer_bytes) : buffer_bytes_(buffer_bytes) {}
 
-  std::size_t window_bytes() const { return buffer_bytes_; }
+  std::size_t buffer_bytes() const { return buffer_bytes_; }
   Handle acquire(const DeviceLocation& location);
 
  private:

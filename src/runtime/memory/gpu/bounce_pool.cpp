@@ -1,4 +1,4 @@
-#include "runtime/memory/gpu/window_pool.h"
+#include "runtime/memory/gpu/bounce_pool.h"
 
 #include <sys/mman.h>
 
@@ -7,7 +7,7 @@
 
 namespace carpool::runtime {
 
-WindowPool::Handle WindowPool::acquire(const DeviceLocation& location) {
+BouncePool::Handle BouncePool::acquire(const DeviceLocation& location) {
   BounceBuffer buffer;
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
     buffer = idle_.back();
