@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "common/error.h"
+#include "common/machine.h"
+#include "common/text.h"
 
 namespace carpool::tool {
 
@@ -35,19 +37,23 @@ CLI::Option* add_option(CLI::App& command, const char* option, const char* value
 void add_json_flag(CLI::App& command, bool& wants_json);
 void add_machine_option(CLI::App& command, std::string& machine);
 
+// These read an option's value, and name the option in an error.
+std::optional<Machine> machine_option(const std::string& text);
+std::uint64_t count_option(const char* option, std::string_view text, std::uint64_t most);
+template <typename Choice>
+Choice choice_option(const char* option, std::string_view text, std::span<const std::string_view> names) {
+  return with_context(option, [&] { return parse_choice<Choice>(text, names); });
+}
+
 // These put the option's value into the environment, where the library reads it.
 void add_setting_option(CLI::App& command, const std::string& option, const char* variable,
                         const std::string& value_name);
 void add_setting_flag(CLI::App& command, const std::string& flag, const char* variable);
 
 // A program that could not be started, with the status that a shell would give.
-class LaunchError : public Error {
- public:
-  LaunchError(const std::string& message, int status) : Error(message), status_(status) {}
-  int status() const { return status_; }
-
- private:
-  int status_;
+struct LaunchError : Error {
+  LaunchError(const std::string& message, int of_shell) : Error(message), status(of_shell) {}
+  int status;
 };
 
 // Found from this executable, so that the prefix can be moved.

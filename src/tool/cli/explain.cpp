@@ -12,7 +12,6 @@
 #include "common/text.h"
 #include "tool/cli/commands.h"
 #include "tool/cli/output_formats.h"
-#include "tool/model/machine_file.h"
 #include "tool/readers/operations.h"
 #include "tool/readers/read.h"
 #include "tool/render/formats.h"
@@ -33,8 +32,7 @@ struct ExplainRequest {
 
 Overrides overrides_of(const ExplainRequest& request) {
   const auto count = [](const char* option, const std::string& text) {
-    return text.empty() ? 0
-                        : with_context(option, [&] { return parse_count_within(text, 1, JobSize::kMost); });
+    return text.empty() ? 0 : count_option(option, text, JobSize::kMost);
   };
   Overrides overrides{collective_named_in(request.operation), count("--nodes", request.nodes),
                       count("--ppn", request.ppn)};
@@ -67,11 +65,11 @@ void read_path(const std::string& path, std::optional<MeasureUnit> unit, ParseRe
 }
 
 void run_explain(const ExplainRequest& request) {
+  if (request.paths.empty() && isatty(STDIN_FILENO) != 0)
+    throw Error("explain needs a file, or - to paste into");
   const Overrides overrides = overrides_of(request);
   const std::optional<MeasureUnit> unit = unit_of(request);
-  std::optional<Machine> machine;
-  if (!request.machine.empty())
-    machine = with_context("--machine", [&] { return find_machine(request.machine); });
+  std::optional<Machine> machine = machine_option(request.machine);
   refuse_to_overwrite(request.machine, request.html);
   ParseResult parsed;
   for (const std::string& path : request.paths.empty() ? Args{"-"} : request.paths) {
@@ -111,11 +109,7 @@ void add_explain_command(CLI::App& app) {
   add_machine_option(*explain, request->machine);
   add_json_flag(*explain, request->wants_json);
   add_option(*explain, "--html", "FILE", request->html, "Also write one self-contained HTML page");
-  explain->callback([request] {
-    if (request->paths.empty() && isatty(STDIN_FILENO) != 0)
-      throw Error("explain needs a file, or - to paste into");
-    run_explain(*request);
-  });
+  explain->callback([request] { run_explain(*request); });
 }
 
 }  // namespace carpool::tool

@@ -41,10 +41,8 @@ void launch_with_carpool(std::vector<std::string> command) {
     throw Error(formatted("{} is missing; install Carpool again", library_path().string()));
   preload(library_path());
 
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& arg : command) arguments.push_back(arg.data());
-  arguments.push_back(nullptr);
+  std::vector<char*> arguments(command.size() + 1);
+  std::ranges::transform(command, arguments.begin(), [](std::string& arg) { return arg.data(); });
   execvp(arguments.front(), arguments.data());
 
   const int cause = errno;

@@ -50,7 +50,7 @@ int main(int argc, char** argv) {
     return status;
   } catch (const carpool::tool::LaunchError& error) {
     carpool::warn(carpool::printable(error.what()));
-    return error.status();
+    return error.status;
   } catch (const carpool::tool::AmbiguousText& ambiguity) {
     // The one message of several lines. `explain` has made its cause printable.
     carpool::warn(ambiguity.what());

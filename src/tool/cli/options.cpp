@@ -46,6 +46,15 @@ void add_machine_option(CLI::App& command, std::string& machine) {
              "A machine file, or one of " + built_in_machine_names());
 }
 
+std::optional<Machine> machine_option(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  return with_context("--machine", [&] { return find_machine(text); });
+}
+
+std::uint64_t count_option(const char* option, std::string_view text, std::uint64_t most) {
+  return with_context(option, [&] { return parse_count_within(text, 1, most); });
+}
+
 void add_setting_option(CLI::App& command, const std::string& option, const char* variable,
                         const std::string& value_name) {
   const Setting& setting = setting_named(variable);

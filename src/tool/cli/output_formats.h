@@ -22,7 +22,7 @@ inline bool is_start_of_pack(std::string_view start) {
 // Each line is names and a count, which sets it apart from source code and from a table of numbers.
 inline bool is_start_of_folded_stacks(std::string_view start) {
   const Cells lines = split(start.substr(0, start.rfind('\n')), '\n');
-  return std::all_of(lines.begin(), lines.end(), [](std::string_view line) {
+  return std::ranges::all_of(lines, [](std::string_view line) {
     const std::size_t blank = line.rfind(' ');
     return blank != std::string_view::npos && whole_number_in(line.substr(blank + 1)) &&
            !line.starts_with('#') && line.find_first_not_of("0123456789.eE+-,; \t") != std::string_view::npos;

@@ -7,7 +7,6 @@
 #include "common/format.h"
 #include "common/text.h"
 #include "tool/cli/commands.h"
-#include "tool/model/machine_file.h"
 #include "tool/render/formats.h"
 
 namespace carpool::tool {
@@ -24,20 +23,16 @@ struct PlanArgs {
 
 void run_plan(const PlanArgs& args) {
   PlanRequest request;
-  request.operation = with_context("OPERATION", [&] {
-    return parse_choice<Operation>(without_mpi_prefix(args.operation), kOperationNames);
-  });
-  request.nodes =
-      with_context("--nodes", [&] { return parse_count_within(args.nodes, 1, TrafficModel::kMostRanks); });
-  request.ppn =
-      with_context("--ppn", [&] { return parse_count_within(args.ppn, 1, TrafficModel::kMostRanksOfNode); });
+  request.operation =
+      choice_option<Operation>("OPERATION", without_mpi_prefix(args.operation), kOperationNames);
+  request.nodes = count_option("--nodes", args.nodes, TrafficModel::kMostRanks);
+  request.ppn = count_option("--ppn", args.ppn, TrafficModel::kMostRanksOfNode);
   if (request.operation != Operation::barrier) {
     if (args.size.empty()) throw Error("--size is required");
     request.block_bytes =
         with_context("--size", [&] { return parse_bytes_within(args.size, 1, 1024 * kGiB); });
   }
-  if (!args.machine.empty())
-    request.machine = with_context("--machine", [&] { return find_machine(args.machine); });
+  request.machine = machine_option(args.machine);
   const Plan plan = make_plan(request, checked_settings_from_environment());
   fmt::print("{}", args.wants_json ? as_json(plan) : as_text(plan));
 }

@@ -18,24 +18,16 @@ namespace carpool::tool {
 namespace {
 
 // On standard error, and only for work that is long enough: one line that changes, or a few lines in a log.
-class ProgressLine {
- public:
-  ProgressLine(std::string task, std::size_t total) : task_(std::move(task)), total_(total) {}
-
-  void show(std::size_t done) {
-    constexpr std::size_t kLongTask = 1000;
-    const std::size_t stage = done * (is_terminal_ ? 100 : 4) / total_;
-    if (total_ < kLongTask || stage == std::exchange(stage_, stage)) return;
-    fmt::print(stderr, "carpool: {}: {} of {}{}", task_, done, total_,
-               is_terminal_ && done < total_ ? '\r' : '\n');
-  }
-
- private:
-  std::string task_;
-  std::size_t total_;
-  std::size_t stage_ = 0;
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-};
+OnProgress progress_line(std::size_t total) {
+  constexpr std::size_t kLongTask = 1000;
+  const bool is_terminal = isatty(STDERR_FILENO) != 0;
+  return [=, shown = std::size_t{0}](std::size_t done) mutable {
+    const std::size_t stage = done * (is_terminal ? 100 : 4) / total;
+    if (total < kLongTask || stage == std::exchange(shown, stage)) return;
+    fmt::print(stderr, "carpool: reading ranks: {} of {}{}", done, total,
+               is_terminal && done < total ? '\r' : '\n');
+  };
+}
 
 struct ReportRequest {
   std::vector<std::string> paths;
@@ -49,8 +41,7 @@ struct ReportRequest {
 
 void check_outputs(const ReportRequest& request, const ChosenProfiles& choice) {
   std::vector<std::filesystem::path> inputs(request.binaries.begin(), request.binaries.end());
-  for (const Profile& profile : choice.profiles)
-    inputs.insert(inputs.end(), profile.files().begin(), profile.files().end());
+  for (const Profile& profile : choice.profiles) append(inputs, profile.files());
   for (const auto& [output, format] : {std::pair(request.html, kPageOutput),
                                        {request.pack, kPackOutput},
                                        {request.folded, kFoldedOutput},
@@ -70,8 +61,7 @@ void run_report(const ReportRequest& request) {
 
   std::size_t ranks = 0;
   for (const Profile& profile : choice.profiles) ranks += profile.ranks_present().size();
-  ProgressLine progress("reading ranks", ranks);
-  Report report = diagnose(choice.profiles, symbols, [&](std::size_t done) { progress.show(done); });
+  Report report = diagnose(choice.profiles, symbols, progress_line(ranks));
   report.notes.insert(report.notes.begin(), choice.notes.begin(), choice.notes.end());
 
   const auto write = [&](const std::string& path, const OutputFormat& format,

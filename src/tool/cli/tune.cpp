@@ -31,8 +31,7 @@ struct TuneArgs {
 
 TuneOptions tune_options_in(const TuneArgs& args) {
   TuneOptions options{with_context("--budget", [&] { return parse_duration(args.budget); }), args.before, {}};
-  const auto unit = with_context(
-      "--metric-unit", [&] { return parse_choice<MetricUnit>(args.metric_unit, kMetricUnitNames); });
+  const auto unit = choice_option<MetricUnit>("--metric-unit", args.metric_unit, kMetricUnitNames);
   if (args.metric)
     options.metric = with_context("--metric", [&] { return OutputMetric(*args.metric, unit); });
   if (args.ignore)
@@ -52,18 +51,15 @@ std::vector<TuneCandidate> candidates_in(const TuneArgs& args) {
   const std::vector<std::string_view> names(groups.begin(), groups.end());
   std::set<std::string> chosen;
   for (const std::string_view name : split(args.only, ','))
-    chosen.insert(groups[with_context("--only", [&] { return parse_name(name, names); })]);
-  std::erase_if(candidates,
-                [&](const TuneCandidate& candidate) { return !chosen.contains(candidate.group); });
-  return candidates;
+    chosen.insert(groups[choice_option<std::size_t>("--only", name, names)]);
+  return filtered(candidates, [&](const TuneCandidate& one) { return chosen.contains(one.group); });
 }
 
 TunedJob tuned_job_in(const TuneArgs& args) {
   if (args.command.empty()) throw Error("tune needs a command: carpool tune -- mpiexec -n 64 ./app");
   std::vector<TuneCandidate> candidates = candidates_in(args);
   std::optional<MpiFamily> named;
-  if (!args.mpi.empty())
-    named = with_context("--mpi", [&] { return parse_choice<MpiFamily>(args.mpi, kMpiFamilyNames); });
+  if (!args.mpi.empty()) named = choice_option<MpiFamily>("--mpi", args.mpi, kMpiFamilyNames);
   std::error_code ignored;
   TuningHost host{own_environment(), std::string(kBuiltForMpi), library_path(),
                   std::filesystem::exists("/sys/class/cxi", ignored), args.may_reorder_sums};
@@ -79,10 +75,8 @@ TunedJob tuned_job_in(const TuneArgs& args) {
 void run_tune(const TuneArgs& args) {
   const TuneOptions options = tune_options_in(args);
   const TunedJob job = tuned_job_in(args);
-  if (args.is_dry_run) {
-    fmt::print("{}", args.wants_json ? dry_run_json(job, options) : dry_run_text(job, options));
-    return;
-  }
+  if (args.is_dry_run)
+    return fmt::print("{}", args.wants_json ? dry_run_json(job, options) : dry_run_text(job, options));
   if (planned_runs(job.candidates(), job.in_effect()) == 1)
     throw Error(
         formatted("no candidate would change anything for this command and its MPI, so nothing was run{}",

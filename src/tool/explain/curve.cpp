@@ -1,5 +1,3 @@
-#include "tool/explain/curve.h"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -7,6 +5,7 @@
 #include "common/format.h"
 #include "common/statistics.h"
 #include "common/units.h"
+#include "tool/explain/explanation.h"
 #include "tool/findings/phrases.h"
 
 namespace carpool::tool {
@@ -21,10 +20,7 @@ bool is_by_ranks(const ResultTable& table) {
 
 std::string name_of_tables(const ParseResult& parsed, std::span<const std::size_t> indices) {
   std::vector<StepRange> ranges;
-  for (const std::size_t index : indices) {
-    if (ranges.empty() || ranges.back()[1] != index) ranges.push_back({index + 1, index + 1});
-    ranges.back()[1] = index + 1;
-  }
+  for (const std::size_t index : indices) extend_ranges(ranges, index + 1);
   const ResultTable& table = parsed.tables[indices.front()];
   std::vector<std::string> facts;
   if (!table.operation.empty()) facts.push_back(table.operation);
@@ -84,8 +80,7 @@ std::string identity_of(const ParseResult& parsed, const ResultTable& table) {
 }  // namespace
 
 const CurvePoint* Curve::at(std::uint64_t x) const {
-  const auto found = std::partition_point(points.begin(), points.end(),
-                                          [x](const CurvePoint& point) { return point.x < x; });
+  const auto found = std::ranges::lower_bound(points, x, {}, &CurvePoint::x);
   return found != points.end() && found->x == x ? &*found : nullptr;
 }
 
@@ -142,8 +137,7 @@ std::vector<Curve> curves_of(const ParseResult& parsed) {
     }
   }
   std::erase_if(curves, [](const Curve& curve) { return curve.points.empty(); });
-  std::sort(curves.begin(), curves.end(),
-            [](const Curve& one, const Curve& other) { return one.tables[0] < other.tables[0]; });
+  std::ranges::sort(curves, {}, [](const Curve& curve) { return curve.tables[0]; });
   return curves;
 }
 

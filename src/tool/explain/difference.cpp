@@ -40,8 +40,7 @@ class Comparison {
   bool is_empty() const { return pairs_.empty(); }
 
   double mean_ratio() const {
-    double sum = 0;
-    for (const PointPair& pair : pairs_) sum += std::log(pair.ratio());
+    const double sum = sum_of(pairs_, [](const PointPair& pair) { return std::log(pair.ratio()); });
     return is_empty() ? 1 : std::exp(sum / static_cast<double>(pairs_.size()));
   }
 
@@ -55,7 +54,7 @@ class Comparison {
     };
     const bool differ_on_the_whole =
         !is_empty() && stands_out(pairs_[pairs_.size() / 2], static_cast<double>(pairs_.size())) &&
-        median_ratio() > kLeastRatio;
+        median(mapped(pairs_, &PointPair::ratio)) > kLeastRatio;
     const PointPair* widest = nullptr;
     for (std::size_t at = 0; at < pairs_.size(); ++at) {
       const bool lasts = pairs_.size() <= 2 || (at > 0 && stands_out(pairs_[at - 1])) ||
@@ -71,10 +70,10 @@ class Comparison {
                     .cost = std::max(kLeastRatio, mean_ratio()),
                     .operation = slower_.table->operation,
                     .ratio = widest.ratio(),
+                    .runs = slower_.tables,
                     .details = DifferenceDetails{}};
     if (slower_.has_sizes()) finding.size = widest.slower->x;
-    finding.runs = slower_.tables;
-    finding.runs.insert(finding.runs.end(), faster_.tables.begin(), faster_.tables.end());
+    append(finding.runs, faster_.tables);
     finding.summary = formatted("{} is {}{} times slower than {}: {} against {}{}.",
                                 capitalised(slower_.name), pairs_.size() > 1 ? "up to " : "",
                                 say_factor(widest.ratio()), faster_.name, slower_.say_value(*widest.slower),
@@ -97,12 +96,6 @@ class Comparison {
   }
 
  private:
-  double median_ratio() const {
-    std::vector<double> ratios(pairs_.size());
-    std::transform(pairs_.begin(), pairs_.end(), ratios.begin(), std::mem_fn(&PointPair::ratio));
-    return median(std::move(ratios));
-  }
-
   double peers() const {
     const std::uint64_t ranks = std::max(slower_.table->job.ranks, faster_.table->job.ranks);
     return flow_of(slower_.table->operation) == Flow::to_each && ranks > 1 ? static_cast<double>(ranks - 1)
@@ -122,7 +115,7 @@ class Comparison {
         const auto is_near = [&](double gap) {
           return std::abs(std::log(gap / pairs_[at].gap())) < std::log(kSteadyWithin);
         };
-        if (gaps.size() > 64 || !std::all_of(gaps.begin(), gaps.end(), is_near)) break;
+        if (gaps.size() > 64 || !std::ranges::all_of(gaps, is_near)) break;
         gaps.push_back(pairs_[at].gap());
       }
       if (gaps.size() < kShortestSteadyRange) {
@@ -139,9 +132,8 @@ class Comparison {
   // By what factor the fixed cost and the cost of a byte have risen. Zero where the sizes do not show it.
   std::array<double, 2> losses() const {
     const std::span smallest = std::span(pairs_).first(std::min<std::size_t>(3, (pairs_.size() + 1) / 2));
-    const PointPair& small = *std::min_element(
-        smallest.begin(), smallest.end(),
-        [](const auto& one, const auto& other) { return one.slower->seconds < other.slower->seconds; });
+    const PointPair& small =
+        *std::ranges::min_element(smallest, {}, [](const PointPair& pair) { return pair.slower->seconds; });
     const PointPair& large = pairs_.back();
     const bool starts_flat = small.slower->x <= 4 * kKiB;
     const bool ends_steep = large.faster->seconds > 3 * small.faster->seconds ||
@@ -189,35 +181,36 @@ class Comparison {
 bool are_comparable(const Curve& one, const Curve& other) {
   const auto [ranks, other_ranks] = std::pair(one.table->job.ranks, other.table->job.ranks);
   return are_alike(*one.table, *other.table) && (ranks == other_ranks || ranks == 0 || other_ranks == 0) &&
-         std::any_of(one.points.begin(), one.points.end(),
-                     [&](const CurvePoint& point) { return other.at(point.x) != nullptr; });
+         std::ranges::any_of(one.points,
+                             [&](const CurvePoint& point) { return other.at(point.x) != nullptr; });
 }
 
 const Curve& extreme_of(std::span<const Curve* const> curves, bool is_slowest) {
-  return **std::min_element(curves.begin(), curves.end(), [&](const Curve* one, const Curve* other) {
+  return **std::ranges::min_element(curves, [&](const Curve* one, const Curve* other) {
     const double ratio = Comparison(*one, *other).mean_ratio();
     return is_slowest ? ratio > 1 : ratio < 1;
   });
 }
 
-void add_difference(const Curve& slower, const Curve& faster, Findings& findings) {
+std::optional<Finding> difference_between(const Curve& slower, const Curve& faster) {
   const Comparison comparison(slower, faster);
-  if (const PointPair* widest = comparison.widest()) findings.push_back(comparison.finding(*widest));
+  const PointPair* widest = comparison.widest();
+  return widest != nullptr ? std::optional(comparison.finding(*widest)) : std::nullopt;
 }
 
-void compare_repeats(const Curve& curve, const ParseResult& parsed, Findings& findings) {
+std::optional<Finding> compare_repeats(const Curve& curve, const ParseResult& parsed) {
   std::deque<Curve> repeats;
   std::vector<const Curve*> all;
   for (const std::size_t table : curve.tables) {
     if (!repeats.emplace_back(curve_of(parsed, table)).points.empty()) all.push_back(&repeats.back());
   }
   const auto& [slowest, fastest] = std::tie(extreme_of(all, true), extreme_of(all, false));
-  if (Comparison(slowest, fastest).mean_ratio() < kLeastRatioOfRepeats) return;
-  const std::size_t before = findings.size();
-  add_difference(slowest, fastest, findings);
-  if (findings.size() > before)
-    findings.back().evidence.push_back(
+  if (Comparison(slowest, fastest).mean_ratio() < kLeastRatioOfRepeats) return std::nullopt;
+  std::optional<Finding> finding = difference_between(slowest, fastest);
+  if (finding)
+    finding->evidence.push_back(
         formatted("These are the extremes of {} runs that look like repeats.", all.size()));
+  return finding;
 }
 
 }  // namespace
@@ -226,18 +219,16 @@ Findings find_differences(std::span<const Curve> curves, const ParseResult& pars
   Findings findings;
   std::vector<std::vector<const Curve*>> kinds;
   for (const Curve& curve : curves) {
-    const auto kind = std::find_if(kinds.begin(), kinds.end(),
-                                   [&](const auto& all) { return are_comparable(curve, *all[0]); });
-    (kind != kinds.end() ? *kind : kinds.emplace_back()).push_back(&curve);
-    if (curve.tables.size() > 1) compare_repeats(curve, parsed, findings);
+    group_where(kinds, [&](const auto& all) { return are_comparable(curve, *all[0]); }).push_back(&curve);
+    if (curve.tables.size() > 1) append(findings, compare_repeats(curve, parsed));
   }
   for (const std::vector<const Curve*>& kind : kinds) {
     const Curve& fastest = extreme_of(kind, false);
     for (const Curve* curve : kind) {
       if (curve == &fastest) continue;
-      add_difference(*curve, fastest, findings);
+      append(findings, difference_between(*curve, fastest));
       // Two curves may cross.
-      if (kind.size() == 2) add_difference(fastest, *curve, findings);
+      if (kind.size() == 2) append(findings, difference_between(fastest, *curve));
     }
   }
   return findings;

@@ -73,26 +73,21 @@ bool applies(const KnownThreshold& known, const ResultTable& table, MpiFamily mp
          (ranks == 0 ? !needs_ranks : known.fewest_ranks <= ranks && ranks <= known.most_ranks);
 }
 
-struct Threshold {
-  std::string change;  // "MPICH leaves Bruck's algorithm above 256 B"
-  std::string setting;
-};
+// "MPICH leaves Bruck's algorithm above 256 B"
+std::string say_change(const KnownThreshold& known) {
+  return formatted("{} {} {} {}{}", known.library, known.change, known.edge == Known::above ? "above" : "at",
+                   format_bytes(known.bytes), known.edge == Known::at_in_all ? " in all" : "");
+}
 
 // Those that lie between the two sizes, the likeliest first.
-std::vector<Threshold> thresholds_between(std::uint64_t before, std::uint64_t after, const ResultTable& table,
-                                          MpiFamily mpi) {
-  std::vector<Threshold> found;
-  for (const KnownThreshold& known : kKnownThresholds) {
-    if (table.tool == Tool::nccl || table.label == "Carpool" || !applies(known, table, mpi)) continue;
+std::vector<KnownThreshold> thresholds_between(std::uint64_t before, std::uint64_t after,
+                                               const ResultTable& table, MpiFamily mpi) {
+  return filtered(kKnownThresholds, [&](const KnownThreshold& known) {
+    if (table.tool == Tool::nccl || table.label == "Carpool" || !applies(known, table, mpi)) return false;
     std::uint64_t first_past = known.bytes + (known.edge == Known::above ? 1 : 0);
     if (known.edge == Known::at_in_all) first_past = round_up(known.bytes, table.job.ranks) / table.job.ranks;
-    if (before >= first_past || after < first_past) continue;
-    found.push_back(
-        {formatted("{} {} {} {}{}", known.library, known.change, known.edge == Known::above ? "above" : "at",
-                   format_bytes(known.bytes), known.edge == Known::at_in_all ? " in all" : ""),
-         std::string(known.setting)});
-  }
-  return found;
+    return before < first_past && first_past <= after;
+  });
 }
 
 // Healthy curves of OSU's stray by up to a quarter where a cache runs out.
@@ -157,10 +152,9 @@ Finding discontinuity_at(const Curve& curve, std::size_t at, const ParseResult& 
       formatted("The {} of {} {} at {}, from {} to {}.", curve.table->is_bandwidth ? "bandwidth" : "time",
                 curve.name, change, format_bytes(after.x), curve.say_value(before), curve.say_value(after));
   finding.evidence.emplace_back("The step lasts, and neither noise nor the larger size explains it.");
-  const std::vector<Threshold> causes =
-      thresholds_between(before.x, after.x, *curve.table, mpi_of(*curve.table, parsed));
-  for (const auto& [what, setting] : causes)
-    finding.evidence.push_back(formatted("Likely cause: {} ({}).", what, setting));
+  const auto causes = thresholds_between(before.x, after.x, *curve.table, mpi_of(*curve.table, parsed));
+  for (const KnownThreshold& cause : causes)
+    finding.evidence.push_back(formatted("Likely cause: {} ({}).", say_change(cause), cause.setting));
   finding.remedy =
       causes.empty()
           ? formatted("Look for a change of algorithm or protocol between {} and {}, and move it {}.",

@@ -46,20 +46,16 @@ void note_what_is_missing(Explanation& explanation) {
 
 Explanation::Explanation(ParseResult all, std::optional<Machine> of_machine)
     : parsed(std::move(all)), machine(std::move(of_machine)), curves(curves_of(parsed)) {
-  const auto add = [this](const Findings& more) {
-    findings.insert(findings.end(), more.begin(), more.end());
-  };
-  add(find_incomplete_runs(parsed));
+  append(findings, find_incomplete_runs(parsed));
   for (const Curve& curve : curves) {
-    if (const auto verdict = machine ? find_verdict(curve, *machine) : std::nullopt) add({*verdict});
-    add(find_discontinuities(curve, parsed));
-    if (const std::optional<Finding> tail = find_tail(curve, parsed)) add({*tail});
+    if (machine) append(findings, find_verdict(curve, *machine));
+    append(findings, find_discontinuities(curve, parsed));
+    append(findings, find_tail(curve, parsed));
   }
-  add(find_differences(curves, parsed));
-  add(find_growth(curves));
-  add(find_ineffective_settings(parsed));
-  std::stable_sort(findings.begin(), findings.end(),
-                   [](const Finding& one, const Finding& other) { return one.cost > other.cost; });
+  append(findings, find_differences(curves, parsed));
+  append(findings, find_growth(curves));
+  append(findings, find_ineffective_settings(parsed));
+  std::ranges::stable_sort(findings, std::greater(), &Finding::cost);
   note_what_is_missing(*this);
 }
 

@@ -5,7 +5,7 @@
 #include "common/format.h"
 #include "common/units.h"
 #include "tool/explain/explanation.h"
-#include "tool/findings/fit.h"
+#include "tool/findings/finding.h"
 #include "tool/findings/phrases.h"
 
 namespace carpool::tool {
@@ -26,8 +26,7 @@ std::optional<Finding> growth_over(std::vector<RankedPoint> all, std::optional<s
   const ResultTable& table = *all[0].curve->table;
   // One rank's calls go nowhere, and would only bend the line through the others.
   if (flow_of(table.operation)) std::erase_if(all, [](const RankedPoint& one) { return one.ranks < 2; });
-  std::stable_sort(all.begin(), all.end(),
-                   [](const auto& one, const auto& other) { return one.ranks < other.ranks; });
+  std::ranges::stable_sort(all, {}, &RankedPoint::ranks);
   std::vector<FitPoint> points;
   std::vector<std::string> figures;
   Finding finding{.kind = FindingKind::growth, .operation = table.operation, .size = size};
@@ -37,7 +36,7 @@ std::optional<Finding> growth_over(std::vector<RankedPoint> all, std::optional<s
           formatted("{} on {}", curve->say_value(*point), say_count(static_cast<double>(ranks))));
     points.push_back({static_cast<double>(ranks), point->seconds});
     if (finding.runs.empty() || finding.runs.back() != curve->tables.back())
-      finding.runs.insert(finding.runs.end(), curve->tables.begin(), curve->tables.end());
+      append(finding.runs, curve->tables);
   }
   if (figures.size() < 2) return std::nullopt;
   const Slope slope = fit_power_law(points);
@@ -97,21 +96,14 @@ Findings find_growth(std::span<const Curve> curves) {
   std::vector<std::vector<const Curve*>> series;
   for (const Curve& curve : curves) {
     if (curve.is_by_ranks) {
-      std::vector<RankedPoint> points;
-      points.reserve(curve.points.size());
-      for (const CurvePoint& point : curve.points) points.push_back({point.x, &curve, &point});
-      if (const auto finding = growth_over(points, curve.table->rows.front().size))
-        findings.push_back(*finding);
+      const auto ranked = [&](const CurvePoint& point) { return RankedPoint{point.x, &curve, &point}; };
+      append(findings, growth_over(mapped(curve.points, ranked), curve.table->rows.front().size));
     } else if (curve.table->job.ranks > 0) {
-      const auto own = std::find_if(series.begin(), series.end(), [&](const auto& all) {
-        return are_one_series(*curve.table, *all[0]->table);
-      });
-      (own != series.end() ? *own : series.emplace_back()).push_back(&curve);
+      const auto fits = [&](const auto& all) { return are_one_series(*curve.table, *all[0]->table); };
+      group_where(series, fits).push_back(&curve);
     }
   }
-  for (const std::vector<const Curve*>& one : series) {
-    if (const std::optional<Finding> finding = growth_across(one)) findings.push_back(*finding);
-  }
+  for (const std::vector<const Curve*>& one : series) append(findings, growth_across(one));
   return findings;
 }
 

@@ -34,9 +34,8 @@ Findings find_incomplete_runs(const ParseResult& parsed) {
     const ResultTable& table = parsed.tables[index];
     std::vector<std::string> diagnostics = diagnostics_of(table, parsed);
     if (diagnostics.empty()) continue;
-    const bool is_wrong = std::any_of(diagnostics.begin(), diagnostics.end(), [](const auto& diagnostic) {
-      return diagnostic.starts_with("Its validation");
-    });
+    const bool is_wrong =
+        std::ranges::any_of(diagnostics, [](const auto& text) { return text.starts_with("Its validation"); });
     Finding& finding = findings.emplace_back(blank);
     finding.summary = formatted("The run of {} {}.", curve_of(parsed, index).name,
                                 is_wrong ? "failed its validation" : "is incomplete");

@@ -3,6 +3,7 @@
 #include "tool/explain/explanation.h"
 #include "tool/findings/phrases.h"
 #include "tool/readers/operations.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
@@ -54,8 +55,7 @@ std::optional<Finding> find_tail(const Curve& curve, const ParseResult& parsed) 
   }
   finding.evidence = {formatted("It takes {}, and the mean is {}.", say_exact_seconds(row->slowest_rank),
                                 say_exact_seconds(row->value))};
-  const std::string_view plain = plain_form_of(curve.table->operation);
-  if (plain == "bcast" || plain == "reduce" || plain == "gather" || plain == "scatter")
+  if (is_one_of(plain_form_of(curve.table->operation), "bcast reduce gather scatter"))
     finding.evidence.emplace_back(
         "In a call with a root, most ranks leave early, so some of this is natural.");
   finding.remedy = "Look for a slow node or link, or a rank that shares its core.";

@@ -40,11 +40,12 @@ std::string say_grades(const Curve& curve, std::span<const GradedPoint> graded) 
 // Whether Carpool is the remedy.
 bool add_what_carpool_changes(Finding& finding, const Curve& curve, const ModelledCall& call,
                               const Machine& machine, double seconds) {
-  const auto* name = std::find(kOperationNames.begin(), kOperationNames.end(), curve.table->operation);
-  const auto operation = static_cast<Operation>(name - kOperationNames.begin());
-  if (name == kOperationNames.end() || !TrafficModel::covers(operation) || curve.table->tool == Tool::nccl ||
-      curve.table->label == "Carpool" || call.ranks() > kMostRanksPlanned ||
-      call.ppn > TrafficModel::kMostRanksOfNode || call.block_bytes > kGiB)
+  const std::size_t index = position_of(kOperationNames, curve.table->operation);
+  const auto operation = static_cast<Operation>(index);
+  if (index == kOperationNames.size() || !TrafficModel::covers(operation) ||
+      curve.table->tool == Tool::nccl || curve.table->label == "Carpool" ||
+      call.ranks() > kMostRanksPlanned || call.ppn > TrafficModel::kMostRanksOfNode ||
+      call.block_bytes > kGiB)
     return false;
   const Plan plan =
       make_plan({operation, static_cast<std::uint64_t>(call.nodes), static_cast<std::uint64_t>(call.ppn),
@@ -97,9 +98,7 @@ std::optional<Finding> find_verdict(const Curve& curve, const Machine& machine) 
     if (metrics && metrics->estimate) graded.push_back({&point, *metrics});
   }
   if (graded.empty()) return std::nullopt;
-  const GradedPoint& worst = *std::max_element(
-      graded.begin(), graded.end(),
-      [](const auto& one, const auto& other) { return one.over_reachable() < other.over_reachable(); });
+  const GradedPoint& worst = *std::ranges::max_element(graded, {}, &GradedPoint::over_reachable);
   const CurvePoint& point = *worst.point;
   const auto [lower_bound, reachable, bound] = *worst.metrics.estimate;
   const ModelledCall call = *curve.call_at(point);
@@ -127,7 +126,7 @@ std::optional<Finding> find_verdict(const Curve& curve, const Machine& machine) 
   const auto beats_lower_bound = [](const GradedPoint& one) {
     return one.point->seconds < 0.9 * one.metrics.estimate->lower_bound_seconds;
   };
-  if (std::any_of(graded.begin(), graded.end(), beats_lower_bound)) {
+  if (std::ranges::any_of(graded, beats_lower_bound)) {
     finding.evidence.insert(finding.evidence.begin(), finding.summary);
     finding.summary = formatted("{} is faster than the floor, which cannot be.", capitalised(curve.name));
     finding.remedy = "Check the machine, the nodes and the unit before you trust this verdict.";

@@ -4,10 +4,13 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
+
+#include "tool/findings/containers.h"
 
 namespace carpool::tool {
 
@@ -57,6 +60,26 @@ struct Slope {
   double exponent = 0;
   std::array<double, 2> interval{};
 };
+
+// Fits cost = c * ranks^exponent.
+struct FitPoint {
+  double ranks;
+  double value;         // Above zero.
+  double variance = 0;  // Of its logarithm, where that is known, as it is for a count of samples.
+};
+
+enum class Trend : std::uint8_t { grows, flat, unknown };
+
+// With fewer sizes a power law cannot be told from a logarithm or a step.
+constexpr std::size_t kSizesForALaw = 5;
+std::string caution_about_sizes(std::size_t sizes);
+
+// Needs two different rank counts.
+Slope fit_power_law(std::span<const FitPoint> points);
+
+// A cost that falls is flat too: it does not grow.
+Trend trend_of(const Slope& slope);
+std::string_view name_of(Trend trend);
 
 // One site's, or one sampled function's, part in the gap between two runs.
 struct GapPart {

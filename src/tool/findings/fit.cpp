@@ -1,12 +1,11 @@
 // Weighted least squares on the logarithms. Two or three points say nothing about their own scatter, so it is
 // pooled with an assumed one, which counts for as much as a few more points.
-#include "tool/findings/fit.h"
-
 #include <array>
 #include <cmath>
 
 #include "common/format.h"
 #include "common/statistics.h"
+#include "tool/findings/finding.h"
 
 namespace carpool::tool {
 namespace {
@@ -18,11 +17,10 @@ constexpr double kWeightOfAssumption = 3;
 
 Slope fit_power_law(std::span<const FitPoint> points) {
   const auto weighted_sum = [&](const auto& term) {
-    double sum = 0;
-    for (const FitPoint& point : points)
-      sum += term(std::log(point.ranks), std::log(point.value)) /
+    return sum_of(points, [&](const FitPoint& point) {
+      return term(std::log(point.ranks), std::log(point.value)) /
              (kAssumedScatter * kAssumedScatter + point.variance);
-    return sum;
+    });
   };
   const double weight = weighted_sum([](double, double) { return 1.0; });
   const double mean_x = weighted_sum([](double x, double) { return x; }) / weight;

@@ -48,8 +48,7 @@ std::optional<NoEffect> no_effect_under_open_mpi(const MpiEnvironment& here, con
 }
 
 std::optional<NoEffect> why_no_effect(const MpiEnvironment& here, const std::string& name) {
-  if (const auto names = split(here.unknown_names, ' ');
-      std::find(names.begin(), names.end(), name) != names.end()) {
+  if (contains(split(here.unknown_names, ' '), name)) {
     return NoEffect{formatted("{} has no such setting", here.mpi),
                     here.is_open_mpi ? "Check its spelling against 'ompi_info --all'."
                                      : "Check its spelling, and the version of MPICH that brought it."};

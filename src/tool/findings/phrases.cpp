@@ -92,19 +92,21 @@ std::string say_list(std::span<const std::string> items) {
   return formatted("{} and {}", fmt::join(items.first(items.size() - 1), ", "), items.back());
 }
 
+void extend_ranges(StepRanges& ranges, std::uint64_t number) {
+  if (ranges.empty() || ranges.back()[1] + 1 != number) ranges.push_back({number, number});
+  ranges.back()[1] = number;
+}
+
 std::string say_ranges(std::span<const StepRange> ranges) {
-  std::vector<std::string> items;
-  for (const auto& [first, last] : ranges)
-    items.push_back(first == last ? std::to_string(first) : formatted("{}-{}", first, last));
-  return say_list(items);
+  return say_list(mapped(ranges, [](const StepRange& range) {
+    return range[0] == range[1] ? std::to_string(range[0]) : formatted("{}-{}", range[0], range[1]);
+  }));
 }
 
 std::string say_ranks(std::span<const int> ranks) {
-  std::vector<StepRange> ranges;
-  for (const std::uint64_t rank : ranks) {
-    if (ranges.empty() || ranges.back()[1] + 1 != rank || ranks.size() == 2) ranges.push_back({rank, rank});
-    ranges.back()[1] = rank;
-  }
+  if (ranks.size() == 2) return formatted("ranks {} and {}", ranks[0], ranks[1]);
+  StepRanges ranges;
+  for (const int rank : ranks) extend_ranges(ranges, rank);
   return (ranks.size() == 1 ? "rank " : "ranks ") + say_ranges(ranges);
 }
 

@@ -22,6 +22,8 @@ std::string say_slope(const Slope& slope);
 // "1 rank", "3 ranks"
 std::string counted(std::size_t count, std::string_view noun);
 
+// Adds the number to the last range if it follows that, and otherwise starts another.
+void extend_ranges(StepRanges& ranges, std::uint64_t number);
 // "0-3, 7 and 9", cut short when long.
 std::string say_ranges(std::span<const StepRange> ranges);
 std::string say_list(std::span<const std::string> items);

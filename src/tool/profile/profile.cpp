@@ -12,6 +12,7 @@
 #include "common/known_settings.h"
 #include "common/quoting.h"
 #include "common/sys/file_descriptor.h"
+#include "tool/findings/containers.h"
 
 namespace carpool::tool {
 namespace {
@@ -138,7 +139,7 @@ std::vector<std::uint64_t> scan(const fs::path& path, std::map<std::uint64_t, Pr
       const SlotLabel& label = slot.header.label;
       all.try_emplace(label.launch, ProfileFiles{label, {}})
           .first->second.files.insert(file.lexically_normal());
-      if (std::ranges::count(profiles, label.launch) == 0) profiles.push_back(label.launch);
+      if (!contains(profiles, label.launch)) profiles.push_back(label.launch);
     }
   }
   if (profiles.empty()) {
@@ -167,7 +168,7 @@ void Profile::add_file(const fs::path& path) {
     if (is_twin_cut || index.unreadable_offsets.contains(twin)) after_unreadable_.insert(label.rank);
   }
   const bool is_pack = !index.slots.empty() && index.slots.front().header.is_packed != 0;
-  if (is_pack && !has_intact_symbols(path, index)) has_cut_pack_ = true;
+  has_cut_pack_ |= is_pack && !has_intact_symbols(path, index);
   files_.push_back(path);
 }
 
@@ -268,7 +269,7 @@ ChosenProfiles choose_profiles(const std::vector<fs::path>& paths) {
       profiles = {newest};
     }
     for (const std::uint64_t launch : profiles) {
-      if (std::ranges::count(chosen, launch) == 0) chosen.push_back(launch);
+      if (!contains(chosen, launch)) chosen.push_back(launch);
     }
   }
   for (const std::uint64_t id : chosen) {

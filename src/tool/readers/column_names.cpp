@@ -79,7 +79,7 @@ constexpr auto kGenericColumnNames = std::to_array<GenericColumnName>({
 });
 
 GenericColumn::Role role_of(const std::vector<std::string>& terms, const std::optional<MeasureUnit>& unit) {
-  const bool has_number = std::any_of(terms.begin(), terms.end(), starts_with_digit);
+  const bool has_number = std::ranges::any_of(terms, starts_with_digit);
   const auto fits = [&](std::string_view list) { return list.empty() || has_any_of(terms, list); };
   for (const GenericColumnName& row : kGenericColumnNames) {
     if ((row.condition == Name::alone && terms.size() != 1) ||
@@ -103,7 +103,7 @@ bool may_name_axis(std::string_view name) {
 std::vector<ToolColumn> tool_columns(Tool tool, const std::vector<std::string>& names) {
   std::vector<ToolColumn> columns;
   for (const std::string& name : names) {
-    const auto* row = std::find_if(kToolColumnNames.begin(), kToolColumnNames.end(), [&](const auto& known) {
+    const auto* row = std::ranges::find_if(kToolColumnNames, [&](const auto& known) {
       return known.tool == tool &&
              fnmatch(known.pattern, name.c_str(), tool == Tool::osu ? FNM_CASEFOLD : 0) == 0;
     });
@@ -115,8 +115,7 @@ std::vector<ToolColumn> tool_columns(Tool tool, const std::vector<std::string>& 
 }
 
 const ToolColumn* find_column(const std::vector<ToolColumn>& columns, ToolColumn::Role role) {
-  const auto found =
-      std::find_if(columns.begin(), columns.end(), [&](auto column) { return column.role == role; });
+  const auto found = std::ranges::find(columns, role, &ToolColumn::role);
   return found != columns.end() ? &*found : nullptr;
 }
 

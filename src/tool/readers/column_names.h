@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "tool/readers/quantity.h"
 #include "tool/readers/results.h"
+#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 

@@ -79,8 +79,8 @@ class TableConverter {
         assume(formatted("its column '{}' has no figures.", table_.columns[column].name));
     }
     const auto count = [this](const auto& is_one) {
-      return std::count_if(values_.begin(), values_.end(),
-                           [&](std::size_t column) { return is_one(table_.columns[column]); });
+      return std::ranges::count_if(values_,
+                                   [&](std::size_t column) { return is_one(table_.columns[column]); });
     };
     has_spread_ =
         count([](const auto& column) { return column.is_mean && column.role != Role::bandwidth; }) == 1;
@@ -128,11 +128,9 @@ class TableConverter {
 
   void choose_axis() {
     std::vector<std::size_t> axes;
-    for (const Role role : {Role::size, Role::ranks, Role::layout, Role::nodes}) {
-      if (const std::optional<std::size_t> column = column_of(role)) axes.push_back(*column);
-    }
-    const auto varying =
-        std::find_if(axes.begin(), axes.end(), [this](auto column) { return distinct_in(column) > 1; });
+    for (const Role role : {Role::size, Role::ranks, Role::layout, Role::nodes})
+      append(axes, column_of(role));
+    const auto varying = std::ranges::find_if(axes, [this](auto column) { return distinct_in(column) > 1; });
     axis_ = varying != axes.end() ? *varying : axes.at(0);
     if (table_.columns[axis_].role == Role::nodes && !column_of(Role::ppn))
       assume("its rows are counted in nodes, as if each had one rank.");
@@ -160,10 +158,7 @@ class TableConverter {
     const auto count = [](std::optional<std::uint64_t> number) {
       return number <= JobSize::kMost ? number.value_or(0) : 0;
     };
-    const auto count_in = [&](Role role) {
-      const std::optional<std::size_t> column = column_of(role);
-      return column ? count(whole(line.cells[*column], table_.columns[*column])) : 0;
-    };
+    const auto count_in = [&](Role role) { return count(whole_in(line, role)); };
     JobSize job{count_in(Role::ranks), count_in(Role::nodes), count_in(Role::ppn)};
     if (const std::optional<std::size_t> column = column_of(Role::layout)) {
       std::string cell = line.cells[*column];
@@ -173,15 +168,15 @@ class TableConverter {
     return job.completed();
   }
 
-  std::optional<std::uint64_t> size_in(const GenericTable::Line& line) {
-    const std::optional<std::size_t> column = column_of(Role::size);
+  std::optional<std::uint64_t> whole_in(const GenericTable::Line& line, Role role) {
+    const std::optional<std::size_t> column = column_of(role);
     return column ? whole(line.cells[*column], table_.columns[*column]) : std::nullopt;
   }
 
   bool is_by_size() const { return table_.columns[axis_].role == Role::size; }
 
   std::optional<std::uint64_t> axis_value_of(const GenericTable::Line& line) {
-    if (is_by_size()) return size_in(line);
+    if (is_by_size()) return whole_in(line, Role::size);
     const JobSize job = job_in(line);
     const std::uint64_t ranks = job.ranks > 0 ? job.ranks : job.nodes;
     return ranks > 0 ? std::optional(ranks) : std::nullopt;
@@ -190,15 +185,12 @@ class TableConverter {
   // Words set rows apart only where the axis repeats, and a remark in each row does so only as a last resort.
   std::vector<std::size_t> grouping_columns() const {
     if (distinct_in(axis_) == table_.lines.size()) {
-      std::vector<std::size_t> constant = labels_;
-      std::erase_if(constant, [this](std::size_t column) {
-        return distinct_in(column) > 1 || collective_named_in(table_.lines[0].cells[column]).empty();
+      return filtered(labels_, [this](std::size_t column) {
+        return distinct_in(column) <= 1 && !collective_named_in(table_.lines[0].cells[column]).empty();
       });
-      return constant;
     }
-    std::vector<std::size_t> columns = labels_;
-    std::erase_if(columns,
-                  [this](std::size_t column) { return 2 * distinct_in(column) > table_.lines.size(); });
+    const auto columns = filtered(
+        labels_, [this](std::size_t column) { return 2 * distinct_in(column) <= table_.lines.size(); });
     return columns.empty() ? labels_ : columns;
   }
 
@@ -228,8 +220,7 @@ class TableConverter {
   // Repeats stand one after another, or are sorted into each other.
   static std::vector<RowGroup> repeats_of(const RowGroup& group) {
     const bool is_sorted =
-        std::is_sorted(group.lines.begin(), group.lines.end(),
-                       [](const auto& one, const auto& other) { return one.first < other.first; });
+        std::ranges::is_sorted(group.lines, {}, [](const auto& line) { return line.first; });
     std::vector<RowGroup> repeats;
     std::map<std::uint64_t, std::size_t> seen;
     std::size_t repeat = 0;
@@ -303,7 +294,8 @@ class TableConverter {
                            formatted("'{}' has no figure there", table_.columns[column].name));
         continue;
       }
-      ResultRow row{size_in(*line), is_by_size() ? std::nullopt : std::optional(x), measure->first};
+      ResultRow row{whole_in(*line, Role::size), is_by_size() ? std::nullopt : std::optional(x),
+                    measure->first};
       if (!table->is_bandwidth) {
         row.slowest_rank = spread_in(*line, Role::slowest_rank);
         row.p50 = spread_in(*line, Role::p50);

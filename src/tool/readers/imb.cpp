@@ -30,8 +30,8 @@ class ImbReader final : public ToolReader {
       open(line);
     } else if (rows_.table() != nullptr &&
                contains_any(text, {"time-out.", "out-of-mem.", "int-overflow."})) {
-      ResultBuilder::add_diagnostic(*rows_.table(), formatted("Line {} has no time: {}.", line.number,
-                                                              quoted_line(text.substr(0, text.find(';')))));
+      rows_.table()->add_diagnostic(
+          formatted("Line {} has no time: {}.", line.number, quoted_line(text.substr(0, text.find(';')))));
     } else if (has(text, "entering MPI_Finalize")) {
       close();
     } else {
@@ -53,11 +53,11 @@ class ImbReader final : public ToolReader {
   }
 
   void begin_run() {
-    if (!std::exchange(has_run_, true)) builder().begin_run();
+    if (!std::exchange(has_run_, true)) builder_.begin_run();
   }
 
   void end_section() {
-    if (std::exchange(awaits_header_, false)) builder().add_table(pending_);
+    if (std::exchange(awaits_header_, false)) builder_.add_table(pending_);
     rows_.close();
     pending_ = {Tool::imb};
   }
@@ -77,10 +77,10 @@ class ImbReader final : public ToolReader {
     const Cells names = words_in(line.text);
     std::vector<ToolColumn> columns = tool_columns(Tool::imb, {names.begin(), names.end()});
     if (find_column(columns, ToolColumn::value) == nullptr) {
-      const auto bandwidth = std::find(names.begin(), names.end(), "Mbytes/sec");
-      if (bandwidth == names.end())
-        return builder().leave_out(line.number, line.text, "it names no mean time");
-      columns[bandwidth - names.begin()] = {ToolColumn::value, 1e6};
+      const std::size_t bandwidth = position_of(names, "Mbytes/sec");
+      if (bandwidth == names.size())
+        return builder_.leave_out(line.number, line.text, "it names no mean time");
+      columns[bandwidth] = {ToolColumn::value, 1e6};
     }
     awaits_header_ = false;
     rows_.open(pending_, line.number, std::move(columns));
@@ -89,7 +89,7 @@ class ImbReader final : public ToolReader {
   ResultTable pending_{Tool::imb};
   bool has_run_ = false;
   bool awaits_header_ = false;
-  RowParser rows_{builder()};
+  RowParser rows_{builder_};
 };
 
 }  // namespace

@@ -35,8 +35,8 @@ class IorReader final : public ToolReader {
       if (cells.size() > 3 && cells[3].starts_with("MiB/s"))
         maxima_.at(cells[1] == "Write:" ? 0 : 1) = figure_in(cells[2]);
     } else if (has(text, "Errors detected") || has(text, "incorrect data on")) {
-      if (ResultTable* table = builder().last_table(); table != nullptr && has_rows_)
-        ResultBuilder::add_diagnostic(*table, formatted("Its validation failed in line {}.", line.number));
+      if (ResultTable* table = builder_.last_table(); table != nullptr && has_rows_)
+        table->add_diagnostic(formatted("Its validation failed in line {}.", line.number));
     } else {
       return parse_option(text);
     }
@@ -65,23 +65,23 @@ class IorReader final : public ToolReader {
 
   void begin(const TextLine& line) {
     close();
-    builder().begin_run();
+    builder_.begin_run();
     first_line_ = line.number;
   }
 
   ResultTable& add_table(std::size_t line, std::string_view operation) {
-    return builder().add_table({.tool = Tool::ior,
-                                .line = line,
-                                .operation = std::string(operation),
-                                .job = job_,
-                                .is_bandwidth = true});
+    return builder_.add_table({.tool = Tool::ior,
+                               .line = line,
+                               .operation = std::string(operation),
+                               .job = job_,
+                               .is_bandwidth = true});
   }
 
   void add_maxima() {
     for (std::size_t access = 0; access < maxima_.size(); ++access) {
       if (!maxima_.at(access)) continue;
-      builder().add_row(add_table(first_line_, access == 0 ? "write" : "read"),
-                        {.value = *maxima_.at(access) * kMiB});
+      builder_.add_row(add_table(first_line_, access == 0 ? "write" : "read"),
+                       {.value = *maxima_.at(access) * kMiB});
       has_rows_ = true;
     }
   }
@@ -110,7 +110,7 @@ class IorReader final : public ToolReader {
     const std::optional<double> transfer = figure(is_summary ? "xsize" : "xfer(KiB)");
     if (!mebibytes || !transfer || cells.size() < header_.size()) {
       if (cells.size() > 1 && starts_with_digit(cells[1]))
-        builder().leave_out(line.number, line.text, "it does not fit the header");
+        builder_.leave_out(line.number, line.text, "it does not fit the header");
       return;
     }
     const auto size =
@@ -121,7 +121,7 @@ class IorReader final : public ToolReader {
       table = &add_table(line.number, cells[0]);
       table->label = formatted("transfers of {}", format_bytes(size));
     }
-    builder().add_row(*table, {.size = size, .value = *mebibytes * kMiB});
+    builder_.add_row(*table, {.size = size, .value = *mebibytes * kMiB});
     has_rows_ = true;
     has_results_ |= !is_summary;
   }

@@ -65,10 +65,10 @@ void read_hosts(std::string_view list, PastedCommand& command) {
 
 void pass_variable(std::string_view assignment, PastedCommand& command) {
   const std::size_t sign = assignment.find('=');
-  if (!is_variable_name(assignment.substr(0, sign))) return;
-  if (sign != std::string_view::npos && is_command_line_variable(assignment)) {
+  if (!is_variable_name(assignment.substr(0, sign)) || !is_command_line_variable(assignment)) return;
+  if (sign != std::string_view::npos) {
     command.passed[std::string(assignment.substr(0, sign))] = assignment.substr(sign + 1);
-  } else if (is_command_line_variable(assignment)) {
+  } else {
     command.passed.try_emplace(std::string(assignment));
   }
 }
@@ -117,8 +117,8 @@ std::string say_word(std::string_view word) {
   const std::string_view name = word.substr(0, sign);
   if (sign == std::string_view::npos) return shell_quoted(word);
   if (is_variable_name(name)) return say_setting(name, word.substr(sign + 1));
-  return name.starts_with('-') && std::count(word.begin(), word.end(), '=') == 1 ? shell_quoted(word)
-                                                                                 : shell_quoted(name);
+  return name.starts_with('-') && std::ranges::count(word, '=') == 1 ? shell_quoted(word)
+                                                                     : shell_quoted(name);
 }
 
 void read_arguments(LaunchArgs words, PastedCommand& command) {
@@ -166,8 +166,7 @@ PastedCommand read_launch_line(LaunchArgs words) {
   const bool is_slurm = launcher_in(words[0]).is_slurm;
   PastedCommand command{.mpi = mpi_named_in(words[0])};
   for (std::uint64_t ranks = 0; !words.empty();) {
-    const auto length =
-        static_cast<std::size_t>(std::find(words.begin() + 1, words.end(), ":") - words.begin());
+    const std::size_t length = 1 + position_of(words.subspan(1), ":");
     command.job.ranks = 0;
     read_part(words.first(length), is_slurm, command);
     command.job.ranks = ranks = std::min(ranks + command.job.ranks, JobSize::kMost);

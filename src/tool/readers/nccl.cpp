@@ -34,8 +34,7 @@ class NcclReader final : public ToolReader {
     } else if (is_header(text)) {
       open(line);
     } else if (text.starts_with("Out of bounds values") && has(text, "FAILED") && rows_.table() != nullptr) {
-      ResultBuilder::add_diagnostic(*rows_.table(),
-                                    formatted("Its validation failed: {}.", quoted_line(text)));
+      rows_.table()->add_diagnostic(formatted("Its validation failed: {}.", quoted_line(text)));
     } else if (text.starts_with("Avg bus bandwidth")) {
       close();
     } else {
@@ -46,8 +45,8 @@ class NcclReader final : public ToolReader {
 
   void close() override {
     if (pending_.line > 0 && !has_header_) {
-      builder().begin_run();
-      builder().add_table(pending_);
+      builder_.begin_run();
+      builder_.add_table(pending_);
     }
     rows_.close();
     pending_ = blank();
@@ -77,7 +76,7 @@ class NcclReader final : public ToolReader {
   void open(const TextLine& line) {
     if (has_header_) close();
     has_header_ = true;
-    builder().begin_run();
+    builder_.begin_run();
     const Cells names = words_in(uncommented(line.text));
     names_.assign(names.begin(), names.end());
     std::vector<ToolColumn> columns = tool_columns(Tool::nccl, names_);
@@ -90,8 +89,7 @@ class NcclReader final : public ToolReader {
     Cells cells = RowParser::words_of_row(line.text);
     // Old versions leave the reduction blank where there is none.
     if (cells.size() + 1 == names_.size() && starts_with_digit(cell_under("redop", names_, cells)))
-      cells.insert(cells.begin() + (std::find(names_.begin(), names_.end(), "redop") - names_.begin()),
-                   "none");
+      cells.insert(cells.begin() + position_of(names_, "redop"), "none");
     if (!rows_.parse_line(line, cells)) return false;
     if (cells.size() == names_.size()) infer_from(cells);
     return true;
@@ -108,7 +106,7 @@ class NcclReader final : public ToolReader {
                               figure("size") == 4 * figure("count");
     if (table.operation.empty() && is_allreduce) {
       table.operation = "allreduce";
-      builder().assume(
+      builder_.assume(
           formatted("the table of line {} is an allreduce, to judge by its columns.", table.line));
     }
     if (table.job.ranks > 0 || table.operation != "allreduce" || figure("algbw") < 1) return;
@@ -117,8 +115,8 @@ class NcclReader final : public ToolReader {
     const double most = 2 / (2 - (figure("busbw") + kRounding) / (figure("algbw") - kRounding));
     if (fewest > 1 && most < JobSize::kMost && std::ceil(fewest) == std::floor(most)) {
       table.job.ranks = static_cast<std::uint64_t>(most);
-      builder().assume(formatted("the table of line {} has {} ranks, to judge by its two bandwidths.",
-                                 table.line, table.job.ranks));
+      builder_.assume(formatted("the table of line {} has {} ranks, to judge by its two bandwidths.",
+                                table.line, table.job.ranks));
     }
   }
 
@@ -126,7 +124,7 @@ class NcclReader final : public ToolReader {
   bool has_header_ = false;
   std::set<std::string> hosts_;
   std::vector<std::string> names_;
-  RowParser rows_{builder()};
+  RowParser rows_{builder_};
 };
 
 }  // namespace

@@ -31,8 +31,8 @@ class NpbReader final : public ToolReader {
   void close() override {
     if (table_ != nullptr && seconds_) {
       const std::uint64_t ranks = table_->job.ranks;
-      builder().add_row(*table_,
-                        {.ranks = ranks > 0 ? std::optional(ranks) : std::nullopt, .value = *seconds_});
+      builder_.add_row(*table_,
+                       {.ranks = ranks > 0 ? std::optional(ranks) : std::nullopt, .value = *seconds_});
     }
     table_ = nullptr;
     seconds_.reset();
@@ -49,8 +49,8 @@ class NpbReader final : public ToolReader {
 
   void begin(const TextLine& line, std::string_view name) {
     close();
-    builder().begin_run();
-    table_ = &builder().add_table(
+    builder_.begin_run();
+    table_ = &builder_.add_table(
         {.tool = Tool::npb, .line = line.number, .operation = lower_case(name), .rounding = 0.005});
   }
 
@@ -61,14 +61,14 @@ class NpbReader final : public ToolReader {
       table_->label = table_->variant = formatted("class {}", value.substr(0, 1));
     } else if (key == "Time in seconds" && has_result_ && !seconds_) {
       seconds_ = figure_in(value);
-      if (!seconds_) builder().leave_out(line.number, line.text, "its time is no number");
+      if (!seconds_) builder_.leave_out(line.number, line.text, "its time is no number");
     } else if (starts_with_any(key,
                                {"Number of processes", "Total processes", "Active proc", "Compiled procs"})) {
       // Those that do the work come last.
       if (const std::uint64_t ranks = count_after(value, ""); ranks > 0)
         table_->job = JobSize{ranks}.completed();
     } else if (key == "Verification" && value.starts_with("UNSUCCESSFUL")) {
-      ResultBuilder::add_diagnostic(*table_, formatted("Its validation failed in line {}.", line.number));
+      table_->add_diagnostic(formatted("Its validation failed in line {}.", line.number));
     } else {
       return false;
     }

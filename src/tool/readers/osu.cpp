@@ -46,7 +46,7 @@ class OsuReader final : public ToolReader {
   }
 
   void close() override {
-    if (std::exchange(awaits_header_, false)) builder().add_table(pending_);
+    if (std::exchange(awaits_header_, false)) builder_.add_table(pending_);
     rows_.close();
     pending_ = {Tool::osu};
   }
@@ -63,7 +63,7 @@ class OsuReader final : public ToolReader {
 
   void begin(const TextLine& line) {
     close();
-    builder().begin_run();
+    builder_.begin_run();
     awaits_header_ = true;
     pending_.line = line.number;
     pending_.operation = operation_of_osu_banner(line.text);
@@ -75,10 +75,10 @@ class OsuReader final : public ToolReader {
     const Cells cells = words_in(line.text);
     if (cells.size() < 2 || !whole_number_in(cells[0]) || !figure_in(cells[1]) || !has(cells[1], ".")) return;
     if (cells.size() > 2)
-      return builder().leave_out(line.number, line.text, "no header says what its columns are");
+      return builder_.leave_out(line.number, line.text, "no header says what its columns are");
     const std::string_view header =
         has(pending_.operation, "bw") ? "Size Bandwidth (MB/s)" : "Size Latency (us)";
-    builder().assume(formatted("the rows from line {} have no header, so it is '{}'.", line.number, header));
+    builder_.assume(formatted("the rows from line {} have no header, so it is '{}'.", line.number, header));
     open({header, line.number - 1});
   }
 
@@ -86,17 +86,17 @@ class OsuReader final : public ToolReader {
     std::vector<ToolColumn> columns = tool_columns(Tool::osu, column_names_in(uncommented(line.text)));
     if (find_column(columns, ToolColumn::value) == nullptr) {
       rows_.close();
-      builder().leave_out(line.number, line.text, "this header names no time or bandwidth");
+      builder_.leave_out(line.number, line.text, "this header names no time or bandwidth");
       return;
     }
-    if (pending_.line == 0) builder().begin_run();
+    if (pending_.line == 0) builder_.begin_run();
     awaits_header_ = false;
     rows_.open(pending_, line.number, std::move(columns));
   }
 
   ResultTable pending_{Tool::osu};
   bool awaits_header_ = false;
-  RowParser rows_{builder()};
+  RowParser rows_{builder_};
 };
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include "common/format.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "tool/readers/quantity.h"
 #include "tool/readers/tokenizer.h"
 #include "tool/readers/tool_reader.h"
 
@@ -59,7 +58,7 @@ class BenchTextReader final : public ToolReader {
     if (is_banner(line.text)) close();
     if (recognizes(line.text)) {
       if (!tables_)
-        tables_.emplace(builder(), JobSize{count_after(line.text, "bench"), count_after(line.text, " on")});
+        tables_.emplace(builder_, JobSize{count_after(line.text, "bench"), count_after(line.text, " on")});
       return true;
     }
     if (!tables_ || !starts_with_digit(line.text)) return false;
@@ -84,15 +83,14 @@ class BenchTextReader final : public ToolReader {
                                  static_cast<std::uint64_t>(*size),
                                  {*mpi, *carpool}});
     } else {
-      builder().leave_out(line.number, line.text, "it has no times");
+      builder_.leave_out(line.number, line.text, "it has no times");
     }
     return true;
   }
 
   void close() override {
     if (tables_ && tables_->last() != nullptr && done_ < wanted_)
-      ResultBuilder::add_diagnostic(*tables_->last(),
-                                    formatted("It ends after row {} of {}.", done_, wanted_));
+      tables_->last()->add_diagnostic(formatted("It ends after row {} of {}.", done_, wanted_));
     tables_.reset();
     done_ = wanted_ = 0;
   }
@@ -126,8 +124,7 @@ class BenchJsonReader final : public ToolReader {
       depth_ = std::ssize(text_);
     }
     text_ += line.text;
-    depth_ += std::count(line.text.begin(), line.text.end(), '{') -
-              std::count(line.text.begin(), line.text.end(), '}');
+    depth_ += std::ranges::count(line.text, '{') - std::ranges::count(line.text, '}');
     if (depth_ <= 0 || text_.size() > 4 * kMiB) close();
     return true;
   }
@@ -138,7 +135,7 @@ class BenchJsonReader final : public ToolReader {
     try {
       read(nlohmann::json::parse(text));
     } catch (const nlohmann::json::exception&) {
-      builder().leave_out(line_, text, "the JSON that starts there is damaged or cut short");
+      builder_.leave_out(line_, text, "the JSON that starts there is damaged or cut short");
     }
   }
 
@@ -157,12 +154,12 @@ class BenchJsonReader final : public ToolReader {
            {figure(row.at("mpi_seconds").get<double>()), figure(row.at("carpool_seconds").get<double>())}});
     }
     // With both streams in one file, the same rows have just come as progress.
-    const ResultTable* last = builder().last_table();
+    const ResultTable* last = builder_.last_table();
     if (last != nullptr && last->tool == Tool::bench && last->line > last_json_line_ &&
         line_ <= last->line + last->rows.size() + 2)
-      builder().drop_last_run();
+      builder_.drop_last_run();
     last_json_line_ = line_;
-    BenchTables tables(builder(), {count("ranks"), count("nodes")});
+    BenchTables tables(builder_, {count("ranks"), count("nodes")});
     for (const BenchTables::Result& result : results) tables.add(line_, result);
   }
 

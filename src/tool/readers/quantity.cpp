@@ -1,4 +1,3 @@
-#include "tool/readers/quantity.h"
 
 #include <algorithm>
 #include <array>
@@ -61,8 +60,7 @@ std::optional<MeasureUnit> unit_named(std::string_view name) {
 
 std::optional<MeasureUnit> unit_mentioned_in(std::string_view text) {
   std::string spaced(text);
-  for (const char mark : std::string_view("()[]_,:;|*`\"-"))
-    std::replace(spaced.begin(), spaced.end(), mark, ' ');
+  for (const char mark : std::string_view("()[]_,:;|*`\"-")) std::ranges::replace(spaced, mark, ' ');
   for (const std::string_view per : {" per s", " PER S", " Per S", " s ", " S "}) {
     const std::size_t at = (spaced + " ").find(per);
     const Cells before = words_in(std::string_view(spaced).substr(0, at));

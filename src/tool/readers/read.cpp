@@ -34,8 +34,8 @@ class TextReader {
     const ShellSession::Kind kind = shell_.parse_line(line);
     if (kind == ShellSession::Kind::launch) switch_to(nullptr);
     if (kind != ShellSession::Kind::other || line.text.empty()) return;
-    auto* const recognizer = std::find_if(tools_.begin(), tools_.end(),
-                                          [&](const auto& tool) { return tool->recognizes(line.text); });
+    auto* const recognizer =
+        std::ranges::find_if(tools_, [&](const auto& tool) { return tool->recognizes(line.text); });
     if (recognizer != tools_.end() && recognizer->get() != active_) switch_to(recognizer->get());
     if (recognizer == tools_.end() && finder_.starts_with(line, active_ != nullptr)) {
       if (active_ != nullptr) std::exchange(active_, nullptr)->close();
@@ -74,8 +74,7 @@ class TextReader {
     if (active_ == nullptr || table == nullptr || line.number > last_tool_line_ + kLinesUntilCrash) return;
     if (table->line != crashed_line_ && tells_of_a_crash(line.text)) {
       crashed_line_ = table->line;
-      ResultBuilder::add_diagnostic(
-          *table, formatted("The job failed in line {}: {}.", line.number, quoted_line(line.text)));
+      table->add_diagnostic(formatted("The job failed in line {}: {}.", line.number, quoted_line(line.text)));
     }
     // Flux's event log: the first node, the nodes, the ranks of each, and how often that repeats.
     if (const std::size_t at = line.text.find(R"("map":[[)"); at != std::string_view::npos) {

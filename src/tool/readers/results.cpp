@@ -62,9 +62,8 @@ void ResultBuilder::drop_last_run() {
 }
 
 void ResultBuilder::assume(const std::string& assumption) {
-  std::vector<std::string>& all = parsed_.assumptions;
   const std::string text = formatted("{}: {}", source_, assumption);
-  if (std::find(all.begin(), all.end(), text) == all.end()) all.push_back(text);
+  if (!contains(parsed_.assumptions, text)) parsed_.assumptions.push_back(text);
 }
 
 void ResultBuilder::leave_out(std::size_t line, std::string_view text, std::string_view why) {
@@ -76,8 +75,8 @@ void ResultBuilder::leave_out(const std::string& explanation) {
   if (++left_out_ <= kMostLinesNamed) assume(explanation);
 }
 
-void ResultBuilder::add_diagnostic(ResultTable& table, std::string diagnostic) {
-  if (table.diagnostics.size() < kMostLinesNamed) table.diagnostics.push_back(std::move(diagnostic));
+void ResultTable::add_diagnostic(std::string diagnostic) {
+  if (diagnostics.size() < kMostLinesNamed) diagnostics.push_back(std::move(diagnostic));
 }
 
 void ResultBuilder::finish() {

@@ -13,6 +13,7 @@
 
 #include "common/error.h"
 #include "common/mpi_catalog.h"
+#include "tool/findings/containers.h"
 
 namespace carpool::tool {
 
@@ -87,6 +88,8 @@ struct ResultTable {
   std::vector<ResultRow> rows{};
   std::vector<std::string> diagnostics{};  // Why the run is incomplete.
   std::optional<std::size_t> command{};
+
+  void add_diagnostic(std::string diagnostic);
 };
 
 struct ParseResult {
@@ -127,8 +130,6 @@ class ResultBuilder {
   void assume(const std::string& assumption);
   void leave_out(std::size_t line, std::string_view text, std::string_view why);
   void leave_out(const std::string& explanation);
-  // The run is incomplete.
-  static void add_diagnostic(ResultTable& table, std::string diagnostic);
   void finish();
 
  private:

@@ -69,8 +69,7 @@ bool ShellSession::parse_other_line(const TextLine& line) {
 
 ShellSession::Kind ShellSession::parse_line(const TextLine& line) {
   if (continued_.empty()) {
-    if (parse_other_line(line)) return Kind::other;
-    if (!may_be_for_the_shell(line.text)) return Kind::other;
+    if (parse_other_line(line) || !may_be_for_the_shell(line.text)) return Kind::other;
     continued_from_ = line.number;
   }
   continued_.append(line.text);
@@ -88,8 +87,7 @@ ShellSession::Kind ShellSession::parse_line(const TextLine& line) {
   text.erase(0, has_prompt ? prompt + 2 : 0);
   bool has_launched = false;
   for (const ShellCommand& command : split_shell_text(text, ";&|`")) {
-    std::vector<std::string> words;
-    std::transform(command.begin(), command.end(), std::back_inserter(words), shell_unquoted);
+    std::vector<std::string> words = mapped(command, shell_unquoted);
     std::erase(words, "");
     has_launched |= !words.empty() && run(words, continued_from_);
   }
@@ -97,8 +95,8 @@ ShellSession::Kind ShellSession::parse_line(const TextLine& line) {
 }
 
 bool ShellSession::run(std::span<const std::string> words, std::size_t line) {
-  const auto launcher = std::find_if(words.begin(), words.end(),
-                                     [](const auto& word) { return !launcher_in(word).name.empty(); });
+  const auto launcher =
+      std::ranges::find_if(words, [](const auto& word) { return !launcher_in(word).name.empty(); });
   PastedCommand::Variables assigned;
   for (const std::string& word : std::span(words.begin(), launcher)) {
     const std::size_t sign = word.find('=');
@@ -110,8 +108,7 @@ bool ShellSession::run(std::span<const std::string> words, std::size_t line) {
     if (words[0] == "unset") exported_.erase(name);
   }
   if (launcher != words.end()) return launch({launcher, words.end()}, assigned, line);
-  const bool is_bare =
-      std::all_of(words.begin(), words.end(), [](const auto& word) { return has(word, "="); });
+  const bool is_bare = std::ranges::all_of(words, [](const auto& word) { return has(word, "="); });
   if (may_be_a_comment_ || exported_.size() + unexported_.size() > kMostVariables) return false;
   for (const auto& [name, value] : assigned) {
     // A shell's trace prints the assignments before a command as lines of their own.
@@ -175,7 +172,7 @@ void ShellSession::match(std::span<const std::size_t> commands, std::span<Result
     return commands[std::distance(runs.begin(), runs.find(table->run))];
   };
   const bool is_in_order = commands.size() > 1 && runs.size() == commands.size() &&
-                           std::all_of(tables.begin(), tables.end(), [&](const ResultTable* table) {
+                           std::ranges::all_of(tables, [&](const ResultTable* table) {
                              return could_be_from(*table, parsed_.commands[in_order(table)]);
                            });
   if (is_in_order) {
@@ -220,7 +217,7 @@ void ShellSession::match_tables() {
         return parsed_.commands[command].may_be_a_comment;
       };
       commands.push_back(next);
-      if (!std::all_of(commands.begin(), commands.end(), is_commented)) std::erase_if(commands, is_commented);
+      if (!std::ranges::all_of(commands, is_commented)) std::erase_if(commands, is_commented);
     }
     tables.push_back(&table);
   }

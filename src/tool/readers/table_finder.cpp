@@ -86,8 +86,7 @@ bool may_be_a_header(std::string_view header, char separator) {
   for (std::size_t start = 0, end = 0; start < header.size(); start = end + 1) {
     end = std::min(header.find(separator, start), header.size());
     const std::string_view name = header.substr(start, end - start);
-    if (name.size() > kLongestName || std::any_of(name.begin(), name.end(), is_digit) || has(name, "="))
-      continue;
+    if (name.size() > kLongestName || std::ranges::any_of(name, is_digit) || has(name, "=")) continue;
     if (may_name_axis(name)) return true;
   }
   return false;
@@ -130,8 +129,8 @@ bool TableFinder::starts_with(const TextLine& line, bool is_beside_tool) {
   const auto is_named = [](const GenericColumn& column) {
     return column.role != GenericColumn::ignored && !unit_named(column.name);
   };
-  const bool may_be_units = !table || (std::any_of(table->columns.begin(), table->columns.end(), is_a_unit) &&
-                                       std::none_of(table->columns.begin(), table->columns.end(), is_named));
+  const bool may_be_units = !table || (std::ranges::any_of(table->columns, is_a_unit) &&
+                                       std::ranges::none_of(table->columns, is_named));
   if (may_be_units) {
     if (std::optional<GenericTable> under_two = table_under(headings_[1], headings_.data(), line.text)) {
       table = std::move(under_two);
@@ -140,7 +139,7 @@ bool TableFinder::starts_with(const TextLine& line, bool is_beside_tool) {
   }
   if (!table) return false;
   if (table->separator == ' ' && (is_beside_tool || table_) &&
-      std::none_of(table->columns.begin(), table->columns.end(), std::mem_fn(&GenericColumn::is_measure)))
+      std::ranges::none_of(table->columns, &GenericColumn::is_measure))
     return false;
   table->title = headings_.at(title).text;
   close();

@@ -23,6 +23,12 @@ constexpr std::size_t kLongestLine = kMiB;
 
 constexpr auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~' && letter != '\\'; };
 
+// The number of letters at its start that pass the test.
+template <typename Test>
+std::size_t length_while(std::string_view text, const Test& test) {
+  return std::ranges::find_if_not(text, test) - text.begin();
+}
+
 // Moves what it keeps of the start of `text` to `clean`, and gives the number of bytes that it has used.
 std::size_t clean_start(std::string_view text, std::string& clean) {
   if (text.starts_with("\x1b[")) {
@@ -46,10 +52,9 @@ std::size_t length_of_host(std::string_view text) {
   const auto is_of_a_host = [](char letter) {
     return (letter >= 'a' && letter <= 'z') || is_digit(letter) || letter == '-' || letter == '.';
   };
-  const auto* end = std::find_if_not(text.begin(), text.end(), is_of_a_host);
-  if (end == text.begin() || (std::none_of(text.begin(), end, is_digit))) return 0;
-  if (end != text.end() && *end == ' ') end = std::find_if_not(end + 1, text.end(), is_digit);
-  const auto length = static_cast<std::size_t>(end - text.begin());
+  std::size_t length = length_while(text, is_of_a_host);
+  if (std::ranges::none_of(text.substr(0, length), is_digit)) return 0;
+  if (text.substr(length).starts_with(' ')) length += 1 + length_while(text.substr(length + 1), is_digit);
   return text.substr(length) == ":" || text.substr(length).starts_with(": ") ? length + 1 : 0;
 }
 
@@ -66,8 +71,7 @@ std::size_t prefix_length(std::string_view text) {
     return text.find_first_not_of("0123456789:-. TZ", 1) == end && end > 1 ? end + 1 : 0;
   }
   if (!starts_with_digit(text)) return length_of_host(text);
-  const auto digits =
-      static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_digit) - text.begin());
+  const std::size_t digits = length_while(text, is_digit);
   const std::string_view rest = text.substr(digits);
   if (rest.starts_with(':') && (rest.size() == 1 || has(" \t#", rest.substr(1, 1)))) return digits + 1;
   const bool is_timestamp = digits == 4 && rest.size() > 16 && rest[0] == '-' && rest[6] == 'T';
@@ -82,11 +86,10 @@ std::string_view without_spaces(std::string_view text) {
 }
 
 std::string_view cleaned(std::string_view text, std::string& space) {
-  if (!std::all_of(text.begin(), text.end(), is_plain)) {
+  if (!std::ranges::all_of(text, is_plain)) {
     space.clear();
     while (!text.empty()) {
-      const auto plain =
-          static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_plain) - text.begin());
+      const std::size_t plain = length_while(text, is_plain);
       space += text.substr(0, plain);
       text.remove_prefix(plain);
       if (!text.empty()) text.remove_prefix(clean_start(text, space));
@@ -124,9 +127,8 @@ void for_each_line(std::istream& text, const std::function<void(const TextLine&)
     refuse_text_of(bytes);
     while (!rest.empty()) {
       if (std::exchange(follows_return, false) && rest.starts_with('\n')) rest.remove_prefix(1);
-      const auto is_end = [](char letter) { return letter == '\n' || letter == '\r'; };
-      const auto length =
-          static_cast<std::size_t>(std::find_if(rest.begin(), rest.end(), is_end) - rest.begin());
+      const std::size_t length =
+          length_while(rest, [](char letter) { return letter != '\n' && letter != '\r'; });
       line += rest.substr(0, std::min(length, kLongestLine - line.size()));
       if (length == rest.size()) break;
       follows_return = rest[length] == '\r';
@@ -153,9 +155,8 @@ Cells words_in(std::string_view text) {
 
 std::vector<std::string> terms_in(std::string_view text) {
   std::string spaced = lower_case(text);
-  std::replace_if(
-      spaced.begin(), spaced.end(),
-      [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0; }, ' ');
+  std::ranges::replace_if(
+      spaced, [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0; }, ' ');
   const Cells words = words_in(spaced);
   return {words.begin(), words.end()};
 }
@@ -208,10 +209,7 @@ CellTexts cells_between(char separator, std::string_view text) {
   return cells;
 }
 
-bool is_one_of(std::string_view word, std::string_view list) {
-  const Cells words = words_in(list);
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
+bool is_one_of(std::string_view word, std::string_view list) { return contains(words_in(list), word); }
 
 bool has_any_of(const std::vector<std::string>& terms, std::string_view list) {
   const Cells words = words_in(list);
@@ -219,8 +217,7 @@ bool has_any_of(const std::vector<std::string>& terms, std::string_view list) {
 }
 
 std::string_view cell_under(std::string_view name, const CellTexts& header, const Cells& cells) {
-  const auto column =
-      static_cast<std::size_t>(std::find(header.begin(), header.end(), name) - header.begin());
+  const std::size_t column = position_of(header, name);
   return column < std::min(header.size(), cells.size()) ? cells[column] : "";
 }
 

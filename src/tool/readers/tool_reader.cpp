@@ -90,8 +90,7 @@ bool RowParser::parse_end_of(const TextLine& line) {
   if (cells.size() < columns_.size()) return false;
   cells.erase(cells.begin(), cells.end() - std::ssize(columns_));
   cells[0].remove_prefix(cells[0].find_last_not_of("0123456789") + 1);
-  if (!parse_cells(cells) ||
-      std::none_of(cells.begin(), cells.end(), [](auto cell) { return decimals_of(cell) == 2; }))
+  if (!parse_cells(cells) || std::ranges::none_of(cells, [](auto cell) { return decimals_of(cell) == 2; }))
     return false;
   builder_.leave_out(line.number, line.text, "other output has run into it");
   return true;
@@ -118,8 +117,8 @@ void RowParser::note_failed_checks(const TextLine& line, const Cells& cells) {
     const ToolColumn::Role role = columns_[index].role;
     if ((role == ToolColumn::validation && lower_case(cells[index]).starts_with("fail")) ||
         (role == ToolColumn::wrong_count && figure_in(cells[index]) > 0.0)) {
-      ResultBuilder::add_diagnostic(
-          *table_, formatted("Its validation failed in line {}: {}.", line.number, quoted_line(line.text)));
+      table_->add_diagnostic(
+          formatted("Its validation failed in line {}: {}.", line.number, quoted_line(line.text)));
       return;
     }
   }
@@ -141,8 +140,8 @@ bool RowParser::parse_line(const TextLine& line, const Cells& cells) {
   const bool is_like_a_row = figure_in(cells[0]) && (cells.size() <= 2 || starts_with_digit(cells[1]));
   if (!is_like_a_row) return false;
   if (follows && (line.is_unfinished || cells.size() < columns_.size())) {
-    ResultBuilder::add_diagnostic(
-        *table_, formatted("Line {} is cut short, and left out: {}.", line.number, quoted_line(line.text)));
+    table_->add_diagnostic(
+        formatted("Line {} is cut short, and left out: {}.", line.number, quoted_line(line.text)));
   } else {
     builder_.leave_out(line.number, line.text,
                        row ? "it does not continue the table" : "it does not fit the header");

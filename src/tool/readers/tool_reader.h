@@ -26,9 +26,6 @@ class ToolReader {
   virtual void close() = 0;
 
  protected:
-  ResultBuilder& builder() const { return builder_; }
-
- private:
   ResultBuilder& builder_;
 };
 

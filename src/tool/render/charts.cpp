@@ -1,4 +1,3 @@
-#include "tool/render/charts.h"
 
 #include <algorithm>
 #include <cmath>
@@ -122,8 +121,7 @@ std::string step_chart(const RunView& run) {
   const auto seconds_of = [](const StepView& step) {
     return step.seconds / static_cast<double>(step.numbers[1] - step.numbers[0] + 1);
   };
-  const auto is_quicker = [&](const StepView& a, const StepView& b) { return seconds_of(a) < seconds_of(b); };
-  const double longest = std::max(1e-9, seconds_of(*std::ranges::max_element(run.steps, is_quicker)));
+  const double longest = std::max(1e-9, max_of(run.steps, seconds_of));
   std::string content;
   const double tick = tick_for(longest, 4);
   for (int index = 0; index * tick <= longest; ++index)
@@ -134,7 +132,7 @@ std::string step_chart(const RunView& run) {
   const auto x_of = [&](double number) { return kLeft + number / last_number * kPlotWidth; };
   for (std::size_t first = 0; first < run.steps.size(); first += a_bar) {
     const std::span some = std::span(run.steps).subspan(first, std::min(a_bar, run.steps.size() - first));
-    const StepView& step = *std::ranges::max_element(some, is_quicker);
+    const StepView& step = *std::ranges::max_element(some, {}, seconds_of);
     const double x = x_of(static_cast<double>(some.front().numbers[0] - 1));
     const double width = x_of(static_cast<double>(some.back().numbers[1])) - x;
     const double height = kHeight * std::max(0.0, seconds_of(step)) / longest;

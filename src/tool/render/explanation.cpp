@@ -4,7 +4,6 @@
 #include "common/format.h"
 #include "common/units.h"
 #include "tool/findings/phrases.h"
-#include "tool/render/charts.h"
 #include "tool/render/formats.h"
 #include "tool/render/page.h"
 #include "tool/render/plain_text.h"
@@ -65,10 +64,8 @@ std::string no_findings_text(const Explanation& explanation) {
 
 // How to read the tables. Empty if they need no key.
 std::string key_to_tables(const Explanation& explanation) {
-  const bool has_rates =
-      std::any_of(explanation.curves.begin(), explanation.curves.end(),
-                  [](const Curve& curve) { return curve.call_at(curve.points.back()).has_value(); });
-  if (!has_rates) return "";
+  const auto has_rates = [](const Curve& curve) { return curve.call_at(curve.points.back()).has_value(); };
+  if (std::ranges::none_of(explanation.curves, has_rates)) return "";
   return std::string("'bytes' and 'messages' are those of one node, if nothing is bundled. ") +
          (explanation.machine ? "'floor' and 'reachable', by a good implementation, are modelled."
                               : "With --machine, each figure also gets a floor and a grade.");
@@ -95,13 +92,12 @@ void add_model_lines(const Curve& curve, const std::optional<Machine>& machine, 
   }
   if (floor.points.empty()) return;
   for (const LogChart::Line& line : {floor, good}) {
-    const auto same = std::find_if(chart.lines.begin(), chart.lines.end(),
-                                   [&](const auto& other) { return other.name == line.name; });
+    const auto same = std::ranges::find(chart.lines, line.name, &LogChart::Line::name);
     if (same == chart.lines.end())
       chart.lines.push_back(line);
     else
-      std::copy_if(line.points.begin(), line.points.end(), std::inserter(same->points, same->points.end()),
-                   [&](const auto& point) { return !same->points.contains(point.first); });
+      std::ranges::copy_if(line.points, std::inserter(same->points, same->points.end()),
+                           [&](const auto& point) { return !same->points.contains(point.first); });
   }
 }
 
@@ -110,9 +106,7 @@ void add_marks(const Curve& curve, const Findings& findings, LogChart& chart) {
   std::map<const CurvePoint*, std::string> texts;
   for (std::size_t index = 0; index < findings.size(); ++index) {
     const Finding& finding = findings[index];
-    if (finding.runs.empty() ||
-        !std::binary_search(curve.tables.begin(), curve.tables.end(), finding.runs.front()))
-      continue;
+    if (finding.runs.empty() || !std::ranges::binary_search(curve.tables, finding.runs.front())) continue;
     if (finding.kind == FindingKind::setting || finding.kind == FindingKind::incomplete) continue;
     const CurvePoint* point =
         curve.has_sizes() && finding.size ? curve.at(*finding.size) : &curve.points.back();
@@ -157,11 +151,10 @@ std::string as_html(const Explanation& explanation) {
 
   std::vector<CurveGroup> groups;
   for (const Curve& curve : explanation.curves) {
-    const auto own = std::find_if(groups.begin(), groups.end(), [&](const CurveGroup& group) {
+    group_where(groups, [&](const CurveGroup& group) {
       return group.size() < kCurvesInAChart && are_alike(*group[0]->table, *curve.table) &&
              group[0]->has_sizes() == curve.has_sizes();
-    });
-    (own != groups.end() ? *own : groups.emplace_back()).push_back(&curve);
+    }).push_back(&curve);
   }
   for (const CurveGroup& group : groups) html += group_html(group, explanation);
   html += hint(key_to_tables(explanation));

@@ -4,8 +4,6 @@
 namespace carpool::tool {
 namespace {
 
-Json count_or_null(std::uint64_t count) { return count > 0 ? Json(count) : Json(); }
-
 Json row_json(const ResultRow& row, const Curve& curve, const std::optional<Machine>& machine) {
   Json json;
   if (row.size) json["size"] = *row.size;
@@ -27,17 +25,16 @@ Json row_json(const ResultRow& row, const Curve& curve, const std::optional<Mach
 
 Json table_json(const Curve& curve, const std::optional<Machine>& machine) {
   const ResultTable& table = *curve.table;
-  return {
-      {"operation", or_null(table.operation)},
-      {"ranks", count_or_null(table.job.ranks)},
-      {"nodes", count_or_null(table.job.nodes)},
-      {"ppn", count_or_null(table.job.ppn)},
-      {"tool", name_of(table.tool)},
-      {"label", or_null(table.label)},
-      {"device", table.uses_device},
-      {"file", table.source},
-      {"line", table.line},
-      {"rows", array_of(table.rows, [&](const ResultRow& row) { return row_json(row, curve, machine); })}};
+  return {{"operation", or_null(table.operation)},
+          {"ranks", count_or_null(table.job.ranks)},
+          {"nodes", count_or_null(table.job.nodes)},
+          {"ppn", count_or_null(table.job.ppn)},
+          {"tool", name_of(table.tool)},
+          {"label", or_null(table.label)},
+          {"device", table.uses_device},
+          {"file", table.source},
+          {"line", table.line},
+          {"rows", mapped(table.rows, [&](const ResultRow& row) { return row_json(row, curve, machine); })}};
 }
 
 }  // namespace
@@ -49,7 +46,7 @@ std::string as_json(const Explanation& explanation) {
   return dumped({{"tables", std::move(tables)},
                  {"machine", explanation.machine ? Json(explanation.machine->name) : Json()},
                  {"assumptions", explanation.parsed.assumptions},
-                 {"findings", array_of(explanation.findings, finding_json)}},
+                 {"findings", mapped(explanation.findings, finding_json)}},
                 2);
 }
 

@@ -4,7 +4,6 @@
 
 #include "common/format.h"
 #include "tool/findings/phrases.h"
-#include "tool/render/charts.h"
 #include "tool/render/page.h"
 
 namespace carpool::tool {
@@ -21,7 +20,7 @@ struct Flames {
   std::size_t frames = 0;
 
   const char* class_of(const std::string& name) const {
-    if (std::ranges::count(highlighted, name) > 0) return "hot";
+    if (contains(highlighted, name)) return "hot";
     return name.starts_with("MPI_") ? "mpi" : name.starts_with('[') ? "aside" : "own";
   }
 
@@ -49,8 +48,7 @@ struct Flames {
 }  // namespace
 
 std::string flame_graph(const FoldedStacks& stacks, const std::vector<std::string>& highlighted) {
-  double seconds = 0;
-  for (const auto& [stack, own] : stacks) seconds += own;
+  const double seconds = sum_of(stacks, &FoldedStacks::value_type::second);
   if (seconds <= 0) return "<p>No stacks were sampled.</p>";
   return R"(<div class="flames calls">)" +
          Flames{highlighted, seconds}.row(stacks.begin(), stacks.end(), 0, seconds) + "</div>";

@@ -4,7 +4,7 @@ namespace carpool::tool {
 namespace {
 
 void add_difference(Json& json, const DifferenceDetails& difference) {
-  json["parts"] = array_of(difference.parts, [](const GapPart& part) {
+  json["parts"] = mapped(difference.parts, [](const GapPart& part) {
     return Json{{"function", part.function},
                 {"place", part.place},
                 {"operation", or_null(part.operation)},
@@ -13,12 +13,12 @@ void add_difference(Json& json, const DifferenceDetails& difference) {
                 {"faster_seconds", part.faster_seconds},
                 {"slower_seconds", part.slower_seconds}};
   });
-  json["settings"] = array_of(difference.settings, [](const SettingChange& change) {
+  json["settings"] = mapped(difference.settings, [](const SettingChange& change) {
     return Json{
         {"name", change.name}, {"faster", or_null(change.faster)}, {"slower", or_null(change.slower)}};
   });
   if (difference.ratios.empty()) return;
-  json["ratios"] = array_of(difference.ratios, [](const auto& pair) {
+  json["ratios"] = mapped(difference.ratios, [](const auto& pair) {
     return Json{{"size", pair.first}, {"ratio", pair.second}};
   });
 }
@@ -35,10 +35,10 @@ void add_verdict(Json& json, const VerdictDetails& verdict) {
 }  // namespace
 
 Json stack_json(const std::vector<StackLine>& stack) {
-  return array_of(stack, [](const StackLine& line) {
+  return mapped(stack, [](const StackLine& line) {
     return Json{{"function", line.function},
                 {"file", or_null(line.file)},
-                {"line", line.line > 0 ? Json(line.line) : Json()},
+                {"line", count_or_null(line.line)},
                 {"module", line.module},
                 {"offset", line.offset}};
   });

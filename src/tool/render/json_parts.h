@@ -13,18 +13,12 @@ inline std::string dumped(const Json& json, int indent) {
   return json.dump(indent, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
+inline Json count_or_null(std::int64_t count) { return count > 0 ? Json(count) : Json(); }
 template <typename Value>
 Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
 }
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-template <typename Items, typename Convert>
-Json array_of(const Items& items, const Convert& convert) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(convert(item));
-  return array;
-}
 
 Json stack_json(const std::vector<StackLine>& stack);
 void add_slope(Json& json, const std::string& prefix, const std::optional<Slope>& slope);

@@ -16,7 +16,7 @@ std::vector<std::string> unbreakable_parts(const std::string& text) {
   constexpr std::array<std::string_view, 7> kUnits{"s", "ms", "us", "B", "KiB", "MiB", "GiB"};
   std::vector<std::string> parts;
   for (const std::string_view word : split(text, ' ')) {
-    const bool is_unit = std::ranges::count(kUnits, word.substr(0, word.find_first_of(",.:)"))) > 0;
+    const bool is_unit = contains(kUnits, word.substr(0, word.find_first_of(",.:)")));
     if (is_unit && !parts.empty()) {
       parts.back().append(" ").append(word);
     } else {

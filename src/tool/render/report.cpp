@@ -6,7 +6,6 @@
 #include "common/format.h"
 #include "common/quoting.h"
 #include "tool/findings/phrases.h"
-#include "tool/render/charts.h"
 #include "tool/render/formats.h"
 #include "tool/render/page.h"
 #include "tool/render/plain_text.h"
@@ -46,8 +45,7 @@ std::string runs_of(const Report& report, std::size_t index) {
   if (report.runs.size() < 2 || finding.kind == FindingKind::growth ||
       finding.kind == FindingKind::difference)
     return "";
-  std::vector<std::string> others;
-  for (const std::size_t run : std::span(finding.runs).subspan(1)) others.push_back(std::to_string(run + 1));
+  auto others = mapped(std::span(finding.runs).subspan(1), [](auto run) { return std::to_string(run + 1); });
   std::ranges::sort(others);
   return formatted(" (run {}{})", finding.runs.front() + 1,
                    others.empty() ? "" : "; also " + say_list(others));

@@ -12,7 +12,7 @@ namespace carpool::tool {
 namespace {
 
 Json site_json(const SiteView& site) {
-  const Json parts = array_of(site.parts, [](const SiteView::Part& part) {
+  const Json parts = mapped(site.parts, [](const SiteView::Part& part) {
     return Json{{"size", part.size_class < kNoSize ? Json(least_size_in(part.size_class)) : Json()},
                 {"locality", or_null(say_locality(part.locality))},
                 {"calls", part.calls},
@@ -24,7 +24,7 @@ Json site_json(const SiteView& site) {
 }
 
 Json run_json(const RunView& run) {
-  const Json functions = array_of(run.functions, [](const Hotspot& function) {
+  const Json functions = mapped(run.functions, [](const Hotspot& function) {
     return Json{{"function", function.stack.front().function},
                 {"seconds", function.seconds},
                 {"asleep", function.is_asleep},
@@ -49,7 +49,7 @@ Json run_json(const RunView& run) {
           {"transfer_seconds", run.transfer_seconds},
           {"step_marker", or_null(run.step_marker)},
           {"steps", run.step_marker.empty() || run.steps.empty() ? 0 : run.steps.back().numbers[1]},
-          {"sites", array_of(run.sites, site_json)},
+          {"sites", mapped(run.sites, site_json)},
           {"functions", functions}};
 }
 
@@ -67,8 +67,8 @@ Json series_json(const Series& series) {
 }  // namespace
 
 std::string as_json(const Report& report) {
-  Json json{{"findings", array_of(report.findings, finding_json)}, {"runs", array_of(report.runs, run_json)}};
-  if (report.sizes > 1) json["scaling"] = array_of(report.series, series_json);
+  Json json{{"findings", mapped(report.findings, finding_json)}, {"runs", mapped(report.runs, run_json)}};
+  if (report.sizes > 1) json["scaling"] = mapped(report.series, series_json);
   if (!report.comparison.empty()) json["comparison"] = report.comparison;
   json["notes"] = report.notes;
   return dumped(json, 2);

@@ -17,13 +17,6 @@ std::string_view outcome_name(CandidateOutcome outcome) {
   return kNames.at(static_cast<std::size_t>(outcome));
 }
 
-std::vector<TuneCandidate> candidates_with_effect(const TunedJob& job) {
-  std::vector<TuneCandidate> candidates = job.candidates();
-  std::erase_if(candidates,
-                [&](const TuneCandidate& one) { return one.changes_to(job.in_effect()).empty(); });
-  return candidates;
-}
-
 Invocation invocation_of(const TunedJob& job, const TuneCandidate& candidate) {
   return job.invocation(candidate.changes_to(job.in_effect()));
 }
@@ -58,10 +51,7 @@ Json environment_json(const TunedJob& job, const Environment& environment) {
 }
 
 std::vector<std::string> names_of_winners(const SearchResult& result, const BestSettings& best) {
-  std::vector<std::string> names(best.winners.size());
-  std::transform(best.winners.begin(), best.winners.end(), names.begin(),
-                 [&](std::size_t index) { return result.tried[index].candidate.name; });
-  return names;
+  return mapped(best.winners, [&](std::size_t index) { return result.tried[index].candidate.name; });
 }
 
 std::string tried_table(const SearchResult& result) {
@@ -125,8 +115,8 @@ std::string tuning_plan_text(const TunedJob& job, const TuneOptions& options) {
       "", formatted("The command runs many times: up to {} to compare {}, and at least {} more to confirm "
                     "each that looks faster, for at most {}.",
                     counted(planned_runs(job.candidates(), job.in_effect()), "run"),
-                    counted(candidates_with_effect(job).size(), "candidate"), 2 * kLeastPairs,
-                    say_duration(options.budget_seconds)));
+                    counted(with_effect(job.candidates(), job.in_effect()).size(), "candidate"),
+                    2 * kLeastPairs, say_duration(options.budget_seconds)));
   if (options.before.empty())
     out += wrapped(
         "", "Each run finds the files that the last one wrote. --before gives a command that resets them.");
@@ -136,7 +126,7 @@ std::string tuning_plan_text(const TunedJob& job, const TuneOptions& options) {
 
 std::string dry_run_text(const TunedJob& job, const TuneOptions& options) {
   std::string out = tuning_plan_text(job, options);
-  for (const TuneCandidate& candidate : candidates_with_effect(job)) {
+  for (const TuneCandidate& candidate : with_effect(job.candidates(), job.in_effect())) {
     const Invocation invocation = invocation_of(job, candidate);
     out += '\n' + wrapped("", candidate.group + ": " + candidate.name) +
            export_lines(job, invocation.environment);
@@ -148,14 +138,15 @@ std::string dry_run_text(const TunedJob& job, const TuneOptions& options) {
 std::string dry_run_json(const TunedJob& job, const TuneOptions& options) {
   Json json{{"baseline_seconds", nullptr}, {"best", nullptr}, {"budget_seconds", options.budget_seconds}};
   json.update(job_json(job));
-  json["candidates"] = array_of(candidates_with_effect(job), [&](const TuneCandidate& candidate) {
-    const Invocation invocation = invocation_of(job, candidate);
-    return Json{{"group", candidate.group},
-                {"name", candidate.name},
-                {"environment", environment_json(job, invocation.environment)},
-                {"command", invocation.args},
-                {"source", or_null(candidate.source)}};
-  });
+  json["candidates"] =
+      mapped(with_effect(job.candidates(), job.in_effect()), [&](const TuneCandidate& candidate) {
+        const Invocation invocation = invocation_of(job, candidate);
+        return Json{{"group", candidate.group},
+                    {"name", candidate.name},
+                    {"environment", environment_json(job, invocation.environment)},
+                    {"command", invocation.args},
+                    {"source", or_null(candidate.source)}};
+      });
   return dumped(json, 2);
 }
 
@@ -185,7 +176,7 @@ std::string as_json(const TunedJob& job, const SearchResult& result) {
   json.update(job_json(job));
   json["runs"] = result.runs;
   json["cut_short"] = or_null(result.cut_short);
-  json["candidates"] = array_of(result.tried, [](const TriedCandidate& tried) {
+  json["candidates"] = mapped(result.tried, [](const TriedCandidate& tried) {
     return Json{{"group", tried.candidate.group},
                 {"name", tried.candidate.name},
                 {"verdict", outcome_name(tried.outcome)},

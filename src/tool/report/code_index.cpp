@@ -56,10 +56,7 @@ SiteId CodeIndex::Translator::site(std::uint16_t own) {
   const auto [entry, is_new] = index_.site_by_addresses_.try_emplace(hash);
   if (is_new) {
     std::vector<const CodePlace*> all;
-    for (const CodeAddress address : site.stack) {
-      const auto& more = places(address, 0);
-      all.insert(all.end(), more.begin(), more.end());
-    }
+    for (const CodeAddress address : site.stack) append(all, places(address, 0));
     entry->second = index_.site_with(operation, site.kind, all);
   }
   return sites_[own] = entry->second;

@@ -32,8 +32,7 @@ struct SampleSet {
   // An interrupt can make one reading very long.
   double mean_loop() const {
     const double longest = 2 * quantile(loops, 0.9);
-    double sum = 0;
-    for (const double loop : loops) sum += std::min(loop, longest);
+    const double sum = sum_of(loops, [&](double loop) { return std::min(loop, longest); });
     return sum / static_cast<double>(loops.size());
   }
 

@@ -3,15 +3,10 @@
 #include <algorithm>
 
 #include "common/format.h"
-#include "tool/report/analysed_run.h"
 #include "tool/report/causes.h"
 
 namespace carpool::tool {
 namespace {
-
-void append(Findings& findings, const Findings& more) {
-  findings.insert(findings.end(), more.begin(), more.end());
-}
 
 Findings analyse(AnalysedRun& analysed, CodeIndex& code, std::vector<std::string>& notes) {
   const Run& run = analysed.run;
@@ -30,9 +25,7 @@ Findings analyse(AnalysedRun& analysed, CodeIndex& code, std::vector<std::string
     append(findings, find_slow_transport(run, code));
     if (run.has_all_ranks()) append(findings, find_device_copies(run, code));
   }
-  for (const Finding& finding : findings) {
-    if (finding.is_only_a_note) notes.push_back(finding.summary);
-  }
+  append(notes, mapped(filtered(findings, &Finding::is_only_a_note), &Finding::summary));
   std::erase_if(findings, std::mem_fn(&Finding::is_only_a_note));
   add_overview(analysed, code, findings);
   analysed.view.shared_cores = cores.are_shared;
@@ -49,12 +42,12 @@ void merge_into(Findings& findings, Finding finding, std::size_t run) {
                       is_told_by_summary ? f.summary : "");
   };
   const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
-    return identity(other) == identity(finding) && std::ranges::count(other.runs, run) == 0;
+    return identity(other) == identity(finding) && !contains(other.runs, run);
   });
   finding.runs = {run};
   if (same == findings.end()) return findings.push_back(std::move(finding));
   if (finding.cost > same->cost) std::swap(finding, *same);
-  same->runs.insert(same->runs.end(), finding.runs.begin(), finding.runs.end());
+  append(same->runs, finding.runs);
 }
 
 void compare(Report& report, std::span<const AnalysedRun> runs, const CodeIndex& code) {
@@ -103,7 +96,7 @@ Report diagnose(std::span<const Profile> profiles, Symbols& symbols, const OnPro
     for (Finding& finding : analyse(runs[index], code, report.notes))
       merge_into(report.findings, std::move(finding), index);
     for (const std::string& note : notes_on(runs[index], symbols.notes().empty())) {
-      if (std::ranges::count(report.notes, note) == 0) report.notes.push_back(note);
+      if (!contains(report.notes, note)) report.notes.push_back(note);
     }
   }
   report.series = series_of(runs, code);
@@ -111,8 +104,7 @@ Report diagnose(std::span<const Profile> profiles, Symbols& symbols, const OnPro
   if (runs.size() > 1) compare(report, runs, code);
   std::ranges::stable_sort(report.findings, std::greater(), &Finding::cost);
   for (AnalysedRun& analysed : runs) report.runs.push_back(std::move(analysed.view));
-  const std::vector<std::string> notes = symbols.notes();
-  report.notes.insert(report.notes.end(), notes.begin(), notes.end());
+  append(report.notes, symbols.notes());
   return report;
 }
 

@@ -5,7 +5,7 @@
 #include "common/known_settings.h"
 #include "common/statistics.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/analysed_run.h"
+#include "tool/report/diagnosis.h"
 
 namespace carpool::tool {
 namespace {
@@ -58,9 +58,7 @@ std::vector<Gap> gaps_between(const AnalysedRun& faster, const AnalysedRun& slow
           seconds += function.seconds;
     }
   }
-  std::vector<Gap> sorted;
-  sorted.reserve(gaps.size());
-  for (auto& [key, gap] : gaps) sorted.push_back(std::move(gap));
+  std::vector<Gap> sorted = mapped(gaps, [](const auto& entry) { return entry.second; });
   std::ranges::stable_sort(sorted, std::greater(), &Gap::seconds);
   return sorted;
 }
@@ -115,7 +113,7 @@ void add_what_differs(Finding& finding, const AnalysedRun& faster, const Analyse
   settings = changes_between(faster.view.settings, slower.view.settings);
   std::vector<SettingChange> changes =
       changes_between(conditions_of(faster.view), conditions_of(slower.view));
-  changes.insert(changes.end(), settings.begin(), settings.end());
+  append(changes, settings);
 
   for (const SettingChange& change : changes)
     finding.evidence.push_back(formatted("{} is {} in the slower, and {} in the faster.", change.name,

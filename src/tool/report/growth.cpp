@@ -3,8 +3,8 @@
 #include "common/format.h"
 #include "common/text.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/analysed_run.h"
-#include "tool/report/waiting.h"
+#include "tool/report/diagnosis.h"
+#include "tool/report/run.h"
 
 namespace carpool::tool {
 namespace {
@@ -58,9 +58,9 @@ std::string say_points(std::span<const AnalysedRun> runs, const std::vector<doub
   for (std::size_t index = 0; index < runs.size(); ++index) {
     if (is_comparable(runs[index])) by_size.emplace(runs[index].view.ranks, seconds[index]);
   }
-  std::vector<std::string> points;
-  for (const auto& [ranks, value] : by_size)
-    points.push_back(formatted("{} on {}", say_seconds(value), say_count(ranks)));
+  const auto points = mapped(by_size, [](const auto& point) {
+    return formatted("{} on {}", say_seconds(point.second), say_count(point.first));
+  });
   return formatted("A rank spends {} ranks.", say_list(points));
 }
 
@@ -110,9 +110,8 @@ std::size_t count_sizes(std::span<const AnalysedRun> runs) {
 }
 
 std::string verdict_without_growth(std::span<const AnalysedRun> runs, std::span<const Series> all) {
-  std::vector<double> seconds;
-  for (const AnalysedRun& analysed : runs)
-    seconds.push_back(analysed.run.seconds / oversubscription_of(analysed.run));
+  const auto seconds =
+      mapped(runs, [](const AnalysedRun& one) { return one.run.seconds / oversubscription_of(one.run); });
   const Slope whole = *slope_of(runs, seconds, false);
   const bool does_a_function_grow = std::ranges::any_of(
       all, [](const Series& series) { return series.operation.empty() && series.trend == Trend::grows; });

@@ -126,11 +126,9 @@ HangCause cause_of_hang(const Run& run, const CodeIndex& code, const Blocked& bl
   for (const auto& [rank, snapshot] : blocked) waiting.insert(rank);
   const std::vector<int> unknown = unknown_ranks(run);
   const auto not_waiting = [&](const auto& ranks) {
-    std::vector<int> free;
-    std::ranges::copy_if(ranks, std::back_inserter(free), [&](int rank) {
+    return filtered(ranks, [&](int rank) {
       return !blocked.contains(rank) && !std::ranges::binary_search(unknown, rank);
     });
-    return free;
   };
   std::set<int> awaited = graph.awaited_by(waiting);
   if (std::vector<int> absent =
@@ -199,11 +197,9 @@ void add_where_absent(Finding& finding, const Run& run, CodeIndex& code, int num
 }  // namespace
 
 Findings find_hang(const Run& run, CodeIndex& code) {
-  double last_seen = 0;
-  for (const RankSummary& rank : run.ranks) {
-    if (!rank.has_finished() && rank.integrity != Integrity::stale)
-      last_seen = std::max(last_seen, rank.status.elapsed);
-  }
+  const double last_seen = max_of(run.ranks, [](const RankSummary& rank) {
+    return rank.has_finished() || rank.integrity == Integrity::stale ? 0 : rank.status.elapsed;
+  });
   const double stall = last_seen - run.last_progress;
   if (stall < kShortestHang) return {};
   Blocked blocked;

@@ -141,9 +141,7 @@ std::optional<Finding> missing_ranks(const Run& run) {
   for (std::uint32_t node = 0; node < run.rank_map.hosts.size(); ++node) absent_nodes.insert(node);
   for (const RankSummary& rank : run.ranks) absent_nodes.erase(rank.status.node);
   nodes.insert(absent_nodes.begin(), absent_nodes.end());
-  std::vector<std::string> hosts;
-  hosts.reserve(nodes.size());
-  for (const std::uint32_t node : nodes) hosts.push_back(run.host_of(node));
+  const auto hosts = mapped(nodes, [&](std::uint32_t node) { return run.host_of(node); });
   const std::string summary =
       formatted("The profile lacks {}{}.", say_ranks(ranks), hosts.empty() ? "" : ", of " + say_list(hosts));
   return Finding{

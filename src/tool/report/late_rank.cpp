@@ -6,8 +6,8 @@
 #include "common/format.h"
 #include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
+#include "tool/report/run.h"
 #include "tool/report/samples.h"
-#include "tool/report/waiting.h"
 
 namespace carpool::tool {
 namespace {
@@ -69,7 +69,7 @@ struct Imbalance {
 
 Imbalance steady_imbalance(const Run& run) {
   const std::vector<Excess> excess = steady_excess_by_rank(run);
-  const double most = largest_of(excess);
+  const double most = max_of(excess, &Excess::seconds);
   std::vector<int> late;
   std::vector<int> others;
   double others_wait = 0;
@@ -157,8 +157,8 @@ Attribution attribute_waiting(const std::vector<Superstep>& supersteps, const st
 StackSeconds stacks_when_late(const Run& run, CodeIndex& code, const Attribution& attribution,
                               const std::vector<int>& ranks) {
   const std::vector<int> some = spread_of(ranks, kMostSampledRanks);
-  double late_seconds = 0;
-  for (const int rank : some) late_seconds += attribution.late_spans.at(rank).seconds();
+  const double late_seconds =
+      sum_of(some, [&](int rank) { return attribution.late_spans.at(rank).seconds(); });
   const double other_seconds =
       std::max(late_seconds, run.seconds * static_cast<double>(some.size()) - late_seconds);
   StackSeconds stacks;
@@ -210,8 +210,7 @@ Findings find_late_ranks(const Run& run, CodeIndex& code) {
   if (!steady.others_only_serve && steady.seconds >= kWorthReporting * run.seconds)
     findings.push_back(steady_lateness(run, code, steady));
   const std::vector<int> excluded = findings.empty() ? std::vector<int>() : *findings.front().ranks;
-  if (auto rotating = rotating_lateness(run, code, excluded, steady.others_only_serve ? steady.seconds : 0))
-    findings.push_back(std::move(*rotating));
+  append(findings, rotating_lateness(run, code, excluded, steady.others_only_serve ? steady.seconds : 0));
   return findings;
 }
 

@@ -2,10 +2,10 @@
 
 #include "common/format.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/analysed_run.h"
 #include "tool/report/causes.h"
+#include "tool/report/diagnosis.h"
+#include "tool/report/run.h"
 #include "tool/report/slow_intervals.h"
-#include "tool/report/waiting.h"
 
 namespace carpool::tool {
 namespace {
@@ -15,12 +15,8 @@ constexpr std::size_t kMostHeatRows = 96;
 constexpr std::size_t kHeatColumns = 160;
 
 void divide_time(RunView& view, const Run& run) {
-  double in_calls = 0;
-  double waiting = 0;
-  for (const auto& [site, cost] : run.sites) {
-    in_calls += cost.all.seconds;
-    waiting += cost.waiting_seconds;
-  }
+  const double in_calls = sum_of(run.sites, [](const auto& site) { return site.second.all.seconds; });
+  const double waiting = sum_of(run.sites, [](const auto& site) { return site.second.waiting_seconds; });
   // What the sites lack is a call that has not ended, or the wait in MPI_Finalize. With threads they can have
   // more.
   const double in_mpi =
@@ -111,8 +107,7 @@ void add_steps(RunView& view, const Run& run, CodeIndex& code, const Findings& f
   for (const StepInterval& interval : slow_intervals(steps)) {
     for (const Finding& finding : findings) {
       const auto* ranges = std::get_if<StepRanges>(&finding.details);
-      if (ranges == nullptr || std::ranges::count(*ranges, steps.numbers(interval.first, interval.last)) == 0)
-        continue;
+      if (ranges == nullptr || !contains(*ranges, steps.numbers(interval.first, interval.last))) continue;
       reported.push_back(interval);
       ranks.insert(finding.ranks->begin(), finding.ranks->end());
       for (std::size_t step = interval.first; step <= interval.last; ++step) view.steps[step].is_slow = true;

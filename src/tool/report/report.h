@@ -7,7 +7,6 @@
 
 #include "common/profile_format/records.h"
 #include "tool/findings/finding.h"
-#include "tool/findings/fit.h"
 #include "tool/report/metadata.h"
 
 namespace carpool::tool {

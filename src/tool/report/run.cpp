@@ -6,16 +6,13 @@
 #include "common/format.h"
 #include "common/hash.h"
 #include "common/mpi_catalog.h"
-#include "tool/report/waiting.h"
 
 namespace carpool::tool {
 namespace {
 
 ThreadSnapshot snapshot_of(const ThreadTotal& thread, CodeIndex::Translator& translator) {
-  ThreadSnapshot snapshot{kNoSiteId, thread.call_began, thread.comm_id, {}};
-  if (thread.site != kNoSite) snapshot.site = translator.site(thread.site);
-  std::ranges::copy_if(thread.peers, std::back_inserter(snapshot.peers), [](int peer) { return peer >= 0; });
-  return snapshot;
+  return {thread.site != kNoSite ? translator.site(thread.site) : kNoSiteId, thread.call_began,
+          thread.comm_id, filtered(thread.peers, [](int peer) { return peer >= 0; })};
 }
 
 void add_threads(RankSummary& rank, const RankRecord& record, CodeIndex::Translator& translator) {
@@ -189,12 +186,6 @@ std::vector<int> ranks_near_the_top(const std::map<int, double>& by_rank, double
     if (seconds >= least) ranks.push_back(rank);
   }
   return ranks;
-}
-
-std::vector<int> ranks_of(const Run& run) {
-  std::vector<int> numbers;
-  for (const RankSummary& rank : run.ranks) numbers.push_back(rank.rank);
-  return numbers;
 }
 
 }  // namespace carpool::tool

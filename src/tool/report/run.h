@@ -94,9 +94,7 @@ struct Run {
 
   template <typename Value>
   double mean(const Value& value) const {
-    double sum = 0;
-    for (const RankSummary& rank : ranks) sum += std::invoke(value, rank);
-    return sum / static_cast<double>(ranks.size());
+    return sum_of(ranks, value) / static_cast<double>(ranks.size());
   }
 
   const Profile& profile;
@@ -121,9 +119,31 @@ Run read_run(const Profile& profile, CodeIndex& code, const OnProgress& on_progr
 
 // At most so many, evenly spread.
 std::vector<int> spread_of(const std::vector<int>& ranks, std::size_t most);
-std::vector<int> ranks_of(const Run& run);
+inline std::vector<int> ranks_of(const Run& run) { return mapped(run.ranks, &RankSummary::rank); }
 
 // Those with at least `least` seconds, and within a factor of the most that any has.
 std::vector<int> ranks_near_the_top(const std::map<int, double>& by_rank, double least, double factor = 2);
+
+// Divides the time in MPI into waiting for others and transfer.
+// Up to here a call costs about the same whatever its size.
+constexpr SizeClass kLargestSmall = size_class_of(1024);
+
+// Work alone misleads where a program spins until a deadline, and time outside MPI where ranks queue for a
+// core.
+struct Excess {
+  double seconds() const { return std::min(work, outside_mpi); }
+
+  double work = 0;
+  double outside_mpi = 0;
+};
+
+// Over the whole run, against the mean.
+std::vector<Excess> steady_excess_by_rank(const Run& run);
+
+// A thread's time on a core and in the queue for one, over its time on a core.
+double oversubscription_of(const Run& run);
+
+// Fills in each site's waiting.
+void apportion_waiting(Run& run, const CodeIndex& code);
 
 }  // namespace carpool::tool

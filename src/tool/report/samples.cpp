@@ -21,14 +21,12 @@ struct FunctionTotal {
 };
 
 Hotspot hotspot_from(const FunctionTotal& total) {
-  const CallPath& path = std::ranges::max_element(total.by_callers, {}, [](const auto& entry) {
-                           return entry.second.seconds;
-                         })->second;
+  const auto seconds_of = [](const auto& entry) { return entry.second.seconds; };
+  const CallPath& path = std::ranges::max_element(total.by_callers, {}, seconds_of)->second;
   Hotspot hotspot{path.example, total.seconds, 2 * total.asleep > total.seconds,
                   2 * total.in_other_threads > total.seconds};
-  hotspot.stack.front().line = std::ranges::max_element(path.seconds_by_line, {}, [](const auto& entry) {
-                                 return entry.second;
-                               })->first;
+  hotspot.stack.front().line =
+      std::ranges::max_element(path.seconds_by_line, {}, &std::pair<const int, double>::second)->first;
   return hotspot;
 }
 
@@ -87,12 +85,9 @@ std::vector<Hotspot> functions_in(const StackSeconds& stacks, const CodeIndex& c
     CallPath& path = total.by_callers[callers];
     path.seconds += seconds;
     path.seconds_by_line[own[0]->line.line] += seconds;
-    if (!path.example.empty()) continue;
-    for (const CodePlace* place : own) path.example.push_back(place->line);
+    if (path.example.empty()) path.example = mapped(own, &CodePlace::line);
   }
-  std::vector<Hotspot> functions;
-  functions.reserve(totals.size());
-  for (const auto& [function, total] : totals) functions.push_back(hotspot_from(total));
+  auto functions = mapped(totals, [](const auto& entry) { return hotspot_from(entry.second); });
   std::ranges::stable_sort(functions, std::greater(), &Hotspot::seconds);
   return functions;
 }
@@ -116,9 +111,7 @@ bool Spans::touch(double start, double end) const {
 }
 
 double Spans::seconds() const {
-  double sum = 0;
-  for (const auto& [start, end] : spans_) sum += end - start;
-  return sum;
+  return sum_of(spans_, [](const auto& span) { return span.second - span.first; });
 }
 
 }  // namespace carpool::tool

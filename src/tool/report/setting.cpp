@@ -47,18 +47,14 @@ Findings find_bad_settings(const Run& run, const CodeIndex& code) {
   for (const auto& [name, value] : all) {
     RanksByValue by_value;
     for (const auto& [settings, ranks] : run.ranks_by_settings) {
-      std::vector<int>& group =
-          by_value[settings.contains(name) ? std::optional(settings.at(name)) : std::nullopt];
-      group.insert(group.end(), ranks.begin(), ranks.end());
+      append(by_value[settings.contains(name) ? std::optional(settings.at(name)) : std::nullopt], ranks);
     }
     const bool is_on_purpose = may_differ(name) && !by_value.contains(std::nullopt);
     if (by_value.size() > 1 && !is_on_purpose && !value.starts_with('/'))
       findings.push_back(disagreement(run, name, by_value));
   }
-  const Findings ineffective =
-      ineffective_settings_in({all, metadata.mpi, metadata.is_open_mpi(), metadata.pml, metadata.libraries,
-                               metadata.unknown_settings, uses_windows});
-  findings.insert(findings.end(), ineffective.begin(), ineffective.end());
+  append(findings, ineffective_settings_in({all, metadata.mpi, metadata.is_open_mpi(), metadata.pml,
+                                            metadata.libraries, metadata.unknown_settings, uses_windows}));
   // What a cut record or a missing rank saw is not known.
   const bool knows_all = std::ssize(run.ranks) == run.profile.ranks() && !run.ranks_by_settings.empty();
   const std::string unexported = knows_all ? run.metadata.unexported_settings : "";

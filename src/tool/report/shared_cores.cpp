@@ -31,8 +31,7 @@ struct NodeLoad {
   static bool is_over(const RankSummary& rank, const std::map<std::uint32_t, double>& load, Key key) {
     std::set<std::uint32_t> own;
     for (const Processor& processor : *rank.processors) own.insert(processor.*key);
-    double sum = 0;
-    for (const std::uint32_t place : own) sum += load.at(place);
+    const double sum = sum_of(own, [&](std::uint32_t place) { return load.at(place); });
     return sum > static_cast<double>(own.size()) + 1e-6;
   }
 
@@ -180,8 +179,7 @@ CoreSharing check_core_sharing(const Run& run) {
     return !node.second.by_processor.empty() && node.second.ranks > node.second.by_processor.size();
   });
   if (has_too_many_ranks) return {true, "there are more ranks than cores, but they hardly queue", {}};
-  double longest = 0;
-  for (const RankSummary& rank : run.ranks) longest = std::max(longest, rank.longest_queued_seconds);
+  const double longest = max_of(run.ranks, &RankSummary::longest_queued_seconds);
   return {false, formatted("no thread queued for more than {}", say_seconds(longest)), {}};
 }
 

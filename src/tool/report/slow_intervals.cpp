@@ -1,7 +1,6 @@
 #include "tool/report/slow_intervals.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "common/statistics.h"
 
@@ -64,12 +63,11 @@ bool is_outer_loop(const Run& run, const std::vector<StepInterval>& intervals) {
   for (std::size_t next = 1; next < intervals.size(); ++next)
     gaps.push_back(static_cast<double>(intervals[next].first - intervals[next - 1].first));
   const bool is_regular = quantile(gaps, 0.8) <= quantile(gaps, 0.2) + 1;
-  const auto outside_in = [](double sum, const Superstep& step) { return sum + step.sum.outside_seconds; };
-  const std::vector<Superstep>& steps = run.steps.supersteps;
-  const double outside = std::accumulate(steps.begin() + 1, steps.end(), 0.0, outside_in);
-  double work_in_them = 0;
-  for (const StepInterval& interval : intervals)
-    work_in_them = outside_in(work_in_them, steps[interval.first]);
+  const auto outside_in = [](const Superstep& step) { return step.sum.outside_seconds; };
+  const std::span steps(run.steps.supersteps);
+  const double outside = sum_of(steps.subspan(1), outside_in);
+  const double work_in_them =
+      sum_of(intervals, [&](const auto& one) { return outside_in(steps[one.first]); });
   const bool are_single =
       std::ranges::all_of(intervals, [](const StepInterval& s) { return s.length() == 1; });
   const double work_between_calls =
@@ -127,9 +125,7 @@ std::vector<StepInterval> slow_intervals(const Steps& steps) {
 }
 
 double lost_seconds_in(const std::vector<StepInterval>& intervals) {
-  double seconds = 0;
-  for (const StepInterval& interval : intervals) seconds += interval.lost_seconds;
-  return seconds;
+  return sum_of(intervals, &StepInterval::lost_seconds);
 }
 
 Spans spans_of(const Steps& steps, const std::vector<StepInterval>& intervals) {
@@ -178,11 +174,10 @@ StackSeconds StepContrast::excess() const {
 }
 
 std::vector<std::vector<StepInterval>> costly_interval_groups(const Run& run) {
-  std::vector<std::vector<StepInterval>> groups(
-      1);  // The first pools those that are too small by themselves.
+  // The first pools those that are too small by themselves.
+  std::vector<std::vector<StepInterval>> groups(1);
   const std::vector<StepInterval> all = slow_intervals(run.steps);
-  std::vector<StepInterval> costly;
-  std::ranges::copy_if(all, std::back_inserter(costly), [&](const StepInterval& interval) {
+  const auto costly = filtered(all, [&](const StepInterval& interval) {
     return interval.lost_seconds >= kNeverWorthReporting * run.seconds;
   });
   if (is_outer_loop(run, costly)) return {};

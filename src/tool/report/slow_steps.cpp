@@ -7,9 +7,9 @@
 #include "common/statistics.h"
 #include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
+#include "tool/report/run.h"
 #include "tool/report/samples.h"
 #include "tool/report/slow_intervals.h"
-#include "tool/report/waiting.h"
 
 namespace carpool::tool {
 namespace {
@@ -174,10 +174,8 @@ std::optional<Finding> explain_intervals(const Run& run, CodeIndex& code,
 
 Findings find_slow_steps(const Run& run, CodeIndex& code) {
   Findings findings;
-  for (const std::vector<StepInterval>& group : costly_interval_groups(run)) {
-    if (std::optional<Finding> finding = explain_intervals(run, code, group))
-      findings.push_back(std::move(*finding));
-  }
+  for (const std::vector<StepInterval>& group : costly_interval_groups(run))
+    append(findings, explain_intervals(run, code, group));
   return findings;
 }
 

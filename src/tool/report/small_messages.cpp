@@ -6,7 +6,7 @@
 #include "common/units.h"
 #include "tool/findings/phrases.h"
 #include "tool/report/causes.h"
-#include "tool/report/waiting.h"
+#include "tool/report/run.h"
 
 namespace carpool::tool {
 namespace {
@@ -85,8 +85,7 @@ Findings find_small_messages(const Run& run, const CodeIndex& code) {
     const CallCost& all = entry.second.all;
     return all.calls < kVeryManyCalls || all.seconds > kLongestQuickCall * all.calls;
   });
-  double seconds = 0;
-  for (const auto& [function, calls] : by_function) seconds += calls.all.seconds;
+  const double seconds = sum_of(by_function, [](const auto& entry) { return entry.second.all.seconds; });
   Findings findings;
   if (seconds < kWorthReporting * run.seconds) return findings;
   for (const auto& [function, calls] : by_function) {

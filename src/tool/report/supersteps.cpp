@@ -1,7 +1,7 @@
-#include "tool/report/supersteps.h"
-
 #include <algorithm>
 #include <cmath>
+
+#include "tool/report/steps.h"
 
 namespace carpool::tool {
 

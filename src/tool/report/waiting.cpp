@@ -1,8 +1,7 @@
-#include "tool/report/waiting.h"
-
 #include <algorithm>
 
 #include "common/statistics.h"
+#include "tool/report/run.h"
 
 namespace carpool::tool {
 namespace {
@@ -15,15 +14,13 @@ struct CollectiveTotals {
 
 // On shared cores the others' work goes on while a rank waits, even if all work alike.
 double imbalance_seconds(const Superstep& superstep, double oversubscription) {
-  return superstep.busiest.work_seconds - superstep.mean_work_seconds() +
-         (oversubscription - 1) * superstep.mean_work_seconds();
+  return superstep.excess_work_seconds() + (oversubscription - 1) * superstep.mean_work_seconds();
 }
 
 double total_imbalance_seconds(const Run& run, double oversubscription) {
-  double by_steps = 0;
-  for (const Superstep& step : run.steps.supersteps)
-    by_steps += step.busiest.work_seconds - step.mean_work_seconds();
-  return std::max(largest_of(steady_excess_by_rank(run)), run.steps.are_marked() ? by_steps : 0) +
+  const double by_steps = sum_of(run.steps.supersteps, &Superstep::excess_work_seconds);
+  return std::max(max_of(steady_excess_by_rank(run), &Excess::seconds),
+                  run.steps.are_marked() ? by_steps : 0) +
          (oversubscription - 1) * run.mean(&RankSummary::work_seconds);
 }
 
@@ -34,8 +31,7 @@ double seconds_above_least(const SiteCost& cost, const Run& run) {
 
 template <typename Room>
 void share_out(const std::vector<SiteCost*>& sites, double& unexplained, const Room& room_at) {
-  double room = 0;
-  for (const SiteCost* cost : sites) room += room_at(*cost);
+  const double room = sum_of(sites, [&](const SiteCost* cost) { return room_at(*cost); });
   if (room <= 0 || unexplained <= 0) return;
   const double share = std::min(1.0, unexplained / room);
   for (SiteCost* cost : sites) cost->imbalance_seconds = cost->waiting_seconds += share * room_at(*cost);
@@ -47,10 +43,8 @@ void share_out(const std::vector<SiteCost*>& sites, double& unexplained, const R
 void count_slow_small_calls_as_waiting(Run& run, const CodeIndex& code) {
   constexpr double kSlowOnNode = 30e-6;
   constexpr double kSlowOffNode = 100e-6;
-  std::vector<double> collectives;
-  collectives.reserve(run.supersteps.size());
-  for (const Superstep& superstep : run.supersteps) collectives.push_back(superstep.shortest_closing_seconds);
-  const double quick_collective = quantile(collectives, 0.25);
+  const double quick_collective =
+      quantile(mapped(run.supersteps, &Superstep::shortest_closing_seconds), 0.25);
   double starts = 0;
   for (const auto& [site, cost] : run.sites)
     starts += code.site(site).kind == CallKind::start ? cost.all.calls : 0;
@@ -86,16 +80,9 @@ std::vector<Excess> steady_excess_by_rank(const Run& run) {
   const double mean_outside =
       run.mean([&](const RankSummary& r) { return counts(r) ? outside(r) : 0; }) / share;
   const double mean_work = run.mean([&](const RankSummary& r) { return counts(r) ? work(r) : 0; }) / share;
-  std::vector<Excess> excess;
-  for (const RankSummary& rank : run.ranks)
-    excess.push_back(counts(rank) ? Excess{work(rank) - mean_work, outside(rank) - mean_outside} : Excess{});
-  return excess;
-}
-
-double largest_of(const std::vector<Excess>& excess) {
-  double most = 0;
-  for (const Excess& own : excess) most = std::max(most, own.seconds());
-  return most;
+  return mapped(run.ranks, [&](const RankSummary& rank) {
+    return counts(rank) ? Excess{work(rank) - mean_work, outside(rank) - mean_outside} : Excess{};
+  });
 }
 
 double oversubscription_of(const Run& run) {

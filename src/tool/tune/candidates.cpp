@@ -47,14 +47,13 @@ bool TuneCandidate::suits(const MpiInUse& mpi, const std::set<std::string>& trai
   const auto is_met = [&](const std::string& need) {
     return mpi.parts.contains(need) || traits.contains(need);
   };
-  return (families.empty() || std::count(families.begin(), families.end(), mpi.family) > 0) &&
-         (mpi.version.empty() || version_in(mpi.version) >= since) &&
-         std::all_of(needs.begin(), needs.end(), is_met);
+  return (families.empty() || contains(families, mpi.family)) &&
+         (mpi.version.empty() || version_in(mpi.version) >= since) && std::ranges::all_of(needs, is_met);
 }
 
 Environment TuneCandidate::changes_to(const Environment& in_effect) const {
   for (const auto& [variable, values] : unless) {
-    if (std::count(values.begin(), values.end(), value_in(in_effect, variable)) > 0) return {};
+    if (contains(values, value_in(in_effect, variable))) return {};
   }
   Environment changes = set;
   for (const auto& setting : reset) {
@@ -80,10 +79,15 @@ std::vector<TuneCandidate> parse_candidates(std::string_view text) {
 
 std::vector<TuneCandidate> built_in_candidates() { return parse_candidates(kBuiltInCandidates); }
 
+std::vector<TuneCandidate> with_effect(const std::vector<TuneCandidate>& candidates,
+                                       const Environment& in_effect) {
+  return filtered(candidates, [&](const TuneCandidate& one) { return !one.changes_to(in_effect).empty(); });
+}
+
 std::vector<std::string> groups_of(const std::vector<TuneCandidate>& candidates) {
   std::vector<std::string> groups;
   for (const TuneCandidate& candidate : candidates) {
-    if (std::count(groups.begin(), groups.end(), candidate.group) == 0) groups.push_back(candidate.group);
+    if (!contains(groups, candidate.group)) groups.push_back(candidate.group);
   }
   return groups;
 }

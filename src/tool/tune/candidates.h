@@ -30,6 +30,8 @@ struct TuneCandidate {
 std::vector<TuneCandidate> parse_candidates(std::string_view text);
 std::vector<TuneCandidate> built_in_candidates();
 
+std::vector<TuneCandidate> with_effect(const std::vector<TuneCandidate>& candidates,
+                                       const Environment& in_effect);
 std::vector<std::string> groups_of(const std::vector<TuneCandidate>& candidates);
 
 }  // namespace carpool::tool

@@ -13,9 +13,11 @@
 namespace carpool::tool {
 namespace {
 
-using LibraryFolders = std::vector<std::filesystem::path>;
+namespace fs = std::filesystem;
 
-LibraryFolders folders_in(std::string_view list, const std::filesystem::path& origin) {
+using LibraryFolders = std::vector<fs::path>;
+
+LibraryFolders folders_in(std::string_view list, const fs::path& origin) {
   LibraryFolders folders;
   for (const std::string_view entry : split(list, ':')) {
     std::string folder(entry);
@@ -29,12 +31,11 @@ LibraryFolders folders_in(std::string_view list, const std::filesystem::path& or
 
 // Those from which ldconfig fills the loader's cache.
 LibraryFolders folders_of_system() {
-  std::set<std::filesystem::path> lists{"/etc/ld.so.conf"};
+  std::set<fs::path> lists{"/etc/ld.so.conf"};
   std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator("/etc/ld.so.conf.d", absent))
-    lists.insert(entry.path());
+  for (const auto& entry : fs::directory_iterator("/etc/ld.so.conf.d", absent)) lists.insert(entry.path());
   LibraryFolders folders;
-  for (const std::filesystem::path& list : lists) {
+  for (const fs::path& list : lists) {
     const std::string text = read_small_file(list);
     for (const std::string_view line : split(text, '\n')) {
       if (line.starts_with('/')) folders.emplace_back(trimmed(line));
@@ -44,9 +45,9 @@ LibraryFolders folders_of_system() {
   return folders;
 }
 
-std::filesystem::path first_library(const std::string& soname, std::initializer_list<LibraryFolders> lists) {
+fs::path first_library(const std::string& soname, std::initializer_list<LibraryFolders> lists) {
   for (const LibraryFolders& folders : lists) {
-    for (const std::filesystem::path& folder : folders) {
+    for (const fs::path& folder : folders) {
       if (std::error_code absent; is_regular_file(folder / soname, absent)) return folder / soname;
     }
   }
@@ -59,7 +60,7 @@ struct DynamicSection {
   LibraryFolders runpath;
 };
 
-DynamicSection read_dynamic_section(Elf* elf, const std::filesystem::path& origin) {
+DynamicSection read_dynamic_section(Elf* elf, const fs::path& origin) {
   DynamicSection found;
   GElf_Shdr header{};
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
@@ -78,7 +79,7 @@ DynamicSection read_dynamic_section(Elf* elf, const std::filesystem::path& origi
 
 }  // namespace
 
-std::optional<ElfFile> ElfFile::open(const std::filesystem::path& path) {
+std::optional<ElfFile> ElfFile::open(const fs::path& path) {
   const FileDescriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   elf_version(EV_CURRENT);
   ElfFile file;
@@ -90,14 +91,13 @@ std::optional<ElfFile> ElfFile::open(const std::filesystem::path& path) {
   return file;
 }
 
-std::vector<LinkedLibrary> libraries_of(const std::filesystem::path& program,
-                                        const Environment& environment) {
+std::vector<LinkedLibrary> libraries_of(const fs::path& program, const Environment& environment) {
   const LibraryFolders given = folders_in(value_in(environment, "LD_LIBRARY_PATH"), program.parent_path());
   const LibraryFolders of_system = folders_of_system();
   std::vector<LinkedLibrary> libraries;
   std::set<std::string> seen;
   // Each with the RPATH of the files that led to it, which it inherits unless it has a RUNPATH.
-  for (std::deque<std::pair<std::filesystem::path, LibraryFolders>> unread{{program, {}}}; !unread.empty();
+  for (std::deque<std::pair<fs::path, LibraryFolders>> unread{{program, {}}}; !unread.empty();
        unread.pop_front()) {
     auto& [path, rpath] = unread.front();
     const std::optional<ElfFile> file = ElfFile::open(path);

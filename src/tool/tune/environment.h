@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "tool/findings/containers.h"
+
 namespace carpool::tool {
 
 using Environment = std::map<std::string, std::string>;

@@ -53,11 +53,10 @@ JobCommand::JobCommand(std::vector<std::string> args) : args_(std::move(args)) {
 void JobCommand::read_export_list() {
   constexpr std::string_view kJoined = "--export=";
   for (std::size_t index = launcher_; index + 1 < tokens_.size(); ++index) {
-    const auto [arg, start, length, is_shell_text] = tokens_[index];
-    const bool is_joined = std::string_view(args_[arg]).substr(start).starts_with(kJoined);
+    const Span& span = tokens_[index];
+    const bool is_joined = std::string_view(args_[span.arg]).substr(span.start).starts_with(kJoined);
     if (!is_joined && token(index) != "--export") continue;
-    const Span list = is_joined ? Span{arg, start + kJoined.size(), length - kJoined.size(), is_shell_text}
-                                : tokens_[index + 1];
+    const Span list = is_joined ? span.after(kJoined) : tokens_[index + 1];
     if (text_of(list).find_first_of("=$") == std::string::npos) settings_.push_back({kSrunExportList, list});
     return;
   }
@@ -111,11 +110,8 @@ void JobCommand::read_policy_from(std::size_t index) {
   constexpr std::string_view kJoined = "--policy=";
   while (index + 1 < tokens_.size() && token(index).starts_with("--") && token(index) != "--") {
     const std::string option = token(index);
-    const auto [arg, start, length, is_shell_text] = tokens_[index];
     if (option == "--policy") settings_.push_back({"CARPOOL_POLICY", tokens_[index + 1]});
-    if (option.starts_with(kJoined))
-      settings_.push_back(
-          {"CARPOOL_POLICY", {arg, start + kJoined.size(), length - kJoined.size(), is_shell_text}});
+    if (option.starts_with(kJoined)) settings_.push_back({"CARPOOL_POLICY", tokens_[index].after(kJoined)});
     index += is_one_of(option, "--policy --profile --summary-json") ? 2 : 1;
   }
 }
@@ -133,9 +129,7 @@ void JobCommand::read_setting_at(std::size_t index) {
 }
 
 std::vector<std::string> JobCommand::tokens() const {
-  std::vector<std::string> all;
-  for (std::size_t index = 0; index < tokens_.size(); ++index) all.push_back(token(index));
-  return all;
+  return mapped(tokens_, [this](const Span& span) { return text_of(span); });
 }
 
 std::string JobCommand::launcher() const { return token(launcher_); }

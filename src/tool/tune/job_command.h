@@ -43,6 +43,10 @@ class JobCommand {
     std::size_t start;
     std::size_t length;
     bool is_shell_text;
+
+    Span after(std::string_view prefix) const {
+      return {arg, start + prefix.size(), length - prefix.size(), is_shell_text};
+    }
   };
   struct WrittenSetting {
     std::string name;

@@ -19,18 +19,17 @@
 namespace carpool::tool {
 namespace {
 
+namespace fs = std::filesystem;
+
 // Results often go through a link to a larger disk, so links are followed. False if there is too much.
-bool walk_files(const std::filesystem::path& top,
-                const std::function<void(const std::filesystem::path&)>& visit) {
-  std::set<std::filesystem::path> seen{top};
+bool walk_files(const fs::path& top, const std::function<void(const fs::path&)>& visit) {
+  std::set<fs::path> seen{top};
   std::size_t entries = 0;
-  for (std::deque<std::filesystem::path> folders{top}; !folders.empty(); folders.pop_front()) {
+  for (std::deque<fs::path> folders{top}; !folders.empty(); folders.pop_front()) {
     std::error_code gone;
-    for (std::filesystem::directory_iterator entry(folders.front(), gone), end; entry != end;
-         entry.increment(gone)) {
+    for (fs::directory_iterator entry(folders.front(), gone), end; entry != end; entry.increment(gone)) {
       if (++entries > kMostJobFiles) return false;
-      const std::filesystem::path path =
-          entry->is_symlink(gone) ? canonical(entry->path(), gone) : entry->path();
+      const fs::path path = entry->is_symlink(gone) ? canonical(entry->path(), gone) : entry->path();
       if (entry->is_regular_file(gone)) visit(path);
       const bool is_hidden = entry->path().filename().native().starts_with('.');
       if (entry->is_directory(gone) && !is_hidden && seen.insert(path).second) folders.push_back(path);
@@ -50,21 +49,20 @@ constexpr std::uintmax_t kMostSavedBytes = 2 * kGiB;
 }
 
 // Beside the files if possible, since a job's temporary directory goes when the job is killed.
-std::filesystem::path make_folder_for_copies() {
-  for (const std::filesystem::path& parent :
-       {std::filesystem::path(), std::filesystem::temp_directory_path()}) {
+fs::path make_folder_for_copies() {
+  for (const fs::path& parent : {fs::path(), fs::temp_directory_path()}) {
     std::string pattern = parent / ".carpool-tune-XXXXXX";
     if (mkdtemp(pattern.data()) != nullptr) return pattern;
   }
   refuse_to_run("no folder can be made for copies: " + describe_errno());
 }
 
-void copy_with_folders(const std::filesystem::path& from, const std::filesystem::path& to) {
+void copy_with_folders(const fs::path& from, const fs::path& to) {
   if (to.has_parent_path()) create_directories(to.parent_path());
-  copy_file(from, to, std::filesystem::copy_options::overwrite_existing);
+  copy_file(from, to, fs::copy_options::overwrite_existing);
 }
 
-bool is_start_of(const std::filesystem::path& copy, const std::filesystem::path& path) {
+bool is_start_of(const fs::path& copy, const fs::path& path) {
   std::ifstream one(copy, std::ios::binary);
   std::ifstream other(path, std::ios::binary);
   std::string piece(64 * kKiB, '\0');
@@ -80,23 +78,23 @@ bool is_start_of(const std::filesystem::path& copy, const std::filesystem::path&
 }  // namespace
 
 std::optional<JobFiles> list_job_files(const JobCommand& command) {
-  const std::filesystem::path here = std::filesystem::current_path();
+  const fs::path here = fs::current_path();
   std::error_code closed;
-  const std::set own_output{std::filesystem::read_symlink("/proc/self/fd/1", closed),
-                            std::filesystem::read_symlink("/proc/self/fd/2", closed)};
+  const std::set own_output{fs::read_symlink("/proc/self/fd/1", closed),
+                            fs::read_symlink("/proc/self/fd/2", closed)};
   JobFiles files;
-  const auto add_file = [&](const std::filesystem::path& real) {
+  const auto add_file = [&](const fs::path& real) {
     std::error_code gone;
     const FileState state{file_size(real, gone), last_write_time(real, gone)};
     if (gone || access(real.c_str(), W_OK) != 0 || own_output.contains(real)) return;
-    const std::filesystem::path relative = real.lexically_relative(here);
+    const fs::path relative = real.lexically_relative(here);
     files[*relative.begin() == ".." ? real : relative] = state;
   };
   if (!walk_files(here, add_file)) return std::nullopt;
   for (const std::string& token : command.tokens()) {
     // As in --output=FILE and >FILE.
     std::error_code absent;
-    const auto path = std::filesystem::canonical(token.substr(token.find_last_of("=>") + 1), absent);
+    const auto path = fs::canonical(token.substr(token.find_last_of("=>") + 1), absent);
     if (is_regular_file(path, absent)) add_file(path);
   }
   return files;
@@ -104,7 +102,7 @@ std::optional<JobFiles> list_job_files(const JobCommand& command) {
 
 void wait_for_later_file_time(const JobFiles& files) {
   using namespace std::chrono_literals;
-  const auto now = std::filesystem::file_time_type::clock::now();
+  const auto now = fs::file_time_type::clock::now();
   std::chrono::nanoseconds wait = 0s;
   for (const auto& [path, state] : files) {
     // Lustre keeps whole seconds, and the kernel's clock for files may tick only every 10 ms.
@@ -136,7 +134,7 @@ SavedFiles::SavedFiles(const JobCommand& command) {
       copy_with_folders(file.first, path_in("before", file.first));
       return false;
     });
-  } catch (const std::filesystem::filesystem_error& error) {
+  } catch (const fs::filesystem_error& error) {
     std::error_code ignored;
     remove_all(folder_, ignored);
     refuse_to_run("they cannot be saved: " + error.code().message());
@@ -153,19 +151,19 @@ SavedFiles::~SavedFiles() {
   }
 }
 
-std::filesystem::path SavedFiles::path_in(const char* part, const std::filesystem::path& path) const {
+fs::path SavedFiles::path_in(const char* part, const fs::path& path) const {
   return path.is_absolute() ? folder_ / formatted("{}-elsewhere", part) / path.relative_path()
                             : folder_ / part / path;
 }
 
-SavedFiles::Change SavedFiles::change_of(const std::filesystem::path& path) const {
-  const std::filesystem::path copy = path_in("before", path);
+SavedFiles::Change SavedFiles::change_of(const fs::path& path) const {
+  const fs::path copy = path_in("before", path);
   const std::uintmax_t bytes = file_size(copy);
   if (!is_regular_file(path) || !is_start_of(copy, path)) return Change::replaced;
   return file_size(path) > bytes ? Change::grown : Change::none;
 }
 
-void SavedFiles::put_back(const std::filesystem::path& path, const FileState& state) const {
+void SavedFiles::put_back(const fs::path& path, const FileState& state) const {
   if (is_regular_file(path)) copy_with_folders(path, path_in("after", path));
   // A run may have made it a link, and the copy must not go to that link's target.
   if (is_symlink(path)) remove(path);
@@ -182,7 +180,7 @@ void SavedFiles::put_all_back() const {
       const Change change = change_of(path);
       if (change == Change::replaced) put_back(path, state);
       names[change].push_back(printable(path.native()));
-    } catch (const std::filesystem::filesystem_error&) {
+    } catch (const fs::filesystem_error&) {
       failure = std::current_exception();
     }
   }

@@ -77,15 +77,14 @@ bool names_a_result(std::string_view before) {
   before = before.substr(0, before.find_last_not_of("=:") + 1);
   const std::string name = lower_case(before.substr(before.size() - std::min(before.size(), kLongestName)));
   const Cells endings = words_in("result answer checksum hash energy residual norm error errors");
-  return std::any_of(endings.begin(), endings.end(),
-                     [&](std::string_view ending) { return name.ends_with(ending); });
+  return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
 }
 
 // Units and the names of days come and go with the figures, and are all short.
 std::string long_words_in(std::string_view line) {
   std::string words = "~";
   for (const std::string& term : terms_in(line)) {
-    if (term.size() > 3 && std::none_of(term.begin(), term.end(), is_digit)) words += term + ' ';
+    if (term.size() > 3 && std::ranges::none_of(term, is_digit)) words += term + ' ';
   }
   return words;
 }

@@ -101,7 +101,7 @@ double OutputMetric::seconds_in(std::string_view output) const {
     if (clock_time > 0) return *clock_time;
     // Fortran writes 1.5D+01.
     std::string digits = lower_case(without_separators(*found));
-    std::replace(digits.begin(), digits.end(), 'd', 'e');
+    std::ranges::replace(digits, 'd', 'e');
     const std::optional<double> figure = figure_in(digits);
     if (!figure || *figure <= 0)
       throw Error(

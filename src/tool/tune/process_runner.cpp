@@ -84,8 +84,7 @@ double ProcessRunner::seconds_left() const {
 std::optional<RunResult> ProcessRunner::reset() const {
   if (signals_.has_arrived()) return interrupted_run();
   if (options_.before.empty()) return std::nullopt;
-  const Execution execution =
-      execute({{"/bin/sh", "-c", options_.before}, {}}, seconds_left(), -1, &signals_);
+  const Execution execution = execute({{"/bin/sh", "-c", options_.before}, {}}, seconds_left(), -1, signals_);
   if (signals_.has_arrived()) return interrupted_run();
   if (execution.failure.empty()) return std::nullopt;
   return RunResult{.end = RunEnd::halted,
@@ -177,7 +176,7 @@ RunResult ProcessRunner::run(const std::string& name, const Environment& changes
   const std::optional<JobFiles> files = list_job_files(job_.command());
   if (files) wait_for_later_file_time(*files);
   const double limit = std::min(limit_seconds, seconds_left());
-  const Execution execution = execute(job_.invocation(changes), limit, input_.rewound(), &signals_);
+  const Execution execution = execute(job_.invocation(changes), limit, input_.rewound(), signals_);
   RunResult result = result_of(execution);
   if (result.end == RunEnd::finished) compare(execution, files, changes, result);
   if (is_terminal) std::fputs("\r\033[K", stderr);

@@ -71,9 +71,7 @@ class SettingsSearch {
     if (accepted_.size() == 1) return result_;
     result_.best = {
         {}, accepted_.back().changes, accepted_.back().against_baseline, accepted_.back().is_compared};
-    for (const Configuration& winner : accepted_) {
-      if (winner.candidate) result_.best->winners.push_back(*winner.candidate);
-    }
+    for (const Configuration& winner : accepted_) append(result_.best->winners, winner.candidate);
     result_.baseline_seconds = median(accepted_.back().against_baseline.before);
     return result_;
   }
@@ -136,8 +134,7 @@ class SettingsSearch {
 
   void drop_failed_winners() {
     // Those after it contain its settings.
-    const auto failed =
-        std::find_if(accepted_.begin(), accepted_.end(), std::mem_fn(&Configuration::is_dropped));
+    const auto failed = std::ranges::find_if(accepted_, &Configuration::is_dropped);
     for (auto later = failed; later != accepted_.end(); ++later)
       set_outcome(*later, CandidateOutcome::unconfirmed, later->gain_of_its_own);
     accepted_.erase(failed, accepted_.end());
@@ -199,10 +196,8 @@ class SettingsSearch {
       if (apparent_gain(*config) * kWorthASecondRun >= best_gain) close.push_back(&*config);
     }
     if (kWorthASecondRun >= best_gain) close.push_back(&accepted_.back());
-    const auto is_waiting = [](const TriedCandidate& tried) {
-      return tried.outcome == CandidateOutcome::not_reached;
-    };
-    const std::size_t waiting = std::count_if(result_.tried.begin(), result_.tried.end(), is_waiting);
+    const std::size_t waiting =
+        std::ranges::count(result_.tried, CandidateOutcome::not_reached, &TriedCandidate::outcome);
     if (close.size() < 2 || !can_afford(close.size() + waiting, kPairsToConfirm, best_gain)) return;
     for (Configuration* config : close) measure(*config);
     for (const Configuration& config : configs) record_apparent_gain(config);
@@ -274,7 +269,7 @@ class SettingsSearch {
     for (Configuration& config : configs) {
       if (apparent_gain(config) >= kLeastGain) challengers.emplace_back(-apparent_gain(config), &config);
     }
-    std::sort(challengers.begin(), challengers.end());
+    std::ranges::sort(challengers);
     for (std::size_t rank = 0; rank < std::min(challengers.size(), kChallengersOfAGroup); ++rank) {
       if (accepted_.back().is_dropped) return;
       if (!confirm(*challengers[rank].second)) continue;
@@ -300,9 +295,7 @@ class SettingsSearch {
 }  // namespace
 
 std::size_t planned_runs(const std::vector<TuneCandidate>& candidates, const Environment& in_effect) {
-  std::vector<TuneCandidate> active = candidates;
-  std::erase_if(active,
-                [&](const TuneCandidate& candidate) { return candidate.changes_to(in_effect).empty(); });
+  const std::vector<TuneCandidate> active = with_effect(candidates, in_effect);
   return 1 + 2 * (active.size() + groups_of(active).size());
 }
 

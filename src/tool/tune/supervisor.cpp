@@ -211,7 +211,7 @@ bool HeldSignals::has_arrived() const {
   return poll(&arrival, 1, 0) > 0;
 }
 
-Execution execute(const Invocation& invocation, double limit_seconds, int input, const HeldSignals* signals) {
+Execution execute(const Invocation& invocation, double limit_seconds, int input, const HeldSignals& signals) {
   auto [output, output_end] = make_pipe();
   auto [errors, errors_end] = make_pipe();
   auto [reports, report_end] = make_pipe();
@@ -226,7 +226,7 @@ Execution execute(const Invocation& invocation, double limit_seconds, int input,
   std::array<pollfd, 4> events{{{output.get(), POLLIN, 0},
                                 {errors.get(), POLLIN, 0},
                                 {reports.get(), POLLIN, 0},
-                                {signals != nullptr ? signals->descriptor() : -1, POLLIN, 0}}};
+                                {signals.descriptor(), POLLIN, 0}}};
   auto& [printed, complained, reported, signalled] = events;
   while (reported.revents == 0) {
     if (poll(events.data(), events.size(), -1) <= 0) continue;

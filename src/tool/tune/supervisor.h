@@ -46,8 +46,7 @@ struct Execution {
 };
 
 // `input` becomes its standard input, or /dev/null if that is -1.
-Execution execute(const Invocation& invocation, double limit_seconds, int input = -1,
-                  const HeldSignals* signals = nullptr);
+Execution execute(const Invocation& invocation, double limit_seconds, int input, const HeldSignals& signals);
 
 // Gives every run the standard input that the tool was given.
 class ReplayedInput {

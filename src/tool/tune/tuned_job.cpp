@@ -49,9 +49,9 @@ std::vector<JobScript> TunedJob::with_command(std::vector<JobScript> scripts) co
 std::set<std::string> TunedJob::find_traits(const std::vector<JobScript>& scripts) {
   const bool is_on_slingshot = host_.has_slingshot || mpi_.family == MpiFamily::cray_mpich;
   std::set<std::string> traits{is_on_slingshot ? "slingshot" : "no-slingshot"};
-  const bool is_loaded = loads_carpool(command_) || has(value_in(in_effect_, "LD_PRELOAD"), "libcarpool") ||
-                         std::any_of(scripts.begin(), scripts.end(),
-                                     [](const auto& script) { return loads_carpool(script.text); });
+  const bool is_loaded =
+      loads_carpool(command_) || has(value_in(in_effect_, "LD_PRELOAD"), "libcarpool") ||
+      std::ranges::any_of(scripts, [](const auto& script) { return loads_carpool(script.text); });
   if (is_loaded) {
     traits.emplace("carpool-loaded");
   } else if (!mpi_.can_load_carpool(host_.built_for)) {
@@ -104,7 +104,7 @@ void TunedJob::note_overriding_settings(const std::vector<JobScript>& scripts) {
       };
       // As in NAME=${NAME:-default}.
       const bool defers = has(setting.second, "$") && has(setting.second, setting.first);
-      if (!defers && std::any_of(candidates_.begin(), candidates_.end(), changes_it))
+      if (!defers && std::ranges::any_of(candidates_, changes_it))
         found.push_back(say_setting(setting.first, setting.second));
     }
     return say_list(found);
@@ -149,7 +149,7 @@ Environment TunedJob::with_slurms_list(Environment changes) const {
 
 bool TunedJob::reorders_sums(const Environment& changes) const {
   const Environment all = overlaid(in_effect_, changes);
-  return std::any_of(candidates_.begin(), candidates_.end(), [&](const TuneCandidate& candidate) {
+  return std::ranges::any_of(candidates_, [&](const TuneCandidate& candidate) {
     return candidate.reorders_sums && !candidate.changes_to(in_effect_).empty() &&
            candidate.changes_to(all).empty();
   });
@@ -158,7 +158,7 @@ bool TunedJob::reorders_sums(const Environment& changes) const {
 bool TunedJob::echoes_a_setting(std::string_view line, const Environment& changes) const {
   // A shorter value, such as 1, is in too many lines.
   constexpr std::size_t kShortestDistinctValue = 3;
-  return std::any_of(changes.begin(), changes.end(), [&](const auto& change) {
+  return std::ranges::any_of(changes, [&](const auto& change) {
     const std::string old = value_in(in_effect_, change.first);
     const bool is_distinct = old.size() >= kShortestDistinctValue && !figure_in(old);
     return has(line, change.first) || (is_distinct && has(line, old));
@@ -187,7 +187,7 @@ Invocation TunedJob::invocation(const Environment& changes) const {
       const auto forwards_it = [&](const std::string& option, const std::string& value) {
         return option == "-x" && split(value, '=').front() == name;
       };
-      return std::adjacent_find(tokens.begin(), tokens.end(), forwards_it) != tokens.end();
+      return std::ranges::adjacent_find(tokens, forwards_it) != tokens.end();
     };
     std::erase_if(names, is_forwarded);
     return {command_.with(changes, names), changes};
