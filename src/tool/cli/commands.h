@@ -1,7 +1,7 @@
 // The commands, and what several of them share. Their help texts also make the manual page.
 #pragma once
 
-#include <CLI/App.hpp>
+#include <CLI/CLI.hpp>
 #include <filesystem>
 #include <string>
 #include <vector>

@@ -1,15 +1,11 @@
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
-#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <memory>
 
 #include "common/format.h"
 #include "common/quoting.h"
-#include "common/sys/output_file.h"
-#include "common/text.h"
 #include "tool/cli/commands.h"
 #include "tool/cli/output_formats.h"
 #include "tool/readers/operations.h"

@@ -1,7 +1,5 @@
-#include <CLI/CLI.hpp>
 
 #include "common/build.h"
-#include "common/error.h"
 #include "common/format.h"
 #include "common/quoting.h"
 #include "common/sys/output_file.h"

@@ -1,7 +1,5 @@
-#include <CLI/CLI.hpp>
 #include <fstream>
 
-#include "common/error.h"
 #include "common/format.h"
 #include "common/settings.h"
 #include "tool/cli/commands.h"

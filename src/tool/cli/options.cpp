@@ -1,11 +1,8 @@
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 
-#include "common/error.h"
 #include "common/format.h"
 #include "common/settings.h"
 #include "tool/cli/commands.h"

@@ -1,11 +1,8 @@
 #include "tool/model/plan.h"
 
-#include <CLI/CLI.hpp>
 #include <memory>
 
-#include "common/error.h"
 #include "common/format.h"
-#include "common/text.h"
 #include "tool/cli/commands.h"
 #include "tool/render/formats.h"
 

@@ -1,13 +1,9 @@
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <cstdlib>
-#include <filesystem>
 #include <memory>
 
-#include "common/error.h"
 #include "common/format.h"
-#include "common/sys/output_file.h"
 #include "tool/cli/commands.h"
 #include "tool/cli/output_formats.h"
 #include "tool/render/formats.h"

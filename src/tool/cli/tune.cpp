@@ -1,12 +1,9 @@
-#include <CLI/CLI.hpp>
 #include <memory>
 
 #include "common/build.h"
-#include "common/error.h"
 #include "common/format.h"
 #include "common/sys/output_file.h"
 #include "common/sys/small_file.h"
-#include "common/text.h"
 #include "tool/cli/commands.h"
 #include "tool/render/formats.h"
 
@@ -16,7 +13,7 @@ namespace {
 struct TuneArgs {
   Args command;
   std::string budget = "10m";
-  std::string before;
+  TuneOptions options;  // Those that need no parsing.
   std::optional<std::string> metric;
   std::string metric_unit = "s";
   std::string mpi;
@@ -24,19 +21,18 @@ struct TuneArgs {
   std::string candidates;
   std::optional<std::string> ignore;
   bool is_dry_run = false;
-  bool may_overwrite = false;
   bool may_reorder_sums = false;
   bool wants_json = false;
 };
 
 TuneOptions tune_options_in(const TuneArgs& args) {
-  TuneOptions options{with_context("--budget", [&] { return parse_duration(args.budget); }), args.before, {}};
+  TuneOptions options = args.options;
+  options.budget_seconds = with_context("--budget", [&] { return parse_duration(args.budget); });
   const auto unit = choice_option<MetricUnit>("--metric-unit", args.metric_unit, kMetricUnitNames);
   if (args.metric)
     options.metric = with_context("--metric", [&] { return OutputMetric(*args.metric, unit); });
   if (args.ignore)
     options.ignored = with_context("--ignore", [&] { return OutputMetric(*args.ignore, unit); });
-  options.may_overwrite = args.may_overwrite;
   return options;
 }
 
@@ -103,7 +99,7 @@ void add_tune_command(CLI::App& app, Args& all_args) {
   add_option(*tune, "--budget", "TIME", args->budget,
              "The time for all runs together, such as 90s or 2h. The default is " + args->budget);
   tune->add_flag("--dry-run", args->is_dry_run, "Show what would be tried, and run nothing");
-  add_option(*tune, "--before", "COMMAND", args->before,
+  add_option(*tune, "--before", "COMMAND", args->options.before,
              "A shell command that resets the job's files before each run");
   add_option(*tune, "--metric", "REGEX", args->metric,
              "Compare the figure that this matches in the job's output, and not the wall time");
@@ -113,7 +109,7 @@ void add_tune_command(CLI::App& app, Args& all_args) {
              "Output lines and file names that may differ between candidates");
   tune->add_flag("--reorder-sums", args->may_reorder_sums,
                  "Also try algorithms that change the last bits of floating-point sums");
-  tune->add_flag("--overwrite", args->may_overwrite, "Do not save and restore the job's files");
+  tune->add_flag("--overwrite", args->options.may_overwrite, "Do not save and restore the job's files");
   add_option(*tune, "--only", "GROUP,...", args->only, "Try only these groups of candidates");
   add_option(*tune, "--candidates", "FILE", args->candidates,
              "Try the candidates in this file in place of the built-in ones");

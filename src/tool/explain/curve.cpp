@@ -1,8 +1,5 @@
-#include <algorithm>
 #include <cmath>
-#include <map>
 
-#include "common/format.h"
 #include "common/statistics.h"
 #include "common/units.h"
 #include "tool/explain/explanation.h"

@@ -1,10 +1,7 @@
 // Each curve is compared with the fastest of its kind, and the gap is split into a fixed cost and a cost for
 // each byte.
-#include <algorithm>
 #include <cmath>
-#include <functional>
 
-#include "common/format.h"
 #include "common/statistics.h"
 #include "common/units.h"
 #include "tool/explain/explanation.h"
@@ -79,10 +76,9 @@ class Comparison {
                                 say_factor(widest.ratio()), faster_.name, slower_.say_value(*widest.slower),
                                 faster_.say_value(*widest.faster), slower_.say_at(*widest.slower));
     if (pairs_.size() > 1) {
-      finding.evidence.push_back(formatted("The ratio is {}{} and {}{}.", say_factor(pairs_.front().ratio()),
-                                           slower_.say_at(*pairs_.front().slower),
-                                           say_factor(pairs_.back().ratio()),
-                                           slower_.say_at(*pairs_.back().slower)));
+      finding.add_evidence("The ratio is {}{} and {}{}.", say_factor(pairs_.front().ratio()),
+                           slower_.say_at(*pairs_.front().slower), say_factor(pairs_.back().ratio()),
+                           slower_.say_at(*pairs_.back().slower));
     }
     finding.remedy =
         "Find what differs between the two runs. 'carpool run --profile' on both, and 'carpool report', "
@@ -108,7 +104,7 @@ class Comparison {
   }
 
   void add_steady_gaps(Finding& finding) const {
-    if (pairs_.size() == 1) finding.evidence.push_back(formatted("The gap is {}.", say_gap(pairs_[0].gap())));
+    if (pairs_.size() == 1) finding.add_evidence("The gap is {}.", say_gap(pairs_[0].gap()));
     for (std::size_t first = 0; first < pairs_.size() && finding.evidence.size() < 4;) {
       std::vector<double> gaps;
       for (std::size_t at = first; at < pairs_.size() && pairs_[at].ratio() > kLeastRatio; ++at) {
@@ -122,9 +118,8 @@ class Comparison {
         ++first;
         continue;
       }
-      finding.evidence.push_back(
-          formatted("From {} to {} the gap is a steady {}.", format_bytes(pairs_[first].slower->x),
-                    format_bytes(pairs_[first + gaps.size() - 1].slower->x), say_gap(median(gaps))));
+      finding.add_evidence("From {} to {} the gap is a steady {}.", format_bytes(pairs_[first].slower->x),
+                           format_bytes(pairs_[first + gaps.size() - 1].slower->x), say_gap(median(gaps)));
       first += gaps.size();
     }
   }
@@ -207,9 +202,7 @@ std::optional<Finding> compare_repeats(const Curve& curve, const ParseResult& pa
   const auto& [slowest, fastest] = std::tie(extreme_of(all, true), extreme_of(all, false));
   if (Comparison(slowest, fastest).mean_ratio() < kLeastRatioOfRepeats) return std::nullopt;
   std::optional<Finding> finding = difference_between(slowest, fastest);
-  if (finding)
-    finding->evidence.push_back(
-        formatted("These are the extremes of {} runs that look like repeats.", all.size()));
+  if (finding) finding->add_evidence("These are the extremes of {} runs that look like repeats.", all.size());
   return finding;
 }
 

@@ -1,11 +1,8 @@
 // A time is a fixed cost and a cost for each byte, so it may stay flat, double with the size, or bend from
 // one to the other. A discontinuity is what that leaves unexplained, between the two points before and the
 // two after.
-#include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "common/format.h"
 #include "common/units.h"
 #include "tool/explain/explanation.h"
 #include "tool/findings/phrases.h"
@@ -154,7 +151,7 @@ Finding discontinuity_at(const Curve& curve, std::size_t at, const ParseResult& 
   finding.evidence.emplace_back("The step lasts, and neither noise nor the larger size explains it.");
   const auto causes = thresholds_between(before.x, after.x, *curve.table, mpi_of(*curve.table, parsed));
   for (const KnownThreshold& cause : causes)
-    finding.evidence.push_back(formatted("Likely cause: {} ({}).", say_change(cause), cause.setting));
+    finding.add_evidence("Likely cause: {} ({}).", say_change(cause), cause.setting);
   finding.remedy =
       causes.empty()
           ? formatted("Look for a change of algorithm or protocol between {} and {}, and move it {}.",

@@ -1,9 +1,5 @@
 #include "tool/explain/explanation.h"
 
-#include <algorithm>
-#include <set>
-
-#include "common/format.h"
 #include "tool/findings/phrases.h"
 
 namespace carpool::tool {

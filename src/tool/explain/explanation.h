@@ -15,7 +15,6 @@
 
 namespace carpool::tool {
 
-// A table, or the median of three or more repeats of one, in the form that the findings work on.
 struct CurvePoint {
   std::uint64_t x;    // Its size or its ranks, and 0 if the curve has neither.
   double value;       // The table's own, and above zero.
@@ -23,6 +22,7 @@ struct CurvePoint {
   double spread = 0;  // Of its logarithm, over the repeats or by rounding.
 };
 
+// A table, or the median of three or more repeats of one, in the form that the findings work on.
 struct Curve {
   const ResultTable* table;         // The first.
   std::vector<std::size_t> tables;  // Their indices.

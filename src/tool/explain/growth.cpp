@@ -1,11 +1,7 @@
-#include <algorithm>
 #include <cmath>
-#include <map>
 
-#include "common/format.h"
 #include "common/units.h"
 #include "tool/explain/explanation.h"
-#include "tool/findings/finding.h"
 #include "tool/findings/phrases.h"
 
 namespace carpool::tool {
@@ -52,7 +48,7 @@ std::optional<Finding> growth_over(std::vector<RankedPoint> all, std::optional<s
   finding.summary =
       formatted("The cost{}{} grows {}, as {}.", table.operation.empty() ? "" : " of " + table.operation,
                 size ? " at " + format_bytes(*size) : "", say_growth(slope), say_slope(slope));
-  finding.evidence.push_back(formatted("It is {} ranks.", say_list(figures)));
+  finding.add_evidence("It is {} ranks.", say_list(figures));
   if (figures.size() < kSizesForALaw) finding.evidence.push_back(caution_about_sizes(figures.size()));
   if (must_grow)
     finding.evidence.emplace_back("There is a block for each rank, so linear growth is to be expected.");

@@ -1,6 +1,5 @@
 #include <limits>
 
-#include "common/format.h"
 #include "common/quoting.h"
 #include "common/units.h"
 #include "tool/explain/explanation.h"

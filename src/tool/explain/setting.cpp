@@ -1,6 +1,4 @@
-#include <map>
 
-#include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
 #include "tool/explain/explanation.h"
@@ -70,9 +68,8 @@ Findings find_ineffective_settings(const ParseResult& parsed) {
     Finding& finding = findings.emplace_back(
         Finding{.kind = FindingKind::setting, .summary = words.first, .remedy = words.second, .cost = 2});
     const PastedCommand& first = parsed.commands[commands.front()];
-    finding.evidence.push_back(
-        formatted("See the command in line {} of {}{}.", first.line, first.source,
-                  commands.size() > 1 ? formatted(", and {} more", commands.size() - 1) : ""));
+    finding.add_evidence("See the command in line {} of {}{}.", first.line, first.source,
+                         commands.size() > 1 ? formatted(", and {} more", commands.size() - 1) : "");
     for (const std::size_t command : commands) {
       for (auto [entry, end] = tables_by_command.equal_range(command); entry != end; ++entry)
         finding.runs.push_back(entry->second);

@@ -1,4 +1,3 @@
-#include "common/format.h"
 #include "common/units.h"
 #include "tool/explain/explanation.h"
 #include "tool/findings/phrases.h"

@@ -1,7 +1,5 @@
 // Small messages are always far above the lower bound, so the grade is against a good implementation.
-#include <algorithm>
 
-#include "common/format.h"
 #include "common/units.h"
 #include "tool/explain/explanation.h"
 #include "tool/findings/phrases.h"
@@ -58,10 +56,10 @@ bool add_what_carpool_changes(Finding& finding, const Curve& curve, const Modell
     return false;
   }
   const bool helps = plan.carpool_seconds < seconds;
-  finding.evidence.push_back(formatted(
-      "Model: with Carpool a node would send {} in place of {}, {}.",
-      counted(plan.carpool.messages, "message"), say_count(static_cast<double>(plan.direct.messages)),
-      helps ? "in about " + say_seconds(plan.carpool_seconds) : "but be no faster"));
+  finding.add_evidence("Model: with Carpool a node would send {} in place of {}, {}.",
+                       counted(plan.carpool.messages, "message"),
+                       say_count(static_cast<double>(plan.direct.messages)),
+                       helps ? "in about " + say_seconds(plan.carpool_seconds) : "but be no faster");
   return helps;
 }
 
@@ -114,12 +112,12 @@ std::optional<Finding> find_verdict(const Curve& curve, const Machine& machine) 
   finding.summary =
       formatted("{} is {}: {}{}, {} times the floor.", capitalised(curve.name), worst.metrics.grade,
                 curve.say_value(point), curve.say_at(point), say_factor(*finding.ratio));
-  finding.evidence.push_back(
-      formatted("On {:.0f} x {:.0f} ranks of {} the floor is {}. A good implementation reaches about {}, and "
-                "this takes {} times as long. {} binds.",
-                call.nodes, call.ppn, machine.name, say(lower_bound), say(reachable),
-                say_factor(worst.over_reachable()),
-                std::array{"Latency", "The message rate", "Bandwidth"}.at(static_cast<std::size_t>(bound))));
+  finding.add_evidence(
+      "On {:.0f} x {:.0f} ranks of {} the floor is {}. A good implementation reaches about {}, and "
+      "this takes {} times as long. {} binds.",
+      call.nodes, call.ppn, machine.name, say(lower_bound), say(reachable),
+      say_factor(worst.over_reachable()),
+      std::array{"Latency", "The message rate", "Bandwidth"}.at(static_cast<std::size_t>(bound)));
   if (graded.size() > 1) finding.evidence.push_back("That is its worst row. " + say_grades(curve, graded));
   finding.remedy =
       remedy_for(worst, call, add_what_carpool_changes(finding, curve, call, machine, point.seconds));

@@ -3,13 +3,12 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <variant>
-#include <vector>
 
+#include "common/format.h"
 #include "tool/findings/containers.h"
 
 namespace carpool::tool {
@@ -61,7 +60,6 @@ struct Slope {
   std::array<double, 2> interval{};
 };
 
-// Fits cost = c * ranks^exponent.
 struct FitPoint {
   double ranks;
   double value;         // Above zero.
@@ -74,7 +72,7 @@ enum class Trend : std::uint8_t { grows, flat, unknown };
 constexpr std::size_t kSizesForALaw = 5;
 std::string caution_about_sizes(std::size_t sizes);
 
-// Needs two different rank counts.
+// Fits cost = c * ranks^exponent. Needs two different rank counts.
 Slope fit_power_law(std::span<const FitPoint> points);
 
 // A cost that falls is flat too: it does not grow.
@@ -131,6 +129,11 @@ struct Finding {
 
   // What only one kind has: slow steps, growth, a difference or a verdict.
   std::variant<std::monostate, StepRanges, Slope, DifferenceDetails, VerdictDetails> details{};
+
+  template <typename... Values>
+  void add_evidence(fmt::format_string<Values...> sentence, Values&&... values) {
+    evidence.push_back(formatted(sentence, std::forward<Values>(values)...));
+  }
 };
 
 using Findings = std::vector<Finding>;

@@ -1,9 +1,7 @@
 // Weighted least squares on the logarithms. Two or three points say nothing about their own scatter, so it is
 // pooled with an assumed one, which counts for as much as a few more points.
-#include <array>
 #include <cmath>
 
-#include "common/format.h"
 #include "common/statistics.h"
 #include "tool/findings/finding.h"
 

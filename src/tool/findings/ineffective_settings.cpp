@@ -1,8 +1,5 @@
 #include "tool/findings/ineffective_settings.h"
 
-#include <algorithm>
-
-#include "common/format.h"
 #include "common/mpi_catalog.h"
 #include "common/quoting.h"
 #include "common/text.h"

@@ -1,10 +1,8 @@
 #include "tool/findings/phrases.h"
 
-#include <algorithm>
 #include <cctype>
 #include <cmath>
 
-#include "common/format.h"
 #include "common/known_settings.h"
 #include "common/units.h"
 

@@ -1,9 +1,6 @@
 // How findings and overviews put numbers, ranks and places into words.
 #pragma once
 
-#include <span>
-#include <string>
-
 #include "common/profile_format/records.h"
 #include "tool/findings/finding.h"
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <deque>
 #include <future>
-#include <set>
 
 #include "common/error.h"
 #include "common/format.h"

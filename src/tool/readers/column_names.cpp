@@ -2,10 +2,7 @@
 
 #include <fnmatch.h>
 
-#include <algorithm>
-
 #include "common/text.h"
-#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {

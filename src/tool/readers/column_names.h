@@ -1,10 +1,6 @@
 // What the columns of a table hold, to judge by their names.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "tool/readers/results.h"
 #include "tool/readers/tokenizer.h"
 

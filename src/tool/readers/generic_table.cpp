@@ -1,14 +1,10 @@
 #include "tool/readers/generic_table.h"
 
-#include <algorithm>
 #include <cmath>
-#include <functional>
 #include <set>
 
-#include "common/format.h"
 #include "common/text.h"
 #include "tool/readers/operations.h"
-#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {
@@ -41,10 +37,9 @@ class TableConverter {
 
  private:
   std::optional<std::size_t> column_of(Role role) const {
-    for (std::size_t column = 0; column < table_.columns.size(); ++column) {
-      if (table_.columns[column].role == role) return column;
-    }
-    return std::nullopt;
+    const std::size_t column =
+        std::ranges::find(table_.columns, role, &GenericColumn::role) - table_.columns.begin();
+    return column < table_.columns.size() ? std::optional(column) : std::nullopt;
   }
 
   std::size_t distinct_in(std::size_t column) const {

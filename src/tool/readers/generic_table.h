@@ -2,13 +2,7 @@
 // may be the one that shows the decimal mark.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "tool/readers/column_names.h"
-#include "tool/readers/results.h"
-#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 

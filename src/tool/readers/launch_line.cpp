@@ -1,12 +1,9 @@
-#include <algorithm>
 #include <set>
 
-#include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
 #include "tool/readers/operations.h"
 #include "tool/readers/shell_session.h"
-#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {

@@ -1,15 +1,18 @@
 #include "tool/readers/read.h"
 
-#include <algorithm>
+#include <memory>
 #include <set>
 
-#include "common/format.h"
 #include "common/text.h"
 #include "tool/readers/generic_table.h"
+#include "tool/readers/imb.h"
+#include "tool/readers/ior.h"
+#include "tool/readers/nccl.h"
+#include "tool/readers/npb.h"
 #include "tool/readers/operations.h"
+#include "tool/readers/osu.h"
+#include "tool/readers/own_bench.h"
 #include "tool/readers/shell_session.h"
-#include "tool/readers/tokenizer.h"
-#include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
 namespace {
@@ -98,9 +101,10 @@ class TextReader {
   ShellSession shell_;
   TableFinder finder_;
   std::array<std::unique_ptr<ToolReader>, 7> tools_{
-      make_osu_reader(builder_),       make_imb_reader(builder_),  make_npb_reader(builder_),
-      make_ior_reader(builder_),       make_nccl_reader(builder_), make_bench_text_reader(builder_),
-      make_bench_json_reader(builder_)};
+      std::make_unique<OsuReader>(builder_),      std::make_unique<ImbReader>(builder_),
+      std::make_unique<NpbReader>(builder_),      std::make_unique<IorReader>(builder_),
+      std::make_unique<NcclReader>(builder_),     std::make_unique<BenchTextReader>(builder_),
+      std::make_unique<BenchJsonReader>(builder_)};
   ToolReader* active_ = nullptr;
   std::size_t lines_ = 0;
   std::size_t last_tool_line_ = 0;

@@ -1,10 +1,6 @@
 // Reads benchmark output as people paste it.
 #pragma once
 
-#include <istream>
-#include <optional>
-#include <string>
-
 #include "tool/readers/results.h"
 #include "tool/readers/tokenizer.h"
 

@@ -1,10 +1,7 @@
 #include "tool/readers/results.h"
 
-#include <algorithm>
 #include <utility>
 
-#include "common/error.h"
-#include "common/format.h"
 #include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {

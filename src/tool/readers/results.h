@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "common/error.h"
+#include "common/format.h"
 #include "common/mpi_catalog.h"
 #include "tool/findings/containers.h"
 

@@ -1,14 +1,11 @@
 #include "tool/readers/shell_session.h"
 
-#include <algorithm>
 #include <set>
 
-#include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "tool/readers/operations.h"
-#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {

@@ -1,9 +1,5 @@
-#include <algorithm>
-#include <functional>
 
-#include "common/format.h"
 #include "tool/readers/generic_table.h"
-#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 namespace {

@@ -1,15 +1,10 @@
 #include "tool/readers/tokenizer.h"
 
-#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <string>
 #include <utility>
-#include <vector>
 
-#include "common/error.h"
-#include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
 #include "common/units.h"

@@ -65,7 +65,6 @@ std::string quoted_briefly(std::string_view text);
 // Likewise for a whole line of the input, which may hold a secret.
 std::string quoted_line(std::string_view line);
 
-// Numbers and units as people and spreadsheets write them: "4K", "1,234.5", "12,5 ms".
 enum class Dimension : std::uint8_t { bytes, time, bandwidth };
 
 struct MeasureUnit {
@@ -78,6 +77,7 @@ std::optional<MeasureUnit> unit_named(std::string_view name);
 // In a title or a column's name. A time or a bandwidth comes before a size.
 std::optional<MeasureUnit> unit_mentioned_in(std::string_view text);
 
+// A number and its unit as people and spreadsheets write them: "4K", "1,234.5", "12,5 ms".
 struct Quantity {
   std::string digits;  // With its points and commas, and without spaces.
   std::optional<MeasureUnit> unit;

@@ -1,9 +1,7 @@
 #include "tool/readers/tool_reader.h"
 
-#include <algorithm>
 #include <bit>
 
-#include "common/format.h"
 #include "common/text.h"
 #include "common/units.h"
 

@@ -1,22 +1,16 @@
 // What the readers of each benchmark's output have in common.
 #pragma once
 
-#include <memory>
-#include <optional>
 #include <utility>
-#include <vector>
 
+#include "common/non_movable.h"
 #include "tool/readers/column_names.h"
-#include "tool/readers/results.h"
-#include "tool/readers/tokenizer.h"
 
 namespace carpool::tool {
 
-class ToolReader {
+class ToolReader : NonMovable {
  public:
   explicit ToolReader(ResultBuilder& builder) : builder_(builder) {}
-  ToolReader(const ToolReader&) = delete;
-  ToolReader& operator=(const ToolReader&) = delete;
   virtual ~ToolReader() = default;
 
   // Asked of every line. From one that it knows on, the reader gets the lines until another does.
@@ -28,15 +22,6 @@ class ToolReader {
  protected:
   ResultBuilder& builder_;
 };
-
-// Each is in a file of its name.
-std::unique_ptr<ToolReader> make_osu_reader(ResultBuilder& builder);
-std::unique_ptr<ToolReader> make_imb_reader(ResultBuilder& builder);
-std::unique_ptr<ToolReader> make_npb_reader(ResultBuilder& builder);
-std::unique_ptr<ToolReader> make_ior_reader(ResultBuilder& builder);
-std::unique_ptr<ToolReader> make_nccl_reader(ResultBuilder& builder);
-std::unique_ptr<ToolReader> make_bench_text_reader(ResultBuilder& builder);
-std::unique_ptr<ToolReader> make_bench_json_reader(ResultBuilder& builder);
 
 // Parses the rows under a tool's header, among whatever else the job has printed.
 class RowParser {

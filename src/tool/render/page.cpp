@@ -1,6 +1,5 @@
 #include "tool/render/page.h"
 
-#include "common/format.h"
 #include "common/quoting.h"
 #include "tool/findings/phrases.h"
 #include "tool/render/page_style.h"

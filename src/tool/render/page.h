@@ -1,11 +1,7 @@
 // The parts of a page with no scripts, which loads nothing. All take text, and escape it.
 #pragma once
 
-#include <functional>
 #include <map>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "tool/render/plain_text.h"
 #include "tool/report/report.h"

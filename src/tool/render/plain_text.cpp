@@ -1,8 +1,5 @@
 #include "tool/render/plain_text.h"
 
-#include <algorithm>
-
-#include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
 

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "common/format.h"
 #include "common/units.h"
 #include "tool/findings/phrases.h"
 #include "tool/render/formats.h"

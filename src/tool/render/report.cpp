@@ -1,14 +1,10 @@
 // A report as text and as a page, which share their wording and tables.
 #include <fmt/chrono.h>
 
-#include <algorithm>
-
-#include "common/format.h"
 #include "common/quoting.h"
 #include "tool/findings/phrases.h"
 #include "tool/render/formats.h"
 #include "tool/render/page.h"
-#include "tool/render/plain_text.h"
 
 namespace carpool::tool {
 namespace {
@@ -55,8 +51,7 @@ std::string runs_of(const Report& report, std::size_t index) {
 TextTable overview_rows(const RunView& run) {
   const auto share = [&](double seconds) { return say_percent(seconds / run.seconds); };
   const auto started = static_cast<std::time_t>(run.started_at / 1'000'000'000);
-  std::vector<std::string> settings;
-  for (const auto& [name, value] : run.settings) settings.push_back(say_setting(name, value));
+  const auto settings = mapped(run.settings, [](auto& one) { return say_setting(one.first, one.second); });
   return {
       {"Time", formatted("{} compute, {} waiting for others, {} transfer", share(run.compute_seconds),
                          share(run.waiting_seconds), share(run.transfer_seconds))},

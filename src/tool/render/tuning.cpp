@@ -1,6 +1,4 @@
-#include <algorithm>
 
-#include "common/format.h"
 #include "common/quoting.h"
 #include "common/statistics.h"
 #include "tool/findings/phrases.h"

@@ -1,9 +1,7 @@
 #include "tool/report/code_index.h"
 
-#include <algorithm>
 #include <utility>
 
-#include "common/format.h"
 #include "common/hash.h"
 #include "common/text.h"
 #include "tool/findings/phrases.h"

@@ -1,9 +1,7 @@
 // The same work takes longer on a core that is throttled, or whose other hyperthread is busy with something
 // that the kernel cannot see, as in a virtual machine. Each sample times a fixed loop, which tells that from
 // more work.
-#include <algorithm>
 
-#include "common/format.h"
 #include "common/statistics.h"
 #include "tool/findings/phrases.h"
 #include "tool/report/samples.h"
@@ -20,13 +18,10 @@ constexpr double kRiseOfExtraWork = 1.6;
 
 struct SampleSet {
   double share_of(const std::string& function, const CodeIndex& code) const {
-    double own = 0;
-    double all = 0;
-    for (const Hotspot& hotspot : functions_in(stacks, code)) {
-      all += hotspot.seconds;
-      if (hotspot.function() == function) own = hotspot.seconds;
-    }
-    return all > 0 ? own / all : 0;
+    const std::vector<Hotspot> functions = functions_in(stacks, code);
+    const auto own = std::ranges::find(functions, function, &Hotspot::function);
+    const double all = sum_of(functions, &Hotspot::seconds);
+    return all > 0 && own != functions.end() ? own->seconds / all : 0;
   }
 
   // An interrupt can make one reading very long.

@@ -1,10 +1,5 @@
 #include "tool/report/diagnosis.h"
 
-#include <algorithm>
-
-#include "common/format.h"
-#include "tool/report/causes.h"
-
 namespace carpool::tool {
 namespace {
 

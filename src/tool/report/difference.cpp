@@ -1,7 +1,5 @@
-#include <algorithm>
 #include <cmath>
 
-#include "common/format.h"
 #include "common/known_settings.h"
 #include "common/statistics.h"
 #include "tool/findings/phrases.h"
@@ -116,17 +114,15 @@ void add_what_differs(Finding& finding, const AnalysedRun& faster, const Analyse
   append(changes, settings);
 
   for (const SettingChange& change : changes)
-    finding.evidence.push_back(formatted("{} is {} in the slower, and {} in the faster.", change.name,
-                                         say_setting_value(change.slower), say_setting_value(change.faster)));
+    finding.add_evidence("{} is {} in the slower, and {} in the faster.", change.name,
+                         say_setting_value(change.slower), say_setting_value(change.faster));
   const std::vector<std::string> unseen =
       settings_beyond_comparison(faster.view.settings, slower.view.settings);
   if (!unseen.empty())
-    finding.evidence.push_back(
-        formatted("Both runs set {}, whose values are not recorded.", say_list(unseen)));
+    finding.add_evidence("Both runs set {}, whose values are not recorded.", say_list(unseen));
   if (changes.empty()) {
-    finding.evidence.push_back(
-        formatted("No {}recorded setting differs, nor the MPI, the transport or the number of nodes.",
-                  unseen.empty() ? "" : "other "));
+    finding.add_evidence("No {}recorded setting differs, nor the MPI, the transport or the number of nodes.",
+                         unseen.empty() ? "" : "other ");
     finding.remedy =
         unseen.empty()
             ? "Compare the builds and the inputs. If they are the same, repeat both runs: it may be the "

@@ -1,10 +1,7 @@
-#include <algorithm>
 
-#include "common/format.h"
 #include "common/text.h"
 #include "tool/findings/phrases.h"
 #include "tool/report/diagnosis.h"
-#include "tool/report/run.h"
 
 namespace carpool::tool {
 namespace {
@@ -87,9 +84,8 @@ void add_calls_or_cost(Finding& finding, const Series& series, bool has_shared_c
   const char* verdict = !calls_grow  ? "The calls get dearer"
                         : cost_grows ? "There are more calls, and dearer ones"
                                      : "There are more calls";
-  finding.evidence.push_back(formatted("{}: their number goes as {}, and the cost of one as {}.", verdict,
-                                       say_slope(*series.calls_slope),
-                                       say_slope(*series.cost_per_call_slope)));
+  finding.add_evidence("{}: their number goes as {}, and the cost of one as {}.", verdict,
+                       say_slope(*series.calls_slope), say_slope(*series.cost_per_call_slope));
   if (cost_grows && has_shared_cores)
     finding.evidence.emplace_back("The largest run shares cores, which by itself makes calls dearer.");
   finding.remedy =

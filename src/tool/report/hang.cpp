@@ -1,13 +1,10 @@
 // A job hangs if no call has completed on any rank for long. The wait-for graph then shows the cause.
 
-#include <algorithm>
 #include <utility>
 
-#include "common/format.h"
 #include "common/statistics.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/causes.h"
-#include "tool/report/samples.h"
+#include "tool/report/diagnosis.h"
 
 namespace carpool::tool {
 namespace {
@@ -160,8 +157,8 @@ void add_who_waits(Finding& finding, const CodeIndex& code, const Blocked& block
     for (const int rank : ranks) peers.insert(blocked.at(rank)->peers.begin(), blocked.at(rank)->peers.end());
     const std::vector awaited(peers.begin(), peers.end());
     const std::string whom = awaited == ranks && ranks.size() > 1 ? "each other" : say_ranks(awaited);
-    finding.evidence.push_back(formatted("{} in {}{}.", ranks_that(ranks, "waits", "wait"),
-                                         code.call_at(site), peers.empty() ? "" : ", for " + whom));
+    finding.add_evidence("{} in {}{}.", ranks_that(ranks, "waits", "wait"), code.call_at(site),
+                         peers.empty() ? "" : ", for " + whom);
   }
 }
 
@@ -191,7 +188,7 @@ void add_where_absent(Finding& finding, const Run& run, CodeIndex& code, int num
     where = hotspot ? "is " + hotspot->location() : "is outside MPI";
     if (has_site) where += ". Its last call was " + code.call_at(site);
   }
-  finding.evidence.push_back(formatted("Rank {} {}.", number, where));
+  finding.add_evidence("Rank {} {}.", number, where);
 }
 
 }  // namespace

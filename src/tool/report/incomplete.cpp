@@ -1,12 +1,9 @@
-#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <limits>
 
-#include "common/format.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/causes.h"
-#include "tool/report/samples.h"
+#include "tool/report/diagnosis.h"
 
 namespace carpool::tool {
 namespace {
@@ -78,8 +75,7 @@ Finding cut_short(const Run& run, CodeIndex& code, const RankSummary& rank) {
         "Give it more time, or mend the other findings. The figures cover the run up to that point.";
   }
 
-  if (!finding.stack.empty())
-    finding.evidence.push_back(formatted("That was in {}.", say_stack(finding.stack)));
+  if (!finding.stack.empty()) finding.add_evidence("That was in {}.", say_stack(finding.stack));
   if (severity_of(status) >= Severity::exited) {
     finding.ranks = {rank.rank};
     return finding;
@@ -112,8 +108,8 @@ Finding with_first_to_die(const Run& run, Finding ending) {
   const double waited = ended - run.last_progress;
   if (silent.empty() || silent.size() > signalled) return ending;
   if (waited < std::max(kShortestWait, kStepsInAWait * step)) {
-    ending.evidence.push_back(formatted(
-        "But {} left no last record, and may have failed first. See the job's output.", say_ranks(silent)));
+    ending.add_evidence("But {} left no last record, and may have failed first. See the job's output.",
+                        say_ranks(silent));
     return ending;
   }
   return Finding{.kind = FindingKind::incomplete,
@@ -173,11 +169,10 @@ std::optional<Finding> damaged_ranks(const Run& run) {
                   .remedy = "Copy the profile again from where it was recorded.",
                   .ranks = all};
   if (!earlier.empty())
-    finding.evidence.push_back(formatted(
-        "The end of the run is missing for {}, so an earlier record was used.", say_ranks(earlier)));
+    finding.add_evidence("The end of the run is missing for {}, so an earlier record was used.",
+                         say_ranks(earlier));
   if (!in_part.empty())
-    finding.evidence.push_back(
-        formatted("Some sections are missing for {}; the sound ones were used.", say_ranks(in_part)));
+    finding.add_evidence("Some sections are missing for {}; the sound ones were used.", say_ranks(in_part));
   return finding;
 }
 

@@ -1,13 +1,8 @@
 // A rank is late if it does more work of its own than the others, and they wait for it. A steady one shows in
 // the run's totals. One that changes over time shows only in the supersteps.
 
-#include <algorithm>
-
-#include "common/format.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/causes.h"
-#include "tool/report/run.h"
-#include "tool/report/samples.h"
+#include "tool/report/diagnosis.h"
 
 namespace carpool::tool {
 namespace {
@@ -36,7 +31,7 @@ void add_location(Finding& finding, const Run& run, const CodeIndex& code,
   finding.evidence.push_back(
       hotspot ? formatted("{} that time {}.", is_one ? "It spends" : "They spend", hotspot->location())
               : "No stack samples show the work.");
-  finding.evidence.push_back(formatted("The others wait longest in {}.", call));
+  finding.add_evidence("The others wait longest in {}.", call);
   const bool has_queued = std::ranges::any_of(
       ranks, [&](int rank) { return run.find(rank)->queued_seconds > kNeverWorthReporting * run.seconds; });
   finding.evidence.emplace_back(has_queued ? "Time spent queueing for a core is not counted in this."
@@ -52,12 +47,10 @@ Finding late_finding(double seconds, std::vector<int> ranks, const Run& run, boo
   const std::string whom = others == 1 ? "one" : say_count(static_cast<double>(others));
   const std::string what = rotates ? capitalised(say_ranks(ranks)) + " take turns to keep the others"
                                    : ranks_that(ranks, "keeps", "keep") + " the other " + whom;
-  return {.kind = FindingKind::late_rank,
-          .summary = formatted("{} waiting: {}.", what, say_share(seconds, run.seconds)),
-          .cost = seconds,
-          .seconds = seconds,
-          .ranks = std::move(ranks),
-          .pattern = rotates ? "rotating" : "steady"};
+  Finding finding = run.loss(FindingKind::late_rank, what + " waiting:", seconds);
+  finding.ranks = std::move(ranks);
+  finding.pattern = rotates ? "rotating" : "steady";
+  return finding;
 }
 
 struct Imbalance {

@@ -1,6 +1,4 @@
-#include "tool/report/metadata.h"
-
-#include "common/format.h"
+#include "tool/report/report.h"
 
 namespace carpool::tool {
 

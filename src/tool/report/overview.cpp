@@ -1,10 +1,6 @@
-#include <algorithm>
 
-#include "common/format.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/causes.h"
 #include "tool/report/diagnosis.h"
-#include "tool/report/run.h"
 #include "tool/report/slow_intervals.h"
 
 namespace carpool::tool {

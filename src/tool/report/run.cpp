@@ -1,11 +1,9 @@
 #include "tool/report/run.h"
 
-#include <algorithm>
-
 #include "common/error.h"
-#include "common/format.h"
 #include "common/hash.h"
 #include "common/mpi_catalog.h"
+#include "tool/findings/phrases.h"
 
 namespace carpool::tool {
 namespace {
@@ -63,25 +61,22 @@ void turn_sums_into_means(Run& run) {
   }
 }
 
+// The bytes received, by node, port and peer's port.
+using UnmatchedLinks = std::map<std::tuple<std::uint32_t, std::uint16_t, std::uint16_t>, double>;
+
 // A link counts only once its other end has shown up in a rank of the same node. Others lead to the launcher.
-class LinkMatcher {
- public:
-  void add(const RankRecord& record, TcpTraffic& traffic) {
-    for (const TcpLink& link : record.links) {
-      const auto bytes = static_cast<double>(link.bytes_received);
-      if (link.port == 0) {
-        traffic.bytes_between_nodes += bytes;
-      } else if (const auto other = open_.extract({record.status.node, link.peer_port, link.port})) {
-        traffic.bytes_within_nodes += bytes + other.mapped();
-      } else {
-        open_[{record.status.node, link.port, link.peer_port}] = bytes;
-      }
+void add_links(TcpTraffic& traffic, const RankRecord& record, UnmatchedLinks& unmatched) {
+  for (const TcpLink& link : record.links) {
+    const auto bytes = static_cast<double>(link.bytes_received);
+    if (link.port == 0) {
+      traffic.bytes_between_nodes += bytes;
+    } else if (const auto other = unmatched.extract({record.status.node, link.peer_port, link.port})) {
+      traffic.bytes_within_nodes += bytes + other.mapped();
+    } else {
+      unmatched[{record.status.node, link.port, link.peer_port}] = bytes;
     }
   }
-
- private:
-  std::map<std::tuple<std::uint32_t, std::uint16_t, std::uint16_t>, double> open_;
-};
+}
 
 Steps steps_from_probes(const Profile& profile, CodeIndex& code) {
   constexpr std::size_t kProbes = 5;
@@ -116,6 +111,13 @@ bool Run::has_all_ranks_of(std::uint32_t node) const {
   return std::ranges::count_if(ranks, is_known_there) >= std::ranges::count(rank_map.node_of_rank, node);
 }
 
+Finding Run::loss(FindingKind kind, const std::string& what, double lost) const {
+  return {.kind = kind,
+          .summary = formatted("{} {}.", what, say_share(lost, seconds)),
+          .cost = lost,
+          .seconds = lost};
+}
+
 double Run::mpi_seconds_of(const RankSummary& rank) const {
   if (rank.has_finished()) return rank.mpi_seconds + seconds - rank.status.elapsed;
   return rank.mpi_seconds * seconds / rank.status.elapsed;
@@ -126,7 +128,7 @@ Run read_run(const Profile& profile, CodeIndex& code, const OnProgress& on_progr
   run.rank_map = profile.rank_map();
   run.steps = steps_from_probes(profile, code);
   InstanceJoiner joiner;
-  LinkMatcher links;
+  UnmatchedLinks links;
   Facts metadata;
   profile.for_each_rank([&](int number, Integrity integrity, RankRecord& record) {
     CodeIndex::Translator translator(code, record);
@@ -142,7 +144,7 @@ Run read_run(const Profile& profile, CodeIndex& code, const OnProgress& on_progr
     add_threads(rank, record, translator);
     add_calls(run, record, translator);
     joiner.add(number, record, translator);
-    links.add(record, run.tcp);
+    add_links(run.tcp, record, links);
     if (run.steps.are_marked()) add_steps_of_rank(run.steps, number, record, translator);
     std::erase_if(record.settings, [](const auto& setting) { return is_set_by_launchers(setting.first); });
     if (integrity != Integrity::partial) run.ranks_by_settings[record.settings].push_back(number);

@@ -1,15 +1,7 @@
 // A summary of one profile, made in a single pass. A finding that needs more reads a few ranks again.
 #pragma once
 
-#include <algorithm>
-#include <functional>
-#include <map>
-#include <set>
-#include <string>
-#include <vector>
-
-#include "tool/profile/profile.h"
-#include "tool/report/metadata.h"
+#include "tool/report/report.h"
 #include "tool/report/steps.h"
 
 namespace carpool::tool {
@@ -89,6 +81,9 @@ struct Run {
   bool has_all_ranks() const;
   bool has_all_ranks_of(std::uint32_t node) const;
 
+  // A finding that costs so many seconds. Its summary is `what`, and then their share of the run.
+  Finding loss(FindingKind kind, const std::string& what, double lost) const;
+
   // Time in MPI_Finalize is not recorded, but a rank that gets there early waits for the last.
   double mpi_seconds_of(const RankSummary& rank) const;
 
@@ -124,7 +119,6 @@ inline std::vector<int> ranks_of(const Run& run) { return mapped(run.ranks, &Ran
 // Those with at least `least` seconds, and within a factor of the most that any has.
 std::vector<int> ranks_near_the_top(const std::map<int, double>& by_rank, double least, double factor = 2);
 
-// Divides the time in MPI into waiting for others and transfer.
 // Up to here a call costs about the same whatever its size.
 constexpr SizeClass kLargestSmall = size_class_of(1024);
 
@@ -143,7 +137,7 @@ std::vector<Excess> steady_excess_by_rank(const Run& run);
 // A thread's time on a core and in the queue for one, over its time on a core.
 double oversubscription_of(const Run& run);
 
-// Fills in each site's waiting.
+// Divides each site's time into waiting for others and transfer.
 void apportion_waiting(Run& run, const CodeIndex& code);
 
 }  // namespace carpool::tool

@@ -1,7 +1,5 @@
 #include "tool/report/samples.h"
 
-#include <algorithm>
-
 #include "tool/findings/phrases.h"
 
 namespace carpool::tool {

@@ -1,11 +1,6 @@
 // Sampled stacks: summing them over ranks and times, and finding the function that sets two sums apart.
 #pragma once
 
-#include <functional>
-#include <map>
-#include <optional>
-
-#include "tool/report/report.h"
 #include "tool/report/run.h"
 
 namespace carpool::tool {

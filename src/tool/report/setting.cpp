@@ -1,11 +1,9 @@
-#include <algorithm>
 
-#include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
 #include "tool/findings/ineffective_settings.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/causes.h"
+#include "tool/report/diagnosis.h"
 
 namespace carpool::tool {
 namespace {
@@ -29,7 +27,7 @@ Finding disagreement(const Run& run, const std::string& name, RanksByValue& by_v
     if (!finding.ranks || ranks.size() < finding.ranks->size()) finding.ranks = ranks;
 
     if (finding.evidence.size() < kMostValuesShown)
-      finding.evidence.push_back(formatted("It is {} on {}.", say_setting_value(value), say_ranks(ranks)));
+      finding.add_evidence("It is {} on {}.", say_setting_value(value), say_ranks(ranks));
   }
   finding.remedy = formatted("Give all ranks the same value: {}.", run.metadata.how_to_export(name));
   return finding;

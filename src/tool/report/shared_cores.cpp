@@ -1,10 +1,7 @@
 // Full use of the CPU proves nothing, since MPI spins. The kernel's count of time in the run queue does.
 
-#include <algorithm>
-
-#include "common/format.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/causes.h"
+#include "tool/report/diagnosis.h"
 
 namespace carpool::tool {
 namespace {
@@ -110,10 +107,9 @@ Finding queue_finding(const Run& run, const Sharing& sharing) {
   const RankSummary* worst = run.find(std::ranges::max(
       sharing.queueing, {}, [&](int rank) { return run.find(rank)->longest_queued_seconds; }));
   const double seconds = std::min(worst->longest_queued_seconds, run.seconds);
-  Finding finding{
-      .kind = FindingKind::shared_cores, .cost = seconds, .seconds = seconds, .ranks = sharing.queueing};
-  finding.summary = formatted("{} for a core: up to {}.", ranks_that(sharing.queueing, "queues", "queue"),
-                              say_share(seconds, run.seconds));
+  const std::string who = ranks_that(sharing.queueing, "queues", "queue");
+  Finding finding = run.loss(FindingKind::shared_cores, who + " for a core: up to", seconds);
+  finding.ranks = sharing.queueing;
   finding.evidence.push_back(say_load(run, sharing, *worst));
   if (!run.has_all_ranks_of(worst->status.node)) {
     finding.remedy = "Get the whole profile, and report again to see why.";
@@ -136,17 +132,15 @@ Finding quota_finding(const Run& run, const Sharing& sharing) {
   const double seconds =
       std::min(run.seconds, rank.status.throttled_seconds / static_cast<double>(std::clamp<std::size_t>(
                                                                 node.by_processor.size(), 1, node.threads)));
-  return {.kind = FindingKind::shared_cores,
-          .summary = formatted("{} throttled by a CPU quota of {:.3g} cores: {}.",
-                               ranks_that(sharing.throttled, "is", "are"), rank.status.quota_cores,
-                               say_share(seconds, run.seconds)),
-          .evidence = {say_load(run, sharing, rank)},
-          .remedy =
-              "Raise the container's or the cgroup's CPU limit to a core for each rank and thread, or start "
-              "fewer.",
-          .cost = seconds,
-          .seconds = seconds,
-          .ranks = sharing.throttled};
+  const std::string what =
+      formatted("{} throttled by a CPU quota of {:.3g} cores:", ranks_that(sharing.throttled, "is", "are"),
+                rank.status.quota_cores);
+  Finding finding = run.loss(FindingKind::shared_cores, what, seconds);
+  finding.evidence = {say_load(run, sharing, rank)};
+  finding.remedy =
+      "Raise the container's or the cgroup's CPU limit to a core for each rank and thread, or start fewer.";
+  finding.ranks = sharing.throttled;
+  return finding;
 }
 
 Finding hyperthread_finding(const Run& run, const Sharing& sharing) {

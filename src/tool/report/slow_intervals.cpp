@@ -1,7 +1,5 @@
 #include "tool/report/slow_intervals.h"
 
-#include <algorithm>
-
 #include "common/statistics.h"
 
 namespace carpool::tool {

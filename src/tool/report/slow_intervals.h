@@ -1,8 +1,6 @@
 // The intervals of steps that take clearly longer than usual.
 #pragma once
 
-#include <vector>
-
 #include "tool/report/samples.h"
 
 namespace carpool::tool {

@@ -1,14 +1,9 @@
 // Slow steps count only with a cause: work that the samples show, or a call that all ranks stay longer in.
 // What is left is the machine's noise.
 
-#include <algorithm>
-
-#include "common/format.h"
 #include "common/statistics.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/causes.h"
-#include "tool/report/run.h"
-#include "tool/report/samples.h"
+#include "tool/report/diagnosis.h"
 #include "tool/report/slow_intervals.h"
 
 namespace carpool::tool {
@@ -91,8 +86,8 @@ Finding slow_finding(const Run& run, const CodeIndex& code, const std::vector<St
     finding.summary = formatted("The job slows down between {} and {}, which costs {}.",
                                 say_seconds(steps.end(intervals.front().first - 1)),
                                 say_seconds(steps.end(intervals.back().last)), say_share(lost, run.seconds));
-    finding.evidence.push_back(formatted("No call recurs on all ranks, so its steps are windows of {}.",
-                                         say_seconds(steps.seconds(0))));
+    finding.add_evidence("No call recurs on all ranks, so its steps are windows of {}.",
+                         say_seconds(steps.seconds(0)));
     return finding;
   }
   const double usual = normal_step_of(steps).seconds / static_cast<double>(steps.stride);
@@ -100,7 +95,7 @@ Finding slow_finding(const Run& run, const CodeIndex& code, const std::vector<St
       formatted("{} {} {} slow, at {} against the usual {}: {}.", length == 1 ? "Step" : "Steps",
                 say_ranges(ranges), length == 1 ? "is" : "are", say_seconds(usual + lost / length),
                 say_seconds(usual), say_share(lost, run.seconds));
-  finding.evidence.push_back(formatted("A step ends at each {}.", code.call_at(steps.marker)));
+  finding.add_evidence("A step ends at each {}.", code.call_at(steps.marker));
   return finding;
 }
 

@@ -1,12 +1,8 @@
 // Counts only the time that the calls themselves take. Waiting for others' work is no fault of their size.
 
-#include <algorithm>
-
-#include "common/format.h"
 #include "common/units.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/causes.h"
-#include "tool/report/run.h"
+#include "tool/report/diagnosis.h"
 
 namespace carpool::tool {
 namespace {
@@ -49,21 +45,18 @@ Finding small_calls_finding(const Run& run, const CodeIndex& code, SmallCalls ca
   constexpr std::size_t kMostSitesShown = 3;
   std::ranges::sort(calls.sites, std::greater(), [](const auto& site) { return site.first.seconds; });
   const Site& top = code.site(calls.sites.front().second);
-  Finding finding{.kind = FindingKind::small_messages,
-                  .remedy = remedy_for(run, top),
-                  .cost = calls.all.seconds,
-                  .seconds = calls.all.seconds,
-                  .stack = top.stack,
-                  .operation = top.operation};
-  finding.summary = formatted("{} makes {} small calls a rank: {}.", top.function(),
-                              say_count(calls.all.calls), say_share(calls.all.seconds, run.seconds));
+  const std::string what =
+      formatted("{} makes {} small calls a rank:", top.function(), say_count(calls.all.calls));
+  Finding finding = run.loss(FindingKind::small_messages, what, calls.all.seconds);
+  finding.remedy = remedy_for(run, top);
+  finding.stack = top.stack;
+  finding.operation = top.operation;
   calls.sites.resize(std::min(calls.sites.size(), kMostSitesShown));
   for (const auto& [cost, site] : calls.sites) {
     const std::string size =
         cost.bytes > 0 ? " of " + format_bytes(std::llround(cost.bytes / cost.calls)) : "";
-    finding.evidence.push_back(formatted("{}: {} calls{}, {} each.", code.call_at(site),
-                                         say_count(cost.calls), size,
-                                         say_seconds(cost.seconds / cost.calls)));
+    finding.add_evidence("{}: {} calls{}, {} each.", code.call_at(site), say_count(cost.calls), size,
+                         say_seconds(cost.seconds / cost.calls));
   }
   return finding;
 }

@@ -1,7 +1,5 @@
 #include "tool/report/steps.h"
 
-#include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "common/statistics.h"
@@ -30,9 +28,8 @@ std::map<SiteId, Candidate> candidates_in(const RankRecord& record, CodeIndex& c
         candidates.try_emplace(site, Candidate{.site = site, .order = series.site}).first->second;
     candidate.calls += series.calls;
     candidate.stride = std::max(candidate.stride, series.stride);
-    for (const Timestamp& timestamp :
-         std::span(record.timestamps).subspan(series.first_timestamp, series.timestamps))
-      candidate.times.push_back(timestamp.time);
+    const auto timestamps = std::span(record.timestamps).subspan(series.first_timestamp, series.timestamps);
+    append(candidate.times, mapped(timestamps, [](const Timestamp& one) -> double { return one.time; }));
   }
   return candidates;
 }

@@ -1,17 +1,10 @@
 // A run's steps: from MPI_Pcontrol, else from a recurring call site, else from windows of time.
 #pragma once
 
-#include <span>
-#include <unordered_map>
-#include <vector>
-
 #include "tool/report/code_index.h"
 
 namespace carpool::tool {
 
-// A superstep, as in BSP, is what a group of ranks does between two calls that synchronize them. Comparing
-// its members needs no common clock: the shortest time in the closing call is about its true cost, and the
-// rest is waiting.
 // One rank's part in a superstep.
 struct RankTimes {
   int rank = 0;
@@ -22,6 +15,9 @@ struct RankTimes {
   double work_seconds = 0;
 };
 
+// A superstep, as in BSP, is what a group of ranks does between two calls that synchronize them. Comparing
+// its members needs no common clock: the shortest time in the closing call is about its true cost, and the
+// rest is waiting.
 struct Superstep {
   void add(const RankTimes& part);
 

@@ -1,14 +1,12 @@
 // The kernel's byte counts say which transport the traffic used, whatever the settings claim.
 
-#include <algorithm>
 #include <cmath>
 
-#include "common/format.h"
 #include "common/quoting.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "tool/findings/phrases.h"
-#include "tool/report/causes.h"
+#include "tool/report/diagnosis.h"
 
 namespace carpool::tool {
 namespace {
@@ -81,15 +79,11 @@ std::string how_to_share_memory(const Run& run) {
 
 Finding transport_finding(const Run& run, const std::string& problem, double tcp_bytes, double seconds,
                           std::string remedy) {
-  Finding finding{.kind = FindingKind::transport,
-                  .summary = formatted("{}: up to {}.", problem, say_share(seconds, run.seconds)),
-                  .evidence = {formatted("The kernel counted {} on those sockets.",
-                                         format_bytes(std::llround(tcp_bytes)))},
-                  .remedy = std::move(remedy),
-                  .cost = seconds,
-                  .seconds = seconds};
+  Finding finding = run.loss(FindingKind::transport, problem + ": up to", seconds);
+  finding.remedy = std::move(remedy);
+  finding.add_evidence("The kernel counted {} on those sockets.", format_bytes(std::llround(tcp_bytes)));
   const std::vector<std::string> settings = transport_settings(run);
-  if (!settings.empty()) finding.evidence.push_back(formatted("The ranks saw {}.", say_list(settings)));
+  if (!settings.empty()) finding.add_evidence("The ranks saw {}.", say_list(settings));
   return finding;
 }
 
@@ -153,24 +147,19 @@ Findings find_device_copies(const Run& run, const CodeIndex& code) {
     const double a_peer = small.seconds * cost.own_share() / small.calls / (cost.members_on_device - 1);
     if (a_peer < kLeastSecondsAPeer || seconds < kWorthReporting * run.seconds) continue;
 
-    findings.push_back(
-        {.kind = FindingKind::transport,
-         .summary = formatted("{} seems to pay a device copy for each peer: {}.", site.function(),
-                              say_share(seconds, run.seconds)),
-         .evidence = {formatted("{} has blocks of {} in {} memory, and takes {} for each of {} peers.",
-                                code.call_at(id), format_bytes(std::llround(small.bytes / small.calls)),
-                                name_of(cost.memory), say_seconds(a_peer),
-                                say_count(cost.members_on_device - 1))},
-         .remedy = run.metadata.was_accelerated()
-                       ? "See with --summary whether Carpool served these calls. If it did, the "
-                         "network is what is slow."
-                       : "Run it with 'carpool run --policy always', which makes one copy each way for "
-                         "the whole exchange.",
-         .cost = seconds,
-         .seconds = seconds,
-         .stack = site.stack,
-         .operation = site.operation,
-         .pattern = "device-copies"});
+    Finding& finding = findings.emplace_back(run.loss(
+        FindingKind::transport, site.function() + " seems to pay a device copy for each peer:", seconds));
+    finding.add_evidence("{} has blocks of {} in {} memory, and takes {} for each of {} peers.",
+                         code.call_at(id), format_bytes(std::llround(small.bytes / small.calls)),
+                         name_of(cost.memory), say_seconds(a_peer), say_count(cost.members_on_device - 1));
+    finding.remedy =
+        run.metadata.was_accelerated()
+            ? "See with --summary whether Carpool served these calls. If it did, the network is what is slow."
+            : "Run it with 'carpool run --policy always', which makes one copy each way for the whole "
+              "exchange.";
+    finding.stack = site.stack;
+    finding.operation = site.operation;
+    finding.pattern = "device-copies";
   }
   return findings;
 }

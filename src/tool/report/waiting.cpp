@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "common/statistics.h"
 #include "tool/report/run.h"

@@ -1,7 +1,6 @@
 #include <cxxabi.h>
 
 #include <cstdlib>
-#include <memory>
 
 #include "tool/symbols/symbols.h"
 

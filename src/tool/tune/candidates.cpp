@@ -1,6 +1,5 @@
 #include "tool/tune/candidates.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "common/error.h"

@@ -1,9 +1,6 @@
 // The settings that are worth a try. They are data: candidates.json.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "tool/tune/mpi_in_use.h"
 
 namespace carpool::tool {

@@ -3,8 +3,6 @@
 
 #include <filesystem>
 #include <memory>
-#include <optional>
-#include <vector>
 
 #include "tool/tune/environment.h"
 

@@ -1,6 +1,5 @@
 // A paired t-test on the logarithms. It is asked after every pair, so each asking lets chance pass only once
 // in 1,000 times, and after k false positives only about once in 1,000 (k + 1).
-#include <algorithm>
 #include <cmath>
 
 #include "common/statistics.h"

@@ -1,8 +1,5 @@
 #include "tool/tune/job_command.h"
 
-#include <unistd.h>
-
-#include <algorithm>
 #include <fstream>
 
 #include "common/mpi_catalog.h"

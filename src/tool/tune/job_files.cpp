@@ -1,11 +1,7 @@
 #include "tool/tune/job_files.h"
 
-#include <unistd.h>
-
-#include <algorithm>
 #include <deque>
 #include <fstream>
-#include <functional>
 #include <set>
 #include <thread>
 

@@ -1,10 +1,6 @@
 // The files that a job may write: all under the working directory, and those that its command names.
 #pragma once
 
-#include <filesystem>
-#include <map>
-#include <optional>
-
 #include "common/non_movable.h"
 #include "tool/tune/job_command.h"
 

@@ -1,6 +1,5 @@
 #include "tool/tune/job_results.h"
 
-#include <algorithm>
 #include <fstream>
 
 #include "common/format.h"

@@ -4,12 +4,6 @@
 // grouped by their words, and only what all runs of the command itself agree on is asked of a candidate.
 #pragma once
 
-#include <functional>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "tool/tune/job_files.h"
 
 namespace carpool::tool {

@@ -1,10 +1,7 @@
 // The program's library decides, since srun starts any MPI. Then comes the launcher, and last a guess.
 #include "tool/tune/mpi_in_use.h"
 
-#include <algorithm>
-
 #include "common/error.h"
-#include "common/mpi_catalog.h"
 #include "common/sys/small_file.h"
 #include "common/text.h"
 #include "tool/readers/tokenizer.h"

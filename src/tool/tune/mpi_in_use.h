@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <set>
 
 #include "common/mpi_catalog.h"

@@ -1,7 +1,5 @@
 #include "tool/tune/process_runner.h"
 
-#include <algorithm>
-
 #include "common/error.h"
 #include "common/format.h"
 #include "common/quoting.h"
@@ -72,12 +70,7 @@ std::string say_duration(double seconds) {
 
 ProcessRunner::ProcessRunner(const TunedJob& job, const TuneOptions& options) : job_(job), options_(options) {
   if (!options.may_overwrite) saved_.emplace(job.command());
-  start_ = std::chrono::steady_clock::now();
-}
-
-double ProcessRunner::seconds_left() const {
-  return options_.budget_seconds -
-         std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  start_ = steady_seconds();
 }
 
 // Nothing if the run can go ahead.

@@ -1,13 +1,9 @@
 // Makes the runs that the search asks for, and shows each on standard error.
 #pragma once
 
-#include <chrono>
-
-#include "tool/tune/job_files.h"
 #include "tool/tune/job_results.h"
 #include "tool/tune/metric.h"
 #include "tool/tune/search.h"
-#include "tool/tune/supervisor.h"
 #include "tool/tune/tuned_job.h"
 
 namespace carpool::tool {
@@ -25,7 +21,7 @@ class ProcessRunner final : public JobRunner {
   ProcessRunner(const TunedJob& job, const TuneOptions& options);
 
   RunResult run(const std::string& name, const Environment& changes, double limit_seconds) override;
-  double seconds_left() const override;
+  double seconds_left() const override { return options_.budget_seconds - (steady_seconds() - start_); }
 
  private:
   std::optional<RunResult> reset() const;
@@ -41,7 +37,7 @@ class ProcessRunner final : public JobRunner {
   HeldSignals signals_;
   // After the signals, so that they are put back before one ends the process.
   std::optional<SavedFiles> saved_;
-  std::chrono::steady_clock::time_point start_;
+  double start_ = 0;
   std::size_t runs_ = 0;
   struct {
     double seconds = 0;

@@ -1,8 +1,6 @@
 #include "tool/tune/search.h"
 
-#include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "common/error.h"
 #include "common/format.h"

@@ -5,16 +5,12 @@
 // the answer stands.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <optional>
-#include <vector>
 
 #include "tool/tune/candidates.h"
 
 namespace carpool::tool {
 
-// Whether one setting is faster than another, from pairs of runs that were made side by side.
 // Two pairs say too little about their own scatter.
 constexpr std::size_t kLeastPairs = 3;
 // Chance alone wins ten pairs in a row once in 1,024 times.
@@ -24,6 +20,7 @@ constexpr double kLeastGain = 1.03;
 
 enum class GainVerdict : std::uint8_t { open, real, noise };
 
+// Whether one setting is faster than another, from pairs of runs that were made side by side.
 struct PairedRuns {
   std::size_t false_positives = 0;  // Before this one, in the same search.
   std::vector<double> before{};

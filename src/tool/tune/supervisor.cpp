@@ -36,10 +36,6 @@ struct RunReport {
   bool was_ended = true;
 };
 
-double steady_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 sigset_t set_of_signals(std::initializer_list<int> numbers) {
   sigset_t set;
   sigemptyset(&set);
@@ -191,6 +187,10 @@ FileDescriptor copy_of_input() {
 }
 
 }  // namespace
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 HeldSignals::HeldSignals() {
   sigset_t held = set_of_signals({});

@@ -7,14 +7,14 @@
 #include <sys/types.h>
 
 #include <csignal>
-#include <string>
-#include <vector>
 
 #include "common/non_movable.h"
 #include "common/sys/file_descriptor.h"
 #include "tool/tune/environment.h"
 
 namespace carpool::tool {
+
+double steady_seconds();
 
 // Holds back Ctrl-C and the other signals that would end this process, until it is destroyed.
 class HeldSignals : NonMovable {

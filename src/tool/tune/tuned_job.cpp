@@ -1,9 +1,6 @@
 #include "tool/tune/tuned_job.h"
 
-#include <algorithm>
-
 #include "common/format.h"
-#include "common/mpi_catalog.h"
 #include "common/quoting.h"
 #include "common/text.h"
 #include "tool/findings/phrases.h"

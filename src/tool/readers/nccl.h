@@ -1,15 +1,14 @@
 // nccl-tests and rccl-tests: the out-of-place time, by the size of a rank's whole buffer.
-#include <algorithm>
+#pragma once
+
 #include <cmath>
 #include <set>
 
-#include "common/format.h"
 #include "common/text.h"
 #include "tool/readers/operations.h"
 #include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
-namespace {
 
 class NcclReader final : public ToolReader {
  public:
@@ -126,11 +125,5 @@ class NcclReader final : public ToolReader {
   std::vector<std::string> names_;
   RowParser rows_{builder_};
 };
-
-}  // namespace
-
-std::unique_ptr<ToolReader> make_nccl_reader(ResultBuilder& builder) {
-  return std::make_unique<NcclReader>(builder);
-}
 
 }  // namespace carpool::tool

@@ -1,16 +1,14 @@
 // IOR 3 and 4. Write and read are a table each, with a row for each repetition. The summary counts only where
 // those rows are missing.
-#include <algorithm>
+#pragma once
+
 #include <cmath>
 
-#include "common/format.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "tool/readers/tokenizer.h"
 #include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
-namespace {
 
 class IorReader final : public ToolReader {
  public:
@@ -138,11 +136,5 @@ class IorReader final : public ToolReader {
   std::array<ResultTable*, 2> tables_{};  // Write and read, as in the next.
   std::array<std::optional<double>, 2> maxima_{};
 };
-
-}  // namespace
-
-std::unique_ptr<ToolReader> make_ior_reader(ResultBuilder& builder) {
-  return std::make_unique<IorReader>(builder);
-}
 
 }  // namespace carpool::tool

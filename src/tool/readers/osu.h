@@ -1,13 +1,13 @@
 // OSU micro-benchmarks, 3 to 7.5. A nonblocking test gives its pure communication time.
-#include "common/format.h"
+#pragma once
+
 #include "common/text.h"
 #include "tool/readers/operations.h"
 #include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
-namespace {
 
-std::string operation_of_osu_banner(std::string_view banner) {
+inline std::string operation_of_osu_banner(std::string_view banner) {
   if (std::string collective = collective_named_in(banner); !collective.empty()) return collective;
   const std::string lower = lower_case(banner);
   std::string name = "latency";
@@ -98,11 +98,5 @@ class OsuReader final : public ToolReader {
   bool awaits_header_ = false;
   RowParser rows_{builder_};
 };
-
-}  // namespace
-
-std::unique_ptr<ToolReader> make_osu_reader(ResultBuilder& builder) {
-  return std::make_unique<OsuReader>(builder);
-}
 
 }  // namespace carpool::tool

@@ -1,10 +1,10 @@
 // Intel MPI Benchmarks. Each section is a table, of t_avg or what stands for it.
-#include "common/format.h"
+#pragma once
+
 #include "common/text.h"
 #include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
-namespace {
 
 class ImbReader final : public ToolReader {
  public:
@@ -91,11 +91,5 @@ class ImbReader final : public ToolReader {
   bool awaits_header_ = false;
   RowParser rows_{builder_};
 };
-
-}  // namespace
-
-std::unique_ptr<ToolReader> make_imb_reader(ResultBuilder& builder) {
-  return std::make_unique<ImbReader>(builder);
-}
 
 }  // namespace carpool::tool

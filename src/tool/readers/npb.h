@@ -1,11 +1,10 @@
 // NAS Parallel Benchmarks. A run is a table of one row.
-#include "common/format.h"
+#pragma once
+
 #include "common/text.h"
-#include "tool/readers/tokenizer.h"
 #include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
-namespace {
 
 class NpbReader final : public ToolReader {
  public:
@@ -79,11 +78,5 @@ class NpbReader final : public ToolReader {
   std::optional<double> seconds_;
   bool has_result_ = false;
 };
-
-}  // namespace
-
-std::unique_ptr<ToolReader> make_npb_reader(ResultBuilder& builder) {
-  return std::make_unique<NpbReader>(builder);
-}
 
 }  // namespace carpool::tool

@@ -1,14 +1,13 @@
 // `carpool bench`, as text and as JSON. Each operation gives a table for the MPI and one for Carpool.
+#pragma once
+
 #include <nlohmann/json.hpp>
 
-#include "common/format.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "tool/readers/tokenizer.h"
 #include "tool/readers/tool_reader.h"
 
 namespace carpool::tool {
-namespace {
 
 class BenchTables {
  public:
@@ -168,14 +167,5 @@ class BenchJsonReader final : public ToolReader {
   std::size_t last_json_line_ = 0;
   std::ptrdiff_t depth_ = 0;
 };
-
-}  // namespace
-
-std::unique_ptr<ToolReader> make_bench_text_reader(ResultBuilder& builder) {
-  return std::make_unique<BenchTextReader>(builder);
-}
-std::unique_ptr<ToolReader> make_bench_json_reader(ResultBuilder& builder) {
-  return std::make_unique<BenchJsonReader>(builder);
-}
 
 }  // namespace carpool::tool
