@@ -1,6 +1,7 @@
 #include "tool/readers/shell_session.h"
 
 #include <set>
+#include <utility>
 
 #include "common/quoting.h"
 #include "common/text.h"

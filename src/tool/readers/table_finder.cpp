@@ -1,3 +1,4 @@
+#include <utility>
 
 #include "tool/readers/generic_table.h"
 
