@@ -15,11 +15,11 @@ namespace carpool::runtime {
 namespace {
 
 // Every MPI defines this, and neither Carpool nor a profiling tool does.
-constexpr const char* kLandmark = "PMPI_Get_library_version";
+constexpr const char* kProbeSymbol = "PMPI_Get_library_version";
 
-void* find_landmark() {
-  void* global = dlsym(RTLD_DEFAULT, kLandmark);
-  return global != nullptr ? global : find_in_private_scopes(kLandmark);
+void* find_probe_symbol() {
+  void* global = dlsym(RTLD_DEFAULT, kProbeSymbol);
+  return global != nullptr ? global : find_in_private_scopes(kProbeSymbol);
 }
 
 }  // namespace
@@ -29,8 +29,8 @@ std::optional<MpiLibrary> MpiLibrary::find() {
   static constinit std::atomic<const MpiLibrary*> known = nullptr;
   if (const MpiLibrary* library = known) return *library;
   Dl_info object{};
-  void* landmark = find_landmark();
-  if (landmark == nullptr || dladdr(landmark, &object) == 0) return std::nullopt;
+  void* probe_symbol = find_probe_symbol();
+  if (probe_symbol == nullptr || dladdr(probe_symbol, &object) == 0) return std::nullopt;
   void* handle = dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) return std::nullopt;
   return *(known = new MpiLibrary(handle, object.dli_fbase));
@@ -52,7 +52,7 @@ std::string MpiLibrary::whole_version() const {
   // The limit differs between ABIs, and MPICH's 8,192 is the largest.
   std::vector<char> text(16 * kKiB);
   int length = 0;
-  reinterpret_cast<int (*)(char*, int*)>(function(kLandmark))(text.data(), &length);
+  reinterpret_cast<int (*)(char*, int*)>(function(kProbeSymbol))(text.data(), &length);
   return text.data();
 }
 

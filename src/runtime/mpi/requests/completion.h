@@ -24,8 +24,8 @@ int raise_failures(std::span<const ProxyRequests::Failure> failures, int result,
 
 template <Awaits What, Reports How = Reports::one>
 struct Completion {
-  template <typename CollectiveArgs>
-  static int around(std::span<MPI_Request> array, const CollectiveArgs& call, const Statuses& statuses = {}) {
+  template <typename Call>
+  static int around(std::span<MPI_Request> array, const Call& call, const Statuses& statuses = {}) {
     Process* process = Process::running();
     if (process == nullptr || !process->requests().has_running() || array.data() == nullptr) return call();
     std::optional<ProxyRequests> proxies;
