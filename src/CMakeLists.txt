@@ -20,7 +20,7 @@ target_link_libraries(carpool_common PUBLIC fmt::fmt-header-only Threads::Thread
 # The parts of the preloaded library that need no MPI, and so are the same for each.
 add_library(carpool_engine STATIC)
 target_folders(carpool_engine runtime/shm runtime/engine runtime/engine/progress runtime/engine/alltoall
-               runtime/engine/hierarchical runtime/engine/select runtime/memory runtime/memory/gpu)
+               runtime/engine/hierarchical runtime/engine/reduce runtime/engine/select runtime/memory runtime/memory/gpu)
 target_link_libraries(carpool_engine PUBLIC carpool_common PRIVATE nlohmann_json::nlohmann_json)
 
 add_library(carpool_profiler STATIC)

@@ -24,7 +24,16 @@ struct Row {
   Pattern pattern;
   std::size_t size;
   std::optional<Measurement> measurement;  // None if the buffers did not fit.
+  std::optional<ForcedAlgorithm> forced{};
 };
+
+std::unique_ptr<Workload> make_workload(const World& world, const Row& row) {
+  const Operation operation = row.bench_case.operation;
+  if (is_all_to_all(operation)) return make_alltoall_workload(world, row.bench_case, row.pattern, row.size);
+  if (is_among_neighbours(operation)) return make_neighbour_workload(world, row.bench_case, row.size);
+  return is_reduction(operation) ? make_reduction_workload(world, row.bench_case, row.size)
+                                 : make_collective_workload(world, row.bench_case, row.size);
+}
 
 // Rank 0's output. Rows appear as they are measured: on standard error when standard output is JSON.
 class Results {
@@ -53,6 +62,9 @@ class Results {
                    formatted("{:.2f}x", m.ratio()),
                    formatted("{:.2f}-{:.2f}", m.least_ratio, m.greatest_ratio), formatted("{:.0f}", m.blocks),
                    m.accelerated ? formatted("{:.0f}", m.messages) : "passed"));
+    if (row.forced)
+      show(formatted("{:>7} forced to {}, the MPI takes {}: {:.2f}x", "", row.forced->name,
+                     format_seconds(row.forced->seconds), row.forced->seconds / m.carpool_seconds));
   }
 
   void finish(bool shared_cores) const {
@@ -97,6 +109,8 @@ class Results {
                       {"blocks_between_nodes", m->blocks},
                       {"messages_between_nodes", m->accelerated ? Json(m->messages) : Json()}});
       }
+      if (row.forced)
+        entry.update({{"forced_algorithm", row.forced->name}, {"forced_seconds", row.forced->seconds}});
       all[row.measurement ? "results" : "skipped"].push_back(entry);
     }
     return all.dump(2);
@@ -119,10 +133,11 @@ void run_cases(const World& world, const BenchRequest& request) {
     for (const std::size_t size : request.sizes_of(bench_case)) {
       Row row{bench_case, has_sizes_by_pair(bench_case.operation) ? request.pattern : Pattern::uniform, size,
               std::nullopt};
-      if (const auto workload = is_all_to_all(bench_case.operation)
-                                    ? make_alltoall_workload(world, bench_case, row.pattern, size)
-                                    : make_collective_workload(world, bench_case, size))
+      const MakeWorkload make = [&row](const World& on) { return make_workload(on, row); };
+      if (const auto workload = make(world))
         row.measurement = measure(world, bench_case, *workload, request.repeats);
+      if (row.measurement && request.forces_algorithms)
+        row.forced = fastest_forced_algorithm(world, bench_case, make);
       if (world.largest(static_cast<double>(carpool_count("shared_cores"))) > 0) ++rows_on_shared_cores;
       ++rows;
       if (results) results->add(row);

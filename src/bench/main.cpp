@@ -56,7 +56,10 @@ void run(const BenchRequest& request) {
   const World world;
   if (!request.machine_file.empty()) return measure_machine(world, request.machine_file);
   if (request.cases.front().is_on_device) refuse_what_the_mpi_cannot_take(request);
+  int level = 0;
+  if (request.forces_algorithms) MPI_T_init_thread(MPI_THREAD_SINGLE, &level);
   run_cases(world, request);
+  if (request.forces_algorithms) MPI_T_finalize();
 }
 
 }  // namespace

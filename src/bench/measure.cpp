@@ -19,8 +19,8 @@ constexpr int kMostCalls = 50'000;
 
 class Timer {
  public:
-  Timer(const World& world, Workload& workload, const Implementation& impl, bool waits_for_all)
-      : world_(world), workload_(workload), impl_(impl), waits_for_all_(waits_for_all) {}
+  Timer(const World& world, Workload& workload, const Implementation& impl)
+      : world_(world), workload_(workload), impl_(impl) {}
 
   // Opens connections, touches memory and makes persistent requests.
   void warm_up(int calls) {
@@ -35,14 +35,15 @@ class Timer {
   void settle() {
     constexpr int kMostBatches = 200;
     for (int batch = 0; batch < kMostBatches; ++batch) {
-      const std::array counters{Counter("raced"), Counter("warming_up"), Counter("not_set_up")};
+      const std::array counters{Counter("raced"), Counter("warming_up"), Counter("not_set_up"),
+                                Counter("learning_order")};
       for (int call = 0; call < std::max(kCallsBetweenBarriers, workload_.count_sets()); ++call)
         workload_.timed_call(impl_, next_set());
       const bool is_settled =
           std::all_of(counters.begin(), counters.end(), [](auto one) { return one.gain() == 0; });
       workload_.verify(impl_, set_);
       if (is_settled) return;
-      if (!waits_for_all_) impl_.Barrier(world_.comm);
+      impl_.Barrier(workload_.comm());
     }
   }
 
@@ -74,22 +75,26 @@ class Timer {
   const World& world_;
   Workload& workload_;
   const Implementation& impl_;
-  bool waits_for_all_;
   int calls_ = kFewestCalls;
   int set_ = 0;
 };
 
 }  // namespace
 
+double time_the_mpi(const World& world, Workload& workload) {
+  Timer mpi(world, workload, the_mpi());
+  mpi.warm_up(1);
+  mpi.choose_batch_size();
+  return median(std::vector{mpi.time_batch(0), mpi.time_batch(1), mpi.time_batch(2)});
+}
+
 Measurement measure(const World& world, BenchCase bench_case, Workload& workload, int repeats) {
-  const bool waits_for_all =
-      form_of(bench_case.operation) == Form::blocking && bench_case.operation != Operation::bcast;
-  Timer mpi(world, workload, the_mpi(), waits_for_all);
-  Timer carpool(world, workload, carpool_itself(), waits_for_all);
+  Timer mpi(world, workload, the_mpi());
+  Timer carpool(world, workload, carpool_itself());
   const int first_calls = form_of(bench_case.operation) == Form::persistent ? workload.count_sets() : 1;
   mpi.warm_up(first_calls);
   carpool.warm_up(first_calls);
-  if (bench_case.setting != BenchCase::on_a_new_communicator) carpool.settle();
+  if (bench_case.setting < BenchCase::on_a_new_communicator) carpool.settle();
   mpi.choose_batch_size();
   carpool.choose_batch_size();
 

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <string>
+
 #include "bench/workload.h"
 #include "bench/world.h"
 
@@ -23,5 +27,16 @@ struct Measurement {
 
 // Collective. The MPI and Carpool take turns.
 Measurement measure(const World& world, BenchCase bench_case, Workload& workload, int repeats);
+double time_the_mpi(const World& world, Workload& workload);
+
+struct ForcedAlgorithm {
+  std::string name;
+  double seconds;
+};
+
+// Collective, once MPI_T has started. None if the MPI has no algorithms to force for this call.
+using MakeWorkload = std::function<std::unique_ptr<Workload>(const World&)>;
+std::optional<ForcedAlgorithm> fastest_forced_algorithm(const World& world, BenchCase bench_case,
+                                                        const MakeWorkload& make_workload);
 
 }  // namespace carpool::bench

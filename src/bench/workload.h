@@ -18,6 +18,7 @@ class Workload : NonMovable {
  public:
   virtual ~Workload() = default;
 
+  virtual MPI_Comm comm() const { return world_.comm; }
   virtual int count_sets() const { return 1; }
   // This rank's blocks for other nodes that are not empty, a call.
   virtual double blocks_to_other_nodes() const { return 0; }
@@ -52,5 +53,7 @@ std::unique_ptr<Workload> make_alltoall_workload(const World& world, BenchCase b
                                                  std::size_t size);
 std::unique_ptr<Workload> make_collective_workload(const World& world, BenchCase bench_case,
                                                    std::size_t size);
+std::unique_ptr<Workload> make_reduction_workload(const World& world, BenchCase bench_case, std::size_t size);
+std::unique_ptr<Workload> make_neighbour_workload(const World& world, BenchCase bench_case, std::size_t size);
 
 }  // namespace carpool::bench

@@ -24,19 +24,13 @@ enum class Baseline : std::uint8_t { mpi, copy_a_peer, copy_each_way };
 
 constexpr std::array<std::string_view, 3> kBaselineNames{"mpi", "copy-a-peer", "copy-each-way"};
 
-// The benchmark offers no other operation.
-constexpr bool has_workload(Operation operation) {
-  using enum Operation;
-  return is_all_to_all(operation) || operation == allgather || operation == allgatherv ||
-         operation == barrier || operation == bcast || operation == allreduce;
-}
-
 // What one row times: an operation, mostly by itself.
 struct BenchCase {
   enum Setting : std::uint8_t {
     alone,
     in_a_round,  // After an Allreduce of one integer, and before a Barrier.
     on_a_new_communicator,
+    after_a_split,
   };
 
   Operation operation{};
@@ -45,7 +39,7 @@ struct BenchCase {
   Baseline baseline = Baseline::mpi;
 
   std::string_view name() const {
-    return setting == alone ? name_of(operation) : setting == in_a_round ? "round" : "communicator";
+    return std::array<std::string_view, 4>{name_of(operation), "round", "communicator", "split"}.at(setting);
   }
 };
 
@@ -54,16 +48,17 @@ struct BenchRequest {
   std::vector<std::size_t> sizes;
   Pattern pattern{};
   int repeats = 0;
+  bool forces_algorithms = false;
   bool json = false;
   // To write, in place of timing any case. It is an argument of its own, since a path need not be UTF-8.
   std::string machine_file;
 
   std::vector<std::size_t> sizes_of(BenchCase bench_case) const {
-    return bench_case.operation == Operation::barrier ? std::vector<std::size_t>{0} : sizes;
+    return blocking_form(bench_case.operation) == Operation::barrier ? std::vector<std::size_t>{0} : sizes;
   }
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchCase, operation, setting, is_on_device, baseline)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchRequest, cases, sizes, pattern, repeats, json)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchRequest, cases, sizes, pattern, repeats, forces_algorithms, json)
 
 }  // namespace carpool

@@ -6,59 +6,54 @@
 #include <cstdint>
 #include <string_view>
 
-// X(name, its blocking form, form). The name is the MPI function's, in lower case.
+// Each is the name of an MPI function in lower case, and stands for its three forms.
 // clang-format off
-#define CARPOOL_OPERATIONS(X)                \
-  X(alltoall, alltoall, blocking)            \
-  X(alltoallv, alltoallv, blocking)          \
-  X(alltoallw, alltoallw, blocking)          \
-  X(ialltoall, alltoall, nonblocking)        \
-  X(ialltoallv, alltoallv, nonblocking)      \
-  X(ialltoallw, alltoallw, nonblocking)      \
-  X(alltoall_init, alltoall, persistent)     \
-  X(alltoallv_init, alltoallv, persistent)   \
-  X(alltoallw_init, alltoallw, persistent)   \
-  X(allgather, allgather, blocking)          \
-  X(allgatherv, allgatherv, blocking)        \
-  X(barrier, barrier, blocking)              \
-  X(bcast, bcast, blocking)                  \
-  X(allreduce, allreduce, blocking)
+#define CARPOOL_SERVED_COLLECTIVES(X) \
+  X(alltoall) X(alltoallv) X(alltoallw) X(allgather) X(allgatherv) X(barrier) X(bcast) \
+  X(allreduce) X(reduce) X(reduce_scatter) X(reduce_scatter_block) X(scan) X(exscan) \
+  X(gather) X(gatherv) X(scatter) X(scatterv) \
+  X(neighbor_allgather) X(neighbor_allgatherv) X(neighbor_alltoall) X(neighbor_alltoallv) X(neighbor_alltoallw)
 // clang-format on
 
 namespace carpool {
 
 enum class Form : std::uint8_t { blocking, nonblocking, persistent };
+constexpr unsigned kForms = 3;
 
-#define CARPOOL_COLUMN(name, collective, form) name,
-enum class Operation : std::uint8_t { CARPOOL_OPERATIONS(CARPOOL_COLUMN) };
-#undef CARPOOL_COLUMN
-#define CARPOOL_COLUMN(name, collective, form) #name,
-inline constexpr auto kOperationNames = std::to_array<std::string_view>({CARPOOL_OPERATIONS(CARPOOL_COLUMN)});
-#undef CARPOOL_COLUMN
-#define CARPOOL_COLUMN(name, collective, form) Operation::collective,
-inline constexpr std::array kBlockingForms{CARPOOL_OPERATIONS(CARPOOL_COLUMN)};
-#undef CARPOOL_COLUMN
-#define CARPOOL_COLUMN(name, collective, form) Form::form,
-inline constexpr std::array kForms{CARPOOL_OPERATIONS(CARPOOL_COLUMN)};
-#undef CARPOOL_COLUMN
+#define CARPOOL_THREE_FORMS(name) name, i##name, name##_init,
+enum class Operation : std::uint8_t { CARPOOL_SERVED_COLLECTIVES(CARPOOL_THREE_FORMS) };
+#undef CARPOOL_THREE_FORMS
+#define CARPOOL_THREE_FORMS(name) #name, "i" #name, #name "_init",
+inline constexpr auto kOperationNames =
+    std::to_array<std::string_view>({CARPOOL_SERVED_COLLECTIVES(CARPOOL_THREE_FORMS)});
+#undef CARPOOL_THREE_FORMS
 
 constexpr std::string_view name_of(Operation operation) {
   return kOperationNames[static_cast<std::size_t>(operation)];
 }
 
-constexpr Form form_of(Operation operation) { return kForms[static_cast<std::size_t>(operation)]; }
-
-constexpr Operation blocking_form(Operation operation) {
-  return kBlockingForms[static_cast<std::size_t>(operation)];
+constexpr Form form_of(Operation operation) {
+  return static_cast<Form>(static_cast<unsigned>(operation) % kForms);
 }
 
-// The operation itself, if Carpool does not serve that form of it.
 constexpr Operation in_form(Operation operation, Form form) {
-  for (std::size_t row = 0; row < kForms.size(); ++row) {
-    if (kBlockingForms[row] == blocking_form(operation) && kForms[row] == form)
-      return static_cast<Operation>(row);
-  }
-  return operation;
+  return static_cast<Operation>(static_cast<unsigned>(operation) / kForms * kForms +
+                                static_cast<unsigned>(form));
+}
+
+constexpr Operation blocking_form(Operation operation) { return in_form(operation, Form::blocking); }
+
+constexpr bool is_reduction(Operation operation) {
+  return operation >= Operation::allreduce && operation <= Operation::exscan_init;
+}
+
+constexpr bool is_among_neighbours(Operation operation) {
+  return name_of(blocking_form(operation)).starts_with("neighbor");
+}
+
+constexpr bool has_arrays_of_counts(Operation operation) {
+  const char last = name_of(blocking_form(operation)).back();
+  return last == 'v' || last == 'w' || blocking_form(operation) == Operation::reduce_scatter;
 }
 
 // Whether each pair of ranks has a block size of its own, so that no size is known to all.

@@ -8,6 +8,7 @@
 
 #include "common/error.h"
 #include "common/format.h"
+#include "common/hash.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -24,11 +25,11 @@ GpuFamilies parse_gpu_families(std::string_view text) {
   return families;
 }
 
-std::uint64_t parse_operations(std::string_view text) {
-  std::uint64_t operations = 0;
+auto parse_operations(std::string_view text) {
+  decltype(Settings::skipped) operations;
   for (const std::string_view name : split(text, ',')) {
     if (!trimmed(name).empty())
-      operations |= std::uint64_t{1} << parse_name(without_mpi_prefix(trimmed(name)), kOperationNames);
+      operations.set(parse_name(without_mpi_prefix(trimmed(name)), kOperationNames));
   }
   return operations;
 }
@@ -67,7 +68,8 @@ constexpr std::array kTable{
             "Record the job in a new subdirectory of this one. The policy then defaults to never",
             [](Settings& s, Text text) { s.profile = text; }},
     Setting{"CARPOOL_REORDER_SUMS", "off",
-            "Also accelerate floating-point reductions, whose last bits may then differ from the MPI's",
+            "Reduce floating-point numbers in the fastest order, so that their last bits may differ from the "
+            "MPI's",
             [](Settings& s, Text text) { s.reorder_sums = parse_switch(text); },
             value_of<&Settings::reorder_sums>},
     Setting{
@@ -75,7 +77,8 @@ constexpr std::array kTable{
         "Run each served call through the MPI too, report any byte that differs, and keep the MPI's result",
         [](Settings& s, Text text) { s.verify = parse_switch(text); }, value_of<&Settings::verify>},
     Setting{"CARPOOL_SKIP", "", "Leave these operations to the MPI, such as alltoallv,bcast",
-            [](Settings& s, Text text) { s.skipped = parse_operations(text); }, value_of<&Settings::skipped>},
+            [](Settings& s, Text text) { s.skipped = parse_operations(text); },
+            [](const Settings& s) { return hash_bytes(s.skipped.to_string()); }},
     Setting{"CARPOOL_NONBLOCKING", "auto",
             "Serve nonblocking and persistent calls: always, or auto (unless the program may make "
             "one-sided, file or connecting calls)",

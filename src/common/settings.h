@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -29,7 +30,7 @@ struct Settings {
   bool verify{};
   bool trusts_progress{};
   bool sampling{};
-  std::uint64_t skipped{};  // A bit for each operation.
+  std::bitset<kOperationNames.size()> skipped;
   std::size_t staging_bytes{};
   std::size_t arena_limit{};
   std::size_t bundle_limit{};
@@ -44,7 +45,7 @@ struct Settings {
   std::chrono::seconds stall_warning{};
   std::vector<std::uint64_t> pretend_nodes;
 
-  bool skips(Operation operation) const { return (skipped >> static_cast<unsigned>(operation) & 1U) != 0; }
+  bool skips(Operation operation) const { return skipped[static_cast<std::size_t>(operation)]; }
 
   std::uint64_t pretend_node_of(int rank) const {
     return pretend_nodes.empty() ? 0 : pretend_nodes[static_cast<std::size_t>(rank) % pretend_nodes.size()];

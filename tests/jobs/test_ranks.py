@@ -6,6 +6,7 @@ from job_case import BUILD, JobCase, rank_tests
 GENERAL = (
     "Sweep.*:Datatypes.*:Rules.*:*Errors.*:Intercommunicators.*:Hierarchical.*:Reductions.*:Forms.*:Pending.*"
 )
+AGAINST_THE_MPI = "SameBits.*:Gathers.*:Topologies.*"
 LITTLE_MEMORY = {"CARPOOL_STAGING": "256K", "CARPOOL_IN_FLIGHT": "1"}
 
 
@@ -97,6 +98,39 @@ class Ranks(JobCase):
 
     def test_autotuning_beside_threads(self) -> None:
         self.launch(2, self.rank_tests("ThreadsAutotuning.*", policy="auto"))
+
+    def test_only_nonblocking_calls(self) -> None:
+        self.launch(4, self.rank_tests("OnlyNonblocking.*", {"CARPOOL_PRETEND_NODES": "0,0,1,1"}, "auto"))
+
+    def test_same_bits_gathers_and_neighbours(self) -> None:
+        for ranks, nodes in ((1, "0"), (2, "0"), (5, "0,1,2,0,1"), (6, "0,0,0,1,2,2")):
+            with self.subTest(ranks=ranks):
+                self.launch(ranks, self.rank_tests(AGAINST_THE_MPI, {"CARPOOL_PRETEND_NODES": nodes}))
+
+    def test_same_bits_on_test_hosts(self) -> None:
+        self.need_test_hosts()
+        succeeded(BUILD.launch(3, 3, self.rank_tests("SameBits.*")))
+
+    def test_same_bits_on_a_node_with_groups(self) -> None:
+        self.launch(35, self.rank_tests("SameBits.SumsAreServed*:SameBits.WhereOne*"))
+
+    def test_same_bits_under_forced_algorithms(self) -> None:
+        if not BUILD.mpi.startswith("Open MPI"):
+            self.skipTest("only Open MPI's orders are known")
+        # The linear one, a Reduce by each of three trees, and a ring.
+        for allreduce, reduce in ((1, 1), (2, 3), (2, 4), (2, 5), (4, 7)):
+            with self.subTest(allreduce=allreduce, reduce=reduce):
+                variables = {
+                    "CARPOOL_PRETEND_NODES": "0,0,1",
+                    "OMPI_MCA_coll_tuned_use_dynamic_rules": "1",
+                    "OMPI_MCA_coll_tuned_allreduce_algorithm": str(allreduce),
+                    "OMPI_MCA_coll_tuned_reduce_algorithm": str(reduce),
+                }
+                self.launch(7, self.rank_tests("SameBits.InEvery*:SameBits.ForNans*", variables))
+                self.assertGreater(self.counts()["allreduce"][1], 0)
+
+    def test_autotuned_sums(self) -> None:
+        self.launch(5, self.rank_tests("AutotunedSums.*", {"CARPOOL_PRETEND_NODES": "0,0,1,1,2"}, "auto"))
 
     def test_reordered_sums(self) -> None:
         for nodes in ("0", "0,1,2,0,1"):

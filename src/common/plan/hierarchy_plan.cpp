@@ -65,4 +65,19 @@ std::vector<DoublingStep> doubling_steps(int node, int nodes) {
   return steps;
 }
 
+void list_steps_to_root(int node, int nodes, int root_node, std::vector<DoublingStep>& steps) {
+  const auto run_from = [nodes](int first, int size) {
+    return NodeRange{first, std::min(first + size, nodes)};
+  };
+  const auto holder_of = [root_node](NodeRange run) { return run.has(root_node) ? root_node : run.first; };
+  steps.clear();
+  for (int size = 1; size < nodes; size *= 2) {
+    const int first = node / size * size;
+    const int holder = holder_of(run_from(first & ~size, 2 * size));
+    if (holder != node) return steps.push_back({holder, run_from(first, size), {}});
+    if (const NodeRange other = run_from(first ^ size, size); other.first < nodes)
+      steps.push_back({holder_of(other), {}, other});
+  }
+}
+
 }  // namespace carpool

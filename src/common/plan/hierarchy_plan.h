@@ -14,8 +14,9 @@ namespace carpool {
 // So much fits beside the flag that announces it, and needs no area.
 constexpr std::size_t kInlineBytes = 48;
 
-// Beyond this the MPIs pipeline a broadcast, and share the arithmetic of a reduction among the ranks.
-constexpr std::size_t kLargestHierarchicalBlock = 256 * kKiB;
+// Beyond these the MPIs gain more by pipelining a broadcast, and by sharing a reduction's arithmetic.
+constexpr std::size_t kLargestBroadcast = 256 * kKiB;
+constexpr std::size_t kLargestReduction = 2 * kMiB;
 
 struct HierarchyPlan {
   std::size_t slot_area = 0;
@@ -24,6 +25,7 @@ struct HierarchyPlan {
   std::size_t usual_slot_area = 0;
 
   std::size_t slot_bytes() const { return std::max(slot_area, kInlineBytes); }
+  std::size_t largest_message() const { return std::max(result_area, slot_bytes()); }
   // How much of every rank's block one round of a gather takes: surely, and for blocks of these sizes.
   std::size_t gather_piece(const Layout& layout) const;
   std::size_t gather_piece(const Layout& layout, std::size_t largest_block, std::size_t total) const;
@@ -55,5 +57,13 @@ inline bool carries_broadcast(NodeRange range, int to_node, int root_node) {
 
 // Recursive doubling. Nodes beyond a power of two hand over to a neighbour first, and hear from it last.
 std::vector<DoublingStep> doubling_steps(int node, int nodes);
+
+// A binomial tree in which each node holds a run of nodes, and the root's node only receives.
+void list_steps_to_root(int node, int nodes, int root_node, std::vector<DoublingStep>& steps);
+
+// The rank that acts for a node in a call that ends at the root.
+inline int collector_of(const Layout& layout, int node, int root) {
+  return layout.node_of(root) == node ? root : layout.members(node).front();
+}
 
 }  // namespace carpool

@@ -20,6 +20,7 @@ Layout::Layout(std::span<const std::uint64_t> node_keys)
   std::partial_sum(first_indices_.begin(), first_indices_.end(), first_indices_.begin());
   for (int rank = 0; rank < ranks(); ++rank)
     rank_at_[index_of_[rank] += first_indices_[node_of_[rank]]] = rank;
+  is_in_runs_ = std::ranges::is_sorted(node_of_);
 }
 
 }  // namespace carpool

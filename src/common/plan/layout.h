@@ -17,6 +17,7 @@ class Layout {
   int node_of(int rank) const { return node_of_[rank]; }
   // The index in node-major order.
   int index_of(int rank) const { return index_of_[rank]; }
+  int first_index_of(int node) const { return first_indices_[node]; }
   int local_rank_of(int rank) const { return index_of_[rank] - first_indices_[node_of_[rank]]; }
   std::span<const int> members(int node) const { return members(node, node + 1); }
   std::span<const int> members(int first_node, int end_node) const {
@@ -24,6 +25,8 @@ class Layout {
   }
   int node_size(int node) const { return first_indices_[node + 1] - first_indices_[node]; }
   int largest_node_size() const { return largest_node_size_; }
+  // Whether each node holds consecutive ranks.
+  bool is_in_runs() const { return is_in_runs_; }
 
  private:
   std::vector<int> node_of_;
@@ -31,6 +34,7 @@ class Layout {
   std::vector<int> rank_at_;
   std::vector<int> first_indices_{0};  // By node, and the end.
   int largest_node_size_ = 0;
+  bool is_in_runs_ = false;
 };
 
 // Pairwise exchange in round-robin order: both of a pair reach each other in the same step, from 0 to count -

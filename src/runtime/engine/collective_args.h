@@ -8,12 +8,15 @@
 
 #include "runtime/engine/algorithm.h"
 #include "runtime/engine/buffer.h"
-#include "runtime/engine/combiner.h"
 #include "runtime/engine/config.h"
+#include "runtime/engine/reduce/combiner.h"
+#include "runtime/engine/reduce/screen.h"
 #include "runtime/engine/signature.h"
 #include "runtime/engine/traffic.h"
 
 namespace carpool::runtime {
+
+struct ReductionPlan;
 
 // A block that comes as a message of its own, with the size that its sender gave it.
 struct Announcement {
@@ -34,15 +37,19 @@ struct CollectiveArgs {
   Buffer receive;
   bool in_place = false;
   bool are_equal = false;  // Of an all-to-all: all blocks that are sent, on all ranks.
-  bool declines = false;   // This rank needs the MPI to make a hierarchical collective.
+  bool declines = false;   // This rank hands the call back to the MPI.
   int root = 0;
   const Combiner* combiner = nullptr;
+  const ReductionPlan* reduction_plan = nullptr;  // Null for Carpool's own order.
+  Screen screen;
+  std::uint32_t floating_point_modes = 0;  // Ranks that differ in these hand the call back.
+  std::size_t result_offset = 0;           // Where this rank's part of a reduced vector starts.
   // How long a root waits for the readers of its earlier calls, before it hands this one back.
   std::chrono::nanoseconds patience = std::chrono::nanoseconds::max();
   Config config;
 
   Traffic traffic;
-  Signature signature = 0;  // At the end it is the same on all ranks. A refusal leaves the call to the MPI.
+  Signature signature = 0;  // A refusal hands the call back, or where it cannot, shows that counts differ.
   bool truncated = false;   // A peer sent more than this rank expected.
   std::vector<Announcement> announced;
 

@@ -28,7 +28,7 @@ constexpr std::array kFallbackTexts{
                "through the arena"},
     ReasonText{"no_bulk_space",
                "/dev/shm was full, or other threads held the staging memory, so some blocks "
-               "took a slower road"},
+               "took a slower protocol"},
 };
 
 Json operation_json(std::string_view name, const Stats::Counts& counts) {
@@ -105,12 +105,12 @@ std::string winner_text(const Json& race) {
                    leaders, leaders == 1 ? "" : "s");
 }
 
-std::string races_text(const Json& summary) {
+std::string races_text(const Json& summary, std::size_t width) {
   if (summary["races"].empty()) return "";
-  constexpr std::string_view kColumns = "  {:<15}{:>8}{:>13}{:>13}{:>13}  {}\n";
-  std::string text = formatted(kColumns, "race", "ranks", "blocks up to", "MPI", "Carpool", "winner");
+  constexpr std::string_view kColumns = "  {:<{}}{:>8}{:>13}{:>13}{:>13}  {}\n";
+  std::string text = formatted(kColumns, "race", width, "ranks", "blocks up to", "MPI", "Carpool", "winner");
   for (const Json& race : summary["races"]) {
-    text += formatted(kColumns, words(race["operation"]), number(race["ranks"]),
+    text += formatted(kColumns, words(race["operation"]), width, number(race["ranks"]),
                       race["size"].is_null() ? "-" : format_bytes(number(race["size"])),
                       format_seconds(race["mpi_seconds"]), format_seconds(race["carpool_seconds"]),
                       winner_text(race));
@@ -127,12 +127,15 @@ std::string summary_text(const Json& summary) {
            formatted("  Every call went to the MPI, because {}.\n", words(summary["stood_aside"]["why"]));
   if (summary["operations"].empty()) return text + "  The program made no call that Carpool serves.\n";
 
-  text += formatted("  {:<15}{:>8}{:>13}", "operation", "calls", "accelerated");
+  std::size_t width = 15;
+  for (const Json& operation : summary["operations"])
+    width = std::max(width, words(operation["operation"]).size());
+  text += formatted("  {:<{}}{:>8}{:>13}", "operation", width, "calls", "accelerated");
   for (const std::string_view protocol : kProtocolNames) text += formatted("{:>13}", protocol);
   std::string notes;
   for (const Json& operation : summary["operations"]) {
     const std::string name = words(operation["operation"]);
-    text += formatted("\n  {:<15}{:>8}{:>13}", name, number(operation["calls"]),
+    text += formatted("\n  {:<{}}{:>8}{:>13}", name, width, number(operation["calls"]),
                       number(operation["accelerated"]));
     for (const Json& bytes : operation["bytes"]) text += formatted("{:>13}", format_bytes(number(bytes)));
     for (const Json& passed : operation["passed_through"]) {
@@ -143,7 +146,7 @@ std::string summary_text(const Json& summary) {
   for (const Json& fallback : summary["detours"]) notes += formatted("  Note: {}.\n", words(fallback["why"]));
   if (const std::uint64_t transfers = number(summary["device_transfers"]); transfers > 0)
     notes += formatted("  Transfers to and from GPU memory: {}.\n", transfers);
-  return text + "\n" + notes + races_text(summary);
+  return text + "\n" + notes + races_text(summary, width);
 }
 
 bool write_file(const std::string& path, const std::string& text) {

@@ -60,6 +60,22 @@ class BlockList {
     }
   }
 
+  // Turns a block for each edge, or one for them all, into a block for each peer. No peer has two edges.
+  void spread(std::span<const int> peer_of_edge, int peers) {
+    blocks_.swap(blocks_by_edge_);
+    blocks_.assign(peers, {});
+    const bool has_one_type = types_.size() == 1;
+    if (!has_one_type) {
+      types_.swap(types_by_edge_);
+      types_.assign(peers, {TypeHandle::bytes, &kNoElements});
+    }
+    for (std::size_t edge = 0; edge < peer_of_edge.size(); ++edge) {
+      if (peer_of_edge[edge] < 0) continue;
+      blocks_[peer_of_edge[edge]] = blocks_by_edge_[blocks_by_edge_.size() == 1 ? 0 : edge];
+      if (!has_one_type) types_[peer_of_edge[edge]] = types_by_edge_[edge];
+    }
+  }
+
   // From now on the user may free the types. `keep_handle` gives a handle that outlives theirs.
   void keep_types(const auto& keep_handle) {
     kept_descriptions_.reserve(types_.size());
@@ -107,6 +123,8 @@ class BlockList {
 
   std::vector<Block> blocks_;
   std::vector<Type> types_;
+  std::vector<Block> blocks_by_edge_;
+  std::vector<Type> types_by_edge_;
   std::size_t largest_block_ = 0;
   bool is_gapless_ = true;
   bool is_opaque_ = false;

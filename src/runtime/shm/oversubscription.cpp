@@ -43,6 +43,11 @@ void OversubscriptionDetector::consider(const CpuShare& own, std::span<const Cpu
   for (unsigned tried = 0; tried < kSamplesPerDecision; ++tried) sampled_yield(yields_switch_);
 }
 
+void OversubscriptionDetector::sample() {
+  if (setting_ == Cores::judged && !too_few_cores_.load(std::memory_order_relaxed))
+    sampled_yield(yields_switch_);
+}
+
 void OversubscriptionDetector::yield() {
   if (!too_few_cores_.load(std::memory_order_relaxed) && ++yield_samples.yields % kYieldsPerSample == 0) {
     sampled_yield(yields_switch_);

@@ -23,6 +23,8 @@ class OversubscriptionDetector {
   void consider(const CpuShare& own, std::span<const CpuShare> all);
 
   void yield();
+  // For a thread that is waiting, but may not be yielding.
+  void sample();
 
  private:
   Cores setting_;

@@ -22,6 +22,7 @@ struct BenchOptions {
   std::string machine_file;
   std::string device = "none";
   std::string baseline = "mpi";
+  bool forces_algorithms = false;
   bool wants_json = false;
 };
 
@@ -37,20 +38,13 @@ std::vector<std::size_t> parse_sizes(std::string_view text) {
   return sizes;
 }
 
-std::vector<std::string_view> operations_with_workloads() {
-  std::vector<std::string_view> names;
-  for (std::size_t index = 0; index < kOperationNames.size(); ++index) {
-    if (has_workload(static_cast<Operation>(index))) names.push_back(kOperationNames[index]);
-  }
-  return names;
-}
-
 BenchCase parse_case(std::string_view text) {
-  std::vector<std::string_view> names = operations_with_workloads();
-  names.insert(names.end(), {"round", "communicator"});
+  std::vector<std::string_view> names(kOperationNames.begin(), kOperationNames.end());
+  names.insert(names.end(), {"round", "communicator", "split"});
   const std::string_view name = names[parse_name(without_mpi_prefix(text), names)];
   if (name == "round") return {Operation::allgather, BenchCase::in_a_round};
   if (name == "communicator") return {Operation::alltoall, BenchCase::on_a_new_communicator};
+  if (name == "split") return {Operation::barrier, BenchCase::after_a_split};
   return {parse_choice<Operation>(name, kOperationNames)};
 }
 
@@ -85,6 +79,7 @@ BenchRequest bench_request_of(const BenchOptions& options) {
   request.sizes = with_context("--sizes", [&] { return parse_sizes(options.sizes); });
   request.repeats = with_context(
       "--repeats", [&] { return static_cast<int>(parse_count_within(options.repeats, 1, 1000)); });
+  request.forces_algorithms = options.forces_algorithms;
   request.json = options.wants_json;
   if (!options.machine_file.empty() && !options.operations.empty())
     throw Error("--write-machine takes no operations");
@@ -101,8 +96,9 @@ void add_bench_command(CLI::App& app) {
       [options](const std::vector<std::string>& operations) {
         options->operations = formatted("{}", fmt::join(operations, ","));
       },
-      formatted("One of {}, round or communicator. The default is alltoall and alltoallv",
-                fmt::join(operations_with_workloads(), ", ")));
+      "A collective in any form, such as allreduce, ialltoallv or bcast_init; or round, communicator or "
+      "split. "
+      "The default is alltoall and alltoallv");
   bench->footer("The MPI and Carpool are timed alternately, in one job.");
   add_option(
       *bench, "--sizes", "LIST", options->sizes,
@@ -111,6 +107,8 @@ void add_bench_command(CLI::App& app) {
              "The block sizes of the v and w forms: equal, exponentially distributed, or for 6 peers only");
   add_option(*bench, "--repeats", "N", options->repeats,
              "How often each size is timed. The default is " + options->repeats);
+  bench->add_flag("--forced", options->forces_algorithms,
+                  "Also time each algorithm that Open MPI can be forced to use, and show the fastest");
   add_json_flag(*bench, options->wants_json);
   add_option(*bench, "--write-machine", "FILE", options->machine_file,
              "Measure two nodes, and write a machine file for explain and plan");
@@ -122,6 +120,7 @@ void add_bench_command(CLI::App& app) {
   bench->callback([options] {
     // The benchmark makes no call that could hold a nonblocking one up, though its use of dlopen hides that.
     setenv("CARPOOL_NONBLOCKING", "always", 0);
+    if (options->forces_algorithms) setenv("OMPI_MCA_coll_tuned_use_dynamic_rules", "1", 1);
     checked_settings_from_environment();
     launch_with_carpool(
         {bench_path(), nlohmann::json(bench_request_of(*options)).dump(), options->machine_file});

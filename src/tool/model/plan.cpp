@@ -34,8 +34,8 @@ Plan make_plan(const PlanRequest& request, const Settings& settings) {
   Plan plan{request};
   if (nodes > 1) plan.direct = {static_cast<std::uint64_t>(direct.messages), direct.bytes};
   plan.staging_limit = ppn * settings.staging_bytes;
-  plan.passes_through = (operation == Operation::bcast || operation == Operation::allreduce) &&
-                        block_bytes > kLargestHierarchicalBlock;
+  plan.passes_through = (operation == Operation::bcast && block_bytes > kLargestBroadcast) ||
+                        (operation == Operation::allreduce && block_bytes > kLargestReduction);
   plan.carpool = plan.passes_through ? plan.direct
                                      : TrafficModel(static_cast<int>(nodes), static_cast<int>(ppn), settings)
                                            .count(operation, block_bytes);

@@ -8,11 +8,11 @@
 
 #include "common/plan/layout.h"
 #include "runtime/engine/collective_args.h"
-#include "runtime/engine/combiner.h"
 #include "runtime/engine/hierarchical/allgather.h"
 #include "runtime/engine/hierarchical/allreduce.h"
 #include "runtime/engine/hierarchical/barrier.h"
 #include "runtime/engine/hierarchical/bcast.h"
+#include "runtime/engine/reduce/combiner.h"
 #include "runtime/engine/team.h"
 #include "runtime/engine/test_buffer.h"
 #include "support/cluster.h"
@@ -42,6 +42,7 @@ class RankCall final : Combiner {
   void check_and_add_to(Traffic& total) const;
 
  private:
+  std::size_t element_bytes() const override { return 4; }
   // A product of small matrices, so that any other order of the operands shows.
   void combine(const std::byte* earlier, std::span<std::byte> later) const override;
 
@@ -71,6 +72,8 @@ class TestTeam {
   explicit TestTeam(Cluster& cluster);
 
   NodeGroup& group(int rank) { return *configs_[rank].group; }
+  const TeamConfig& config(int rank) const { return configs_[rank]; }
+  Task& start(int rank, CollectiveArgs& call) { return teams_[rank].start(call); }
   Reason refusal() const { return refusal_; }
   const InProcessNetwork::Endpoint& network(int rank) const { return endpoints_[rank]; }
 

@@ -44,4 +44,12 @@ class AlltoallTask final : public Task {
   bool uses_network_ = false;  // Bundles or direct messages are unfinished.
 };
 
+// A call among neighbours is an Alltoallv. That sends a message to every node, and so suits only a few.
+inline bool has_few_nodes(const TeamConfig& team) {
+  constexpr int kMostNodes = 32;
+  return team.layout->nodes() <= kMostNodes;
+}
+
+inline constexpr Algorithm kAmongNeighbours{.suits = has_few_nodes};
+
 }  // namespace carpool::runtime

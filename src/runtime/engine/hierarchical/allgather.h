@@ -31,9 +31,8 @@ inline std::span<std::byte> gather_slots(Hierarchy& team, const CollectiveArgs& 
     starts[node + 1] = end;
   }
   const std::span<std::byte> result = team.node.result_buffer(starts.back());
-  const int own_node = team.layout.node_of(team.rank);
-  std::byte* next = result.data() + starts[own_node];
-  for (int member = 0; const int rank : team.layout.members(own_node)) {
+  std::byte* next = result.data() + starts[team.own_node()];
+  for (int member = 0; const int rank : team.layout.members(team.own_node())) {
     const std::span<const std::byte> slot = team.node.slot(member++);
     const std::size_t bytes = team.node.piece_of(call.receive.bytes(rank));
     std::ranges::copy(slot.first(std::min(bytes, slot.size())), next);
@@ -55,8 +54,8 @@ inline Steps allgather(Hierarchy& team, CollectiveArgs& call) {
   NodeLevel& node = team.node;
   begin_allgather(team, call);
   do {
-    co_await node.post(call.receive, team.rank);
-    if (!team.spans_nodes() || node.is_leader()) co_await node.fan_in();
+    co_await node.post(call.receive, team.rank, node.all());
+    if (!team.spans_nodes() || node.is_leader()) co_await node.fan_in(node.all());
     if (team.spans_nodes()) {
       if (node.is_leader()) {
         const std::span<std::byte> partial = gather_slots(team, call);
@@ -78,6 +77,7 @@ inline std::size_t largest_allgather_under_auto(const TeamConfig& team, bool /*i
 }
 
 inline constexpr Algorithm kAllgather{.steps = allgather,
+                                      .hand_back = HandBack::any_rank,
                                       .largest_block_under_auto = largest_allgather_under_auto};
 
 }  // namespace carpool::runtime

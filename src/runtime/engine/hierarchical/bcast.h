@@ -11,9 +11,8 @@ namespace carpool::runtime {
 inline Steps bcast(Hierarchy& team, CollectiveArgs& call) {
   NodeLevel& node = team.node;
   const bool is_root = team.rank == call.root;
-  const bool reads_root = team.spans_nodes() ? node.is_leader() && team.layout.node_of(call.root) ==
-                                                                       team.layout.node_of(team.rank)
-                                             : !is_root;
+  const bool reads_root =
+      team.spans_nodes() ? node.is_leader() && team.layout.node_of(call.root) == team.own_node() : !is_root;
   node.begin(call, call.receive.largest_block(), team.plan.slot_bytes());
   do {
     std::span<const std::byte> piece;
@@ -28,14 +27,9 @@ inline Steps bcast(Hierarchy& team, CollectiveArgs& call) {
   } while (node.end_round(call.signature));
 }
 
-// In a second round the root would wait for its readers.
-inline std::size_t largest_bcast_under_auto(const TeamConfig& team, bool /*is_tuned*/) {
-  return team.hierarchy.slot_bytes();
-}
-
 inline constexpr Algorithm kBcast{.steps = bcast,
-                                  .root_decides = true,
-                                  .largest_block = kLargestHierarchicalBlock,
-                                  .largest_block_under_auto = largest_bcast_under_auto};
+                                  .hand_back = HandBack::root,
+                                  .largest_block = kLargestBroadcast,
+                                  .largest_block_under_auto = largest_in_one_round};
 
 }  // namespace carpool::runtime

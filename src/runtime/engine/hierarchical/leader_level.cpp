@@ -5,32 +5,23 @@
 
 namespace carpool::runtime {
 
-void LeaderLevel::Frame::reserve(std::size_t bytes) {
-  // NOLINTNEXTLINE(modernize-avoid-c-arrays)
-  if (!headers_) headers_ = std::make_unique_for_overwrite<Header[]>(2 + bytes / sizeof(Header));
-}
-
-void LeaderLevel::Frame::write(Signature signature, std::span<const std::byte> bytes) const {
-  header() = {signature, static_cast<std::uint32_t>(bytes.size())};
-  std::ranges::copy(bytes, payload().begin());
-}
-
 LeaderLevel::LeaderLevel(const Layout& layout, int node, Network& network, std::size_t largest_message)
     : layout_(layout),
       node_(node),
       network_(network),
-      largest_message_(largest_message),
-      steps_(doubling_steps(node, layout.nodes())),
-      node_starts_(layout.nodes() + 1) {}
+      doubling_(doubling_steps(node, layout.nodes())),
+      node_starts_(layout.nodes() + 1),
+      held_(largest_message),
+      incoming_(largest_message),
+      merged_(largest_message) {}
 
-void LeaderLevel::start(CollectiveArgs& call, Pattern pattern, std::span<std::byte> data) {
+void LeaderLevel::start(CollectiveArgs& call, Pattern pattern) {
   call_ = &call;
   pattern_ = pattern;
-  data_ = data;
   step_ = 0;
-  if (steps_.empty()) return;
-  outgoing_.reserve(largest_message_);
-  incoming_.reserve(largest_message_);
+  if (pattern == Pattern::reduce_to_root)
+    list_steps_to_root(node_, layout_.nodes(), layout_.node_of(call.root), to_root_);
+  steps_ = pattern == Pattern::reduce_to_root ? to_root_ : doubling_;
 }
 
 Progress LeaderLevel::advance() {
@@ -50,35 +41,46 @@ Progress LeaderLevel::advance() {
 }
 
 void LeaderLevel::post(const DoublingStep& step) {
-  const int partner = layout_.members(step.partner).front();
+  const int partner = pattern_ == Pattern::reduce_to_root ? collector_of(layout_, step.partner, call_->root)
+                                                          : layout_.members(step.partner).front();
   if (travels(step.received, node_))
-    receiving_ =
-        network_.receive(partner, MessageClass::hierarchical, Message::of(incoming_.with(largest_message_)));
+    receiving_ = network_.receive(partner, MessageClass::hierarchical, Message::of(incoming_.room()));
   if (!travels(step.sent, step.partner)) return;
-  const bool passes_on = pattern_ == Pattern::broadcast;
-  if (!passes_on)
-    outgoing_.write(call_->signature,
-                    is_refusal(call_->signature) ? std::span<std::byte>() : part(step.sent));
-  const Frame& frame = passes_on ? incoming_ : outgoing_;
-  sending_ =
-      network_.send(partner, MessageClass::hierarchical, Message::of(frame.with(frame.header().bytes)));
+  if (pattern_ == Pattern::gather)
+    held_.write(call_->signature, is_refusal(call_->signature) ? std::span<std::byte>() : part(step.sent));
+  sending_ = network_.send(partner, MessageClass::hierarchical, Message::of(held_.message()));
   ++call_->traffic.messages;
-  call_->traffic[Protocol::bundle] += frame.header().bytes;
+  call_->traffic[Protocol::bundle] += held_.header().bytes;
 }
 
 void LeaderLevel::take_in(const DoublingStep& step) {
   const Signature theirs = incoming_.header().signature;
   call_->signature = pattern_ == Pattern::broadcast ? theirs : merged(call_->signature, theirs);
-  if (data_.empty() || is_refusal(call_->signature)) return;
-  const std::span<std::byte> own = part(step.received);
-  const std::span<std::byte> operand =
-      incoming_.payload().first(std::min(own.size(), incoming_.payload().size()));
-  // What already includes this node is the finished result.
-  if (pattern_ == Pattern::reduce && !step.received.has(node_)) {
-    if (step.partner < node_) return call_->combiner->combine(operand.data(), own);
-    call_->combiner->combine(own.data(), operand);
+  if (is_refusal(call_->signature)) {
+    held_.prepare(call_->signature, 0);
+  } else if (pattern_ == Pattern::gather) {
+    const std::span<std::byte> own = part(step.received);
+    std::ranges::copy(incoming_.payload().first(std::min(own.size(), incoming_.payload().size())),
+                      own.begin());
+  } else if (pattern_ == Pattern::broadcast || step.received.has(node_)) {
+    std::swap(held_, incoming_);  // What already includes this node is the finished result.
+  } else if (piece_ > 0) {
+    merge_partials(step);
   }
-  std::ranges::copy(operand, own.begin());
+}
+
+void LeaderLevel::merge_partials(const DoublingStep& step) {
+  const ReductionPlan* plan = call_->reduction_plan;
+  const Merge& merge = plan != nullptr ? plan->of_steps[step_] : of_two_;
+  const std::span<const std::byte> lower = (step.partner < node_ ? incoming_ : held_).payload();
+  const std::span<const std::byte> upper = (step.partner < node_ ? held_ : incoming_).payload();
+  const auto input = [&](std::size_t index) {
+    const std::size_t offset = index * piece_;
+    return offset < lower.size() ? &lower[offset] : &upper[offset - lower.size()];
+  };
+  merge.run(*call_->combiner, input, merged_.prepare(call_->signature, merge.outputs() * piece_),
+            temporaries_);
+  std::swap(held_, merged_);
 }
 
 bool LeaderLevel::travels(NodeRange range, int to_node) const {
@@ -87,8 +89,7 @@ bool LeaderLevel::travels(NodeRange range, int to_node) const {
 }
 
 std::span<std::byte> LeaderLevel::part(NodeRange range) const {
-  if (pattern_ != Pattern::gather) return data_;
-  return data_.subspan(node_starts_[range.first], node_starts_[range.end] - node_starts_[range.first]);
+  return gathered_.subspan(node_starts_[range.first], node_starts_[range.end] - node_starts_[range.first]);
 }
 
 }  // namespace carpool::runtime

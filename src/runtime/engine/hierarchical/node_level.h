@@ -27,6 +27,13 @@ class NodeLevel {
   }
 
  public:
+  // Some local ranks.
+  struct Members {
+    int first;
+    int end;
+    int stride = 1;
+  };
+
   NodeLevel(NodeGroup& group, const HierarchyPlan& plan)
       : group_(group), results_(group.result_ring(), plan.result_area) {
     slots_.reserve(group.node_size());
@@ -35,7 +42,9 @@ class NodeLevel {
   }
 
   int size() const { return group_.node_size(); }
-  bool is_leader() const { return group_.local_rank() == 0; }
+  int local_rank() const { return group_.local_rank(); }
+  bool is_leader() const { return local_rank() == 0; }
+  Members all() const { return {0, size()}; }
 
   // Opens the first round. Each moves up to `piece` bytes of every block.
   void begin(CollectiveArgs& call, std::size_t signature, std::size_t piece) {
@@ -43,7 +52,7 @@ class NodeLevel {
     call_ = &call;
     piece_ = piece;
     offset_ = 0;
-    begin_round();
+    ++round_;
   }
 
   // True if it has opened another round, because the largest block has more bytes.
@@ -52,7 +61,7 @@ class NodeLevel {
     group_.events().notify({Event::room});
     offset_ += piece_;
     if (offset_ >= largest_block || is_refused()) return false;
-    begin_round();
+    ++round_;
     return true;
   }
 
@@ -61,20 +70,27 @@ class NodeLevel {
   std::size_t offset() const { return offset_; }
   std::size_t piece_of(std::size_t bytes) const { return std::min(piece_, bytes - std::min(bytes, offset_)); }
 
-  // For every rank of the node: posts this round's piece of a block.
-  auto post(const Buffer& buffer, int block) {
-    const std::size_t bytes = is_refused() ? 0 : piece_of(buffer.bytes(block));
+  // Posts so many bytes, which `fill` writes. Their reader waits for all of `posters`.
+  auto post(std::size_t wanted_bytes, Members posters, auto fill) {
+    const std::size_t bytes = is_refused() ? 0 : wanted_bytes;
     return step_when(
         Event::room, [this, bytes] { return has_room_for(bytes); },
-        [this, &buffer, block, bytes] {
-          fill_slot(buffer, block, bytes);
-          posted_by_all_ = round_;
+        [this, bytes, posters, fill] {
+          fill_slot(bytes, fill);
           // Whoever posts last sees all the slots, so that waiters are woken once.
-          if (group_.events().has_waiters() && have_all_posted()) group_.events().notify({Event::slots});
+          Members unseen = posters;
+          if (group_.events().has_waiters() && have_posted(unseen)) group_.events().notify({Event::slots});
         });
   }
 
-  // For a root, where no other rank posts. It may run some rounds ahead of its readers.
+  // For every rank of the node: posts this round's piece of a block.
+  auto post(const Buffer& buffer, int block, Members posters) {
+    posted_by_all_ = round_;
+    return post(is_refused() ? 0 : piece_of(buffer.bytes(block)), posters,
+                [this, &buffer, block](std::span<std::byte> space) { buffer.read(block, offset_, space); });
+  }
+
+  // For a rank whose readers wait for no other. It may run some rounds ahead of them.
   auto post_alone(const Buffer& buffer) {
     using Clock = std::chrono::steady_clock;
     const auto bytes = [this, &buffer] { return is_refused() ? 0 : piece_of(buffer.bytes(0)); };
@@ -86,32 +102,25 @@ class NodeLevel {
       return has_room_for(bytes());
     };
     return step_when(Event::room, is_ready, [this, &buffer, bytes] {
-      fill_slot(buffer, 0, bytes());
+      fill_slot(bytes(), [&](std::span<std::byte> space) { buffer.read(0, offset_, space); });
       group_.events().notify({Event::slots});
     });
   }
 
-  // Waits until all ranks of the node have posted.
-  auto fan_in() {
+  // Waits until these ranks have posted.
+  auto fan_in(Members posters) {
     return step_when(
-        Event::slots, [this] { return have_all_posted(); },
-        [this] {
-          for (const SlotRing& slot : slots_)
-            call_->signature = merged(call_->signature, slot.signature(round_));
-          note_all_posted();
+        Event::slots, [this, unseen = posters]() mutable { return have_posted(unseen); },
+        [this, posters] {
+          for (int member = posters.first; member < posters.end; member += posters.stride)
+            call_->signature = merged(call_->signature, slots_[member].signature(round_));
+          // With a stride, each has waited for the ranks up to the next.
+          if (posters.first == 0 && posters.end == size()) note_all_posted();
         });
   }
 
   // After the fan-in.
   std::span<const std::byte> slot(int local_rank) const { return slots_[local_rank].read(round_); }
-
-  // Combines the slots in the order of the local ranks, after the fan-in.
-  void reduce_slots(std::span<std::byte> result) const {
-    if (result.empty()) return;
-    copy_bytes(result.data(), slots_.back().space(round_, result.size()).data(), result.size());
-    for (int member = size() - 2; member >= 0; --member)
-      call_->combiner->combine(slots_[member].space(round_, result.size()).data(), result);
-  }
 
   // Waits for the slot of a root that posts alone, and takes over its signature.
   auto read_slot(int local_rank) { return read(slots_[local_rank], Event::slots); }
@@ -119,12 +128,6 @@ class NodeLevel {
   // For the leader, after the fan-in, which shows that the buffer is free. It is empty after a refusal.
   std::span<std::byte> result_buffer(std::size_t bytes) const {
     return results_.space(round_, is_refused() ? 0 : bytes);
-  }
-
-  // The same in this rank's own memory. The stack may be a small one.
-  std::span<std::byte> private_buffer(std::size_t bytes) {
-    private_.resize(is_refused() ? 0 : bytes);
-    return private_;
   }
 
   // For the leader: the result buffer now holds so many bytes.
@@ -147,11 +150,6 @@ class NodeLevel {
   auto fan_out() { return read(results_, Event::result); }
 
  private:
-  void begin_round() {
-    ++round_;
-    first_unseen_ = 0;
-  }
-
   bool has_room_for(std::size_t bytes) {
     const std::uint64_t lead = SlotRing::lead_for(bytes, call_->signature);
     if (finished_by_all_ + lead >= round_) return true;
@@ -162,16 +160,17 @@ class NodeLevel {
     return finished_by_all_ + lead >= round_;
   }
 
-  void fill_slot(const Buffer& buffer, int block, std::size_t bytes) {
-    const SlotRing& own = slots_[group_.local_rank()];
-    if (bytes > 0) buffer.read(block, offset_, own.space(round_, bytes));
+  void fill_slot(std::size_t bytes, const auto& fill) {
+    const SlotRing& own = slots_[local_rank()];
+    if (bytes > 0) fill(own.space(round_, bytes));
     own.post(round_, bytes, call_->signature);
     if (size() > 1) call_->traffic[Protocol::arena] += bytes;
   }
 
-  bool have_all_posted() {
-    while (first_unseen_ < size() && slots_[first_unseen_].has(round_)) ++first_unseen_;
-    return first_unseen_ == size();
+  // Takes those that have from the front.
+  bool have_posted(Members& unseen) const {
+    while (unseen.first < unseen.end && slots_[unseen.first].has(round_)) unseen.first += unseen.stride;
+    return unseen.first >= unseen.end;
   }
 
   // Whoever has posted this round has finished the one before.
@@ -180,7 +179,6 @@ class NodeLevel {
   NodeGroup& group_;
   std::vector<SlotRing> slots_;  // By local rank.
   SlotRing results_;
-  std::vector<std::byte> private_;
 
   CollectiveArgs* call_ = nullptr;
   std::size_t piece_ = 0;
@@ -188,7 +186,6 @@ class NodeLevel {
   std::uint64_t round_ = 0;
   std::uint64_t posted_by_all_ = 0;    // The last round in which every rank was to post.
   std::uint64_t finished_by_all_ = 0;  // As far as is known without a look.
-  int first_unseen_ = 0;
 };
 
 }  // namespace carpool::runtime

@@ -16,6 +16,7 @@ constexpr std::uint64_t kWarmUpCalls = 16;
 constexpr std::uint64_t kFewestExploitCalls = 128;
 constexpr double kMostExploitCalls = 1e15;
 constexpr double kShareOfTimeForExploring = 0.01;
+constexpr double kShareOfTimeForAFirstTrial = 0.03;
 
 constexpr int kMostRounds = 6;
 // A single round may have had a stall, so it counts only against a candidate that was expected to lose.
@@ -34,6 +35,7 @@ constexpr std::uint64_t kUnevenTimedCalls = 6;
 }  // namespace
 
 double Autotuner::Candidate::median(double Sample::*time) const {
+  if (samples.empty()) return 0;
   std::vector<double> times(samples.size());
   std::transform(samples.begin(), samples.end(), times.begin(), std::mem_fn(time));
   return carpool::median(std::move(times));
@@ -43,7 +45,10 @@ Autotuner::Autotuner(const Options& options)
     : options_(options),
       candidates_(options.candidates),
       decision_{options.prior},
-      calls_left_(kWarmUpCalls + random_below(kWarmUpCalls / 2)) {}
+      calls_left_(kWarmUpCalls + random_below(kWarmUpCalls / 2)) {
+  for (unsigned bit = 1; Candidate & candidate : candidates_)
+    candidate.is_held_back = (options.likely_losers & std::exchange(bit, 2 * bit)) != 0;
+}
 
 std::uint64_t Autotuner::random_below(std::uint64_t below) {
   return (hash_word(hash_word(options_.seed, ++draws_), 0) >> 16U) % below;
@@ -67,9 +72,17 @@ void Autotuner::leave(Time now) {
   if (timed_entry_ && on_trial_) candidates_[*on_trial_].local_latency += now - *timed_entry_;
 }
 
+bool Autotuner::can_afford_likely_losers() const {
+  const auto calls =
+      static_cast<double>(1 + (options_.has_even_calls ? kFewestTimedCalls : kUnevenTimedCalls));
+  return calls * (slowdown_ - 1) * decision_.carpool_seconds <
+         kShareOfTimeForAFirstTrial * seconds_exploited_;
+}
+
 void Autotuner::begin_exploring() {
   for (Candidate& candidate : candidates_) {
-    candidate.is_alive = true;
+    candidate.is_held_back &= !can_afford_likely_losers();
+    candidate.is_alive = !candidate.is_held_back;
     candidate.local_distinct_calls = 0;
     candidate.samples.clear();
   }
@@ -95,7 +108,7 @@ std::uint64_t Autotuner::timed_calls_for_next_round() const {
     if (candidate.is_alive && rounds_ > 0) slowest = std::max(slowest, candidate.median(&Sample::period));
   }
   const std::uint64_t unit = options_.has_even_calls ? kFewestTimedCalls : kUnevenTimedCalls;
-  if (slowest == 0) return unit;
+  if (slowest == 0 || (rounds_ == 0 && decision_.mpi_seconds == 0)) return unit;
   const std::uint64_t affordable =
       std::max(kAffordableTimedCalls, exploit_calls_ / kExploitCallsPerTimedCall);
   const auto wanted = static_cast<std::uint64_t>(kTrialSeconds / slowest);
@@ -121,7 +134,9 @@ bool Autotuner::score(const SumOverRanks& sum) {
     numbers.insert(numbers.end(),
                    {latency.count(), candidate.local_period.count(), candidate.local_distinct_calls});
   }
+  numbers.push_back(local_slowdown_);
   sum(numbers);
+  slowdown_ = static_cast<double>(numbers.back()) / options_.ranks;
   const auto seconds_a_call = [this](std::int64_t nanoseconds) {
     const double calls = static_cast<double>(timed_calls_) * options_.ranks;
     return static_cast<double>(std::max<std::int64_t>(nanoseconds, 1)) * 1e-9 / calls;
@@ -185,7 +200,7 @@ void Autotuner::decide() {
       winner = candidate;
   }
   decision_ = {winner, candidates_[kMpi].median(&Sample::latency),
-               candidates_[std::max(winner, 1)].median(&Sample::latency)};
+               candidates_[std::max(winner, kPlain)].median(&Sample::latency)};
   for (int candidate = 2; winner == kMpi && candidate < options_.candidates; ++candidate)
     decision_.carpool_seconds =
         std::min(decision_.carpool_seconds, candidates_[candidate].median(&Sample::latency));
@@ -194,6 +209,11 @@ void Autotuner::decide() {
       std::max({kFewestExploitCalls, calls_to_amortise(), winner == incumbent ? 2 * exploit_calls_ : 0});
   calls_left_ = exploit_calls_ + random_below(exploit_calls_ / 4);
   phase_ = Phase::exploit;
+  seconds_exploited_ += static_cast<double>(calls_left_) * candidates_[winner].median(&Sample::period);
+  if (candidates_[kMpi].is_held_back) {
+    candidates_[winner].explored_calls += calls_left_;  // Their saving is counted once it is known.
+    return;
+  }
   for (Candidate& candidate : candidates_) {
     const auto calls = static_cast<double>(std::exchange(candidate.explored_calls, 0));
     decision_.saved_while_exploring += calls * (decision_.mpi_seconds - candidate.median(&Sample::latency));
@@ -207,6 +227,7 @@ std::uint64_t Autotuner::calls_to_amortise() const {
   double cost = rounds_ * best;  // For the calls of `score`.
   for (const Candidate& candidate : candidates_) {
     const std::vector<Sample>& samples = candidate.samples;
+    if (samples.empty()) continue;
     const double latency = samples.size() > 2 ? candidate.median(&Sample::latency)
                                               : std::min(samples.front().latency, samples.back().latency);
     cost += static_cast<double>(samples.size() * (timed_calls_ + 1)) * std::max(0.0, latency - best);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -34,16 +35,19 @@ class Autotuner {
     std::uint64_t seed = 0;
     bool sees_call_ends = true;  // Otherwise only the time from one call to the next is known.
     bool has_even_calls = true;  // Otherwise a trial must span the program's cycle of sizes.
+    unsigned likely_losers = 0;  // A bit for each candidate that `note_expected_slowdown` is about.
   };
 
   struct Decision {
     int winner = kMpi;
-    // The latency of one call, with the MPI and with Carpool's best candidate.
+    // The latency of one call, with the MPI and with Carpool's best candidate. Zero until the MPI is tried.
     double mpi_seconds = 0;
     double carpool_seconds = 0;
     double saved_while_exploring = 0;  // By all calls outside the exploit phase, against passing through.
 
-    double saved_by_each_call() const { return winner == kMpi ? 0 : mpi_seconds - carpool_seconds; }
+    double saved_by_each_call() const {
+      return winner == kMpi || mpi_seconds == 0 ? 0 : mpi_seconds - carpool_seconds;
+    }
   };
 
   explicit Autotuner(const Options& options);
@@ -64,6 +68,10 @@ class Autotuner {
   // calls on which it was never tried.
   void note_same_as_plain(int config) { --candidates_[config].local_distinct_calls; }
 
+  // How many times slower than the prior this rank expects the likely losers to be. Their first trial waits
+  // until the program has run for long enough to afford that.
+  void note_expected_slowdown(double factor) { local_slowdown_ = std::llround(factor); }
+
   // After a round the last winner is used, until all ranks call `score` after the same number of calls.
   bool awaits_scores() const { return phase_ == Phase::awaiting_scores; }
   // Collective. True if the exploration has ended with a new decision.
@@ -79,6 +87,7 @@ class Autotuner {
   };
   struct Candidate {
     bool is_alive = true;
+    bool is_held_back = false;
     std::uint64_t explored_calls = 0;
     std::int64_t local_distinct_calls = 0;
     std::chrono::nanoseconds local_latency{};
@@ -89,6 +98,7 @@ class Autotuner {
   };
 
   std::uint64_t random_below(std::uint64_t below);
+  bool can_afford_likely_losers() const;
   void begin_exploring();
   void begin_round();
   void next_trial(Time now);
@@ -105,6 +115,9 @@ class Autotuner {
   Phase phase_ = Phase::warm_up;
   std::uint64_t calls_left_;  // In this phase or trial.
   std::uint64_t exploit_calls_ = 0;
+  std::int64_t local_slowdown_ = 1;
+  double slowdown_ = 1;           // The mean over the ranks.
+  double seconds_exploited_ = 0;  // By the winners' periods.
 
   int rounds_ = 0;
   std::uint64_t timed_calls_ = 0;  // In each trial of this round, after one untimed call.

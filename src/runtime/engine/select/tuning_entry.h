@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/operation.h"
+#include "common/plan/layout.h"
 #include "common/reason.h"
 #include "runtime/engine/algorithm.h"
 #include "runtime/engine/config.h"
@@ -25,7 +26,13 @@ struct SelectionKey {
   bool is_tuned = true;
   // Zero where the ranks' counts may differ, since no choice may then rest on them.
   std::size_t block = 0;
-  std::size_t own_largest_block = SIZE_MAX;  // This alone differs between ranks.
+  // These two alone differ between ranks.
+  std::size_t own_largest_block = SIZE_MAX;
+  int own_blocks = 0;  // Of an all-to-all: those that it sends and that are not empty.
+
+  bool may_hand_back() const {
+    return algorithm->hand_back != HandBack::nobody && form_of(operation) == Form::blocking;
+  }
 
   // Blocks of class k have up to 2^k bytes, and more than half of that.
   std::size_t size_class() const { return block == 0 ? 0 : std::bit_width(block - 1); }
@@ -39,7 +46,7 @@ struct SelectionKey {
   // The most that Carpool takes on under `auto`. Where no size is known to all, each rank holds its own
   // against the limit, and they hand the call back together.
   Config widest_config(const TeamConfig& team) const {
-    return {.block_limit = block == 0 ? limit_under_auto(team) : SIZE_MAX};
+    return {.block_limit = block == 0 && may_hand_back() ? limit_under_auto(team) : SIZE_MAX};
   }
 };
 
@@ -54,17 +61,17 @@ class TuningEntry {
  public:
   TuningEntry(const SelectionKey& key, const TeamConfig& team, Stats& stats);
 
-  Choice next_call(std::size_t own_largest_block) {
-    return autotuner_.take_exploit_call() ? exploit() : explore(own_largest_block);
+  Choice next_call(const SelectionKey& key) {
+    return autotuner_.take_exploit_call() ? exploit() : explore(key);
   }
 
   // For a persistent request, whose blocks stay as they were.
-  Choice next_start() { return next_call(key_.own_largest_block); }
+  Choice next_start() { return next_call(key_); }
 
   // For a call that waits for all ranks, and so can also score a round of trials that it ends.
-  Choice next_blocking_call(std::size_t own_largest_block, const Autotuner::SumOverRanks& sum) {
+  Choice next_blocking_call(const SelectionKey& key, const Autotuner::SumOverRanks& sum) {
     if (autotuner_.take_exploit_call()) return exploit();
-    const Choice choice = explore(own_largest_block);
+    const Choice choice = explore(key);
     if (awaits_scores()) score(sum);
     return choice;
   }
@@ -80,7 +87,9 @@ class TuningEntry {
   };
 
   static std::vector<Candidate> candidates_for(const SelectionKey& key, const TeamConfig& team);
-  Choice explore(std::size_t own_largest_block);
+  static unsigned likely_losers(const SelectionKey& key, const TeamConfig& team,
+                                std::span<const Candidate> candidates);
+  Choice explore(const SelectionKey& key);
 
   Choice exploit() {
     if (autotuner_.decision().winner == Autotuner::kMpi) return {Reason::lost_race};
@@ -89,7 +98,7 @@ class TuningEntry {
   }
 
   SelectionKey key_;
-  int ranks_;
+  const Layout& layout_;
   Stats& stats_;
   std::vector<Candidate> candidates_;  // The MPI's comes first, and means nothing.
   Autotuner autotuner_;

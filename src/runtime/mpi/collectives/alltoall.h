@@ -28,6 +28,7 @@ class AlltoallDecoder {
     valid.key.block = Blocks::kAreEqual ? valid.send.largest_block : 0;
     valid.key.waits_for_all = !Blocks::kAreEqual || valid.key.block > 0;
     valid.key.own_largest_block = valid.send.largest_block;
+    valid.key.own_blocks = valid.send.filled_blocks;
     return valid;
   }
 

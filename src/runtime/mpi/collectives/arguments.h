@@ -33,9 +33,12 @@ struct Decoder;
 struct ValidBuffer {
   const Datatype* type = nullptr;  // Null where each block has its own.
   std::size_t largest_block = 0;   // SIZE_MAX if a block's own type has yet to be described.
-  bool has_elements = false;
+  int filled_blocks = 0;
   int blocks = 0;
 };
+
+// For a buffer that this rank does not use, whose arguments may be anything.
+inline ValidBuffer unused_buffer() { return {&kNoElements}; }
 
 // Why a call passes through, or else what has been found out about it.
 struct Validation {
@@ -45,6 +48,10 @@ struct Validation {
   SelectionKey key{};  // But for its algorithm and operation.
   bool are_equal = false;
   bool buffers_overlap = false;
+
+  // A decoder may give a derived type that hides these two.
+  static OrderRequest* order() { return nullptr; }
+  static void describe_more(MpiCall& /*call*/, const auto& /*arguments*/, Communicator& /*communicator*/) {}
 };
 
 // Open MPI's checks are all on or all off.
@@ -67,7 +74,7 @@ template <typename Blocks>
     if (!Datatypes::is_accepted(buffer.type, communicator.private_comm()) &&
         communicator.argument_checks().refuses_empty_blocks_of(buffer.type, communicator.private_comm()))
       return std::nullopt;
-    return ValidBuffer{&kNoElements, 0, false, peers};
+    return ValidBuffer{&kNoElements, 0, 0, peers};
   }
   const Datatype* type = communicator.find_type(buffer.type);
   if (type == nullptr) return std::nullopt;
@@ -76,7 +83,7 @@ template <typename Blocks>
       if (buffer.blocks.count(peer) > 0 && buffer.blocks.displacement(peer) == 0) return std::nullopt;
     }
   }
-  return ValidBuffer{type, static_cast<std::size_t>(counts.most) * type->size(), true, peers};
+  return ValidBuffer{type, static_cast<std::size_t>(counts.most) * type->size(), counts.filled, peers};
 }
 
 // Programs make these types afresh for each call, so they are described only if the call is served.
@@ -104,15 +111,45 @@ std::optional<ValidBuffer> validate_buffer(const BufferArguments<Blocks>& buffer
       return std::nullopt;
     largest_block = std::max(largest_block, known == nullptr ? SIZE_MAX : count * known->size());
   }
-  return ValidBuffer{nullptr, largest_block, counts.most > 0, peers};
+  return ValidBuffer{nullptr, largest_block, counts.filled, peers};
+}
+
+// For a buffer that is never in place. MPICH takes any type for an empty one, in the calls that use this.
+template <typename Blocks>
+std::optional<ValidBuffer> validate_part(BufferArguments<Blocks>& buffer, int blocks,
+                                         Communicator& communicator) {
+  std::optional<ValidBuffer> valid =
+      blocks > 0 ? validate_buffer(buffer, blocks, communicator) : unused_buffer();
+  if (!valid && !HasTypeForEach<Blocks> && buffer.blocks.is_given()) {
+    const CountRange counts = buffer.blocks.range(blocks);
+    if (!counts.has_negative && counts.most == 0 &&
+        !communicator.argument_checks().refuses_empty_broadcast_of(buffer.type, communicator.private_comm()))
+      valid = {&kNoElements, 0, 0, blocks};
+  }
+  if (!valid || buffer.start != MPI_IN_PLACE) return valid;
+  if (blocks > 0 && (valid->filled_blocks > 0 || has_open_mpis_checks(communicator))) return std::nullopt;
+  buffer.start = nullptr;
+  return valid;
+}
+
+// Whether a buffer is the rank's own block of another, in the way that MPICH refuses.
+template <typename Blocks>
+bool is_own_block(const BufferArguments<EqualBlocks>& one, const BufferArguments<Blocks>& all,
+                  const ValidBuffer& valid, int rank) {
+  const std::int64_t count = all.blocks.count(rank);
+  const std::uintptr_t address =
+      reinterpret_cast<std::uintptr_t>(all.start) +
+      static_cast<std::uintptr_t>(all.blocks.displacement(rank)) * valid.type->size();
+  return reinterpret_cast<std::uintptr_t>(one.start) == address && one.type == all.type && count != 0 &&
+         (Blocks::kAreEqual ? one.blocks.elements == count : one.blocks.elements != 0);
 }
 
 // Checks both buffers, which have so many blocks.
 [[gnu::always_inline]] inline Validation validate_buffers(const auto& call, int send_blocks,
                                                           int receive_blocks, Communicator& communicator) {
   const std::optional<ValidBuffer> receive = validate_buffer(call.receive, receive_blocks, communicator);
-  if (!receive ||
-      (call.receive.start == MPI_IN_PLACE && (receive->has_elements || has_open_mpis_checks(communicator))))
+  if (!receive || (call.receive.start == MPI_IN_PLACE &&
+                   (receive->filled_blocks > 0 || has_open_mpis_checks(communicator))))
     return {Reason::invalid_argument};
   const std::optional<ValidBuffer> send =
       call.in_place() ? receive : validate_buffer(call.send, send_blocks, communicator);
@@ -137,19 +174,22 @@ template <typename Blocks>
 }
 
 // Only a call that is served gets its description.
-[[gnu::always_inline]] inline void describe_call(MpiCall& call, const auto& arguments,
-                                                 const Validation& valid, Communicator& communicator) {
+[[gnu::always_inline]] inline void describe_call(MpiCall& call, const auto& arguments, const auto& valid,
+                                                 Communicator& communicator) {
+  // Longer than a reader that merely shares a core is kept from it.
+  constexpr std::chrono::nanoseconds kPatience = std::chrono::milliseconds(100);
+  const Algorithm& algorithm = *valid.key.algorithm;
   call.operation = valid.key.operation;
   call.buffers_overlap = valid.buffers_overlap;
-  call.args.algorithm = valid.key.algorithm;
+  call.args.algorithm = &algorithm;
   call.args.in_place = arguments.in_place();
   call.args.are_equal = valid.are_equal;
   call.args.root = arguments.root;
-  if (!valid.key.algorithm->has_buffers) return;
-  if (arguments.operation != MPI_Op{})
-    call.combiner = MpiCombiner(arguments.operation, arguments.receive.type, valid.receive.type->size());
+  call.args.patience = valid.key.may_hand_back() ? kPatience : std::chrono::nanoseconds::max();
+  if (!algorithm.has_buffers) return;
   list_blocks(call.receive.list, arguments.receive, valid.receive, communicator);
   if (!arguments.in_place()) list_blocks(call.send.list, arguments.send, valid.send, communicator);
+  valid.describe_more(call, arguments, communicator);
 }
 
 }  // namespace carpool::runtime

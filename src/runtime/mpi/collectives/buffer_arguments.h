@@ -12,6 +12,7 @@ namespace carpool::runtime {
 struct CountRange {
   bool has_negative;
   std::int64_t most;
+  int filled;  // The blocks that are not empty.
 };
 
 // The blocks of an Alltoall, in elements.
@@ -22,7 +23,7 @@ struct EqualBlocks {
   std::int64_t count(int /*peer*/) const { return elements; }
   std::int64_t displacement(int peer) const { return elements * peer; }
   static bool is_given() { return true; }
-  CountRange range(int /*peers*/) const { return {elements < 0, elements}; }
+  CountRange range(int peers) const { return {elements < 0, elements, peers}; }
   bool has_same_counts(const EqualBlocks& other) const { return elements == other.elements; }
 };
 
@@ -39,11 +40,13 @@ struct ListedBlocks {
   CountRange range(int peers) const {
     Count least = 0;
     Count most = 0;
+    int filled = 0;
     for (int peer = 0; peer < peers; ++peer) {
       least = std::min(least, counts[peer]);
       most = std::max(most, counts[peer]);
+      filled += counts[peer] != 0 ? 1 : 0;
     }
-    return {least < 0, most};
+    return {least < 0, most, filled};
   }
   bool has_same_counts(const ListedBlocks& other) const { return counts == other.counts; }
 };

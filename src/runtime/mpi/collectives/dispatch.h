@@ -6,23 +6,38 @@
 #include <map>
 #include <tuple>
 
-#include "runtime/mpi/collectives/alltoall.h"
-#include "runtime/mpi/collectives/hierarchical.h"
+#include "runtime/mpi/collectives/neighbourhood.h"
+#include "runtime/mpi/collectives/reductions.h"
 #include "runtime/mpi/state/comm_slot.h"
 
 namespace carpool::runtime {
+
+// The lengths of a call's arrays of types.
+struct TypeCounts {
+  int send;
+  int receive;
+
+  TypeCounts(Operation operation, Communicator& communicator) : send(communicator.size()), receive(send) {
+    if (!is_among_neighbours(operation)) return;
+    const Neighbours* neighbours = communicator.neighbours();
+    send = neighbours != nullptr ? static_cast<int>(neighbours->destinations.size()) : 0;
+    receive = neighbours != nullptr ? static_cast<int>(neighbours->sources.size()) : 0;
+  }
+};
 
 // Replaces an Ialltoallw's arrays of types by copies. Open MPI reads them when the call ends, and its Fortran
 // bindings keep them that long only for a request of its own.
 class TypeArrayCopies {
  public:
   template <typename SendBlocks, typename ReceiveBlocks>
-  TypeArrayCopies(const Arguments<SendBlocks, ReceiveBlocks>& call, int peers) {
+  TypeArrayCopies(const Arguments<SendBlocks, ReceiveBlocks>& call, TypeCounts counts) {
     if constexpr (HasTypeForEach<SendBlocks>) {
-      for (const MPI_Datatype* types :
-           {call.receive.blocks.types, call.in_place() ? nullptr : call.send.blocks.types}) {
-        if (types != nullptr) copies_[types].assign(types, types + peers);
-      }
+      const auto copy = [this](const MPI_Datatype* types, int count) {
+        if (types != nullptr && count > std::ssize(copies_[types]))
+          copies_[types].assign(types, types + count);
+      };
+      copy(call.receive.blocks.types, counts.receive);
+      if (!call.in_place()) copy(call.send.blocks.types, counts.send);
     }
   }
 
@@ -38,13 +53,24 @@ class TypeArrayCopies {
   std::map<const MPI_Datatype*, std::vector<MPI_Datatype>> copies_;
 };
 
+// A function of its own, so that the nonblocking and the persistent form share it.
+template <typename Call, typename Valid>
+[[gnu::noinline]] std::shared_ptr<PendingCall> make_pending(const Call& call, const Valid& valid,
+                                                            Communicator& communicator) {
+  auto pending = std::make_shared<PendingCall>(communicator.shared_comm());
+  describe_call(*pending, call, valid, communicator);
+  if constexpr (std::is_same_v<Valid, ValidReduction>) {
+    if (valid.kind.arithmetic == ReductionKind::users)
+      pending->keep(communicator.process().handles_in_use(), call.operation, call.receive.type);
+  }
+  return pending;
+}
+
 // The handler of one served MPI function. `next` is the function that Carpool stands before.
 template <Operation Served>
 class Dispatch {
   using Decode = Decoder<blocking_form(Served)>;
   static constexpr Form kForm = form_of(Served);
-  static_assert(kForm == Form::blocking || !Decode::kAlgorithm.is_hierarchical(),
-                "Ranks may hand a hierarchical collective back to the MPI, which takes a blocking call");
 
   struct Outcome {
     Reason reason_to_pass = Reason::none;
@@ -62,7 +88,7 @@ class Dispatch {
     if constexpr (kForm == Form::blocking) {
       return serve_or_pass(
           *process, call,
-          [&](Communicator & communicator, const Validation& valid)
+          [&](Communicator & communicator, auto& valid)
               __attribute__((always_inline)) { return run_blocking(call, valid, communicator); },
           next, list...);
     } else {
@@ -72,7 +98,7 @@ class Dispatch {
       } else {
         return serve_or_pass(
             *process, call,
-            [&](Communicator& communicator, const Validation& valid) {
+            [&](Communicator& communicator, auto& valid) {
               return start_nonblocking(call, valid, communicator, request,
                                        [&](const TypeArrayCopies& copies) { return next(copies(list)...); });
             },
@@ -97,19 +123,28 @@ class Dispatch {
       if (const Reason reason = communicator->permanent_reason(); reason != Reason::none) return {reason};
       if (is_revoked(call.comm)) return {Reason::fault_tolerance};
       if (calls_may_overlap.load(std::memory_order_relaxed)) {
-        hold.take(process.handles_in_use(), call.comm,
-                  [call, peers = communicator->size()](std::vector<MPI_Datatype>& types) {
-                    call.receive.list_types(peers, types);
-                    if (!call.in_place()) call.send.list_types(peers, types);
+        hold.take(process.handles_in_use(), call.comm, call.operation,
+                  [call, counts = TypeCounts(Served, *communicator)](std::vector<MPI_Datatype>& types) {
+                    call.receive.list_types(counts.receive, types);
+                    if (!call.in_place()) call.send.list_types(counts.send, types);
                   });
       }
-      Validation valid = Decode::validate(call, *communicator);
+      auto valid = Decode::validate(call, *communicator);
+      constexpr bool kMayWait = kForm == Form::blocking && Decode::kAlgorithm.hand_back == HandBack::any_rank;
       // Only the MPI can tell whether such a call is valid.
-      if (valid.reason_to_pass == Reason::unusual_reduction)
+      if (kMayWait && valid.reason_to_pass == Reason::unusual_reduction)
         return {.reason_to_pass = valid.reason_to_pass, .communicator = communicator};
       if (valid.reason_to_pass != Reason::none) return {valid.reason_to_pass};
       valid.key.algorithm = &Decode::kAlgorithm;
       valid.key.operation = Served;
+      if constexpr (std::is_same_v<decltype(valid), ValidReduction>) {
+        if (const Reason reason = valid.plan_for_same_bits(call.operation, *communicator);
+            reason != Reason::none) {
+          // It still waits for all ranks, and so may be the only chance to do what other calls have left.
+          if (kMayWait) communicator->run_deferred(Served);
+          return {reason};
+        }
+      }
       return serve(*communicator, valid);
     } catch (const std::exception&) {
       return {.error = code_of_current_exception()};
@@ -141,46 +176,38 @@ class Dispatch {
     return invoke_errhandler(error, call.comm);
   }
 
-  [[gnu::always_inline]] static Outcome run_blocking(const auto& call, const Validation& valid,
+  [[gnu::always_inline]] static Outcome run_blocking(const auto& call, auto& valid,
                                                      Communicator& communicator) {
-    const Choice choice = communicator.choose_blocking(SelectionKey(valid.key));
+    const Choice choice = communicator.choose_blocking(SelectionKey(valid.key), valid.order());
     if (choice.reason_to_pass != Reason::none)
       return {.reason_to_pass = choice.reason_to_pass, .timing = choice.timing};
     MpiTeam& team = *communicator.team();
     describe_call(team.blocking_call(), call, valid, communicator);
     const auto [reason, error] = team.run_blocking_call(*choice.config);
-    if constexpr (Decode::kAlgorithm.is_hierarchical())
+    if constexpr (Decode::kAlgorithm.hand_back != HandBack::nobody)
       communicator.note_hierarchical_call(team.blocking_call());
     // Under --verify the call has run on a copy, and the MPI's is due.
     return {reason, error, choice.timing,
             reason == Reason::none && team.is_verified() ? &communicator : nullptr};
   }
 
-  static std::shared_ptr<PendingCall> make_pending(const auto& call, const Validation& valid,
-                                                   Communicator& communicator, std::shared_ptr<MpiTeam> team,
-                                                   std::size_t least_bundle_limit) {
-    auto pending = std::make_shared<PendingCall>(communicator.shared_comm());
-    pending->run_on(std::move(team));
-    describe_call(*pending, call, valid, communicator);
-    pending->keep_types(least_bundle_limit);
-    return pending;
-  }
-
-  static Outcome start_nonblocking(const auto& call, const Validation& valid, Communicator& communicator,
+  static Outcome start_nonblocking(const auto& call, auto& valid, Communicator& communicator,
                                    MPI_Request* request, const auto& pass_through) {
     if (request == nullptr) return {Reason::invalid_argument};
-    const Choice choice = communicator.choose_nonblocking(SelectionKey(valid.key));
+    const Choice choice = communicator.choose_nonblocking(SelectionKey(valid.key), valid.order());
     if (choice.reason_to_pass != Reason::none) return {choice.reason_to_pass};
     PendingCall::StartReference start_reference;
     if (communicator.team()->is_verified()) {
-      start_reference = [request, &pass_through, copies = TypeArrayCopies(call, communicator.size())] {
+      start_reference = [request, &pass_through, copies = TypeArrayCopies(call, {Served, communicator})] {
         check(pass_through(copies));
         return *request;
       };
     }
-    *request = communicator.process().requests().start(
-        make_pending(call, valid, communicator, communicator.team(), choice.config->bundle_limit),
-        *choice.config, communicator.private_comm(), start_reference);
+    std::shared_ptr<PendingCall> pending = make_pending(call, valid, communicator);
+    pending->run_on(communicator.team(), valid.order());
+    pending->keep_types(choice.config->bundle_limit);
+    *request = communicator.process().requests().start(std::move(pending), *choice.config,
+                                                       communicator.private_comm(), start_reference);
     return {};
   }
 
@@ -194,12 +221,12 @@ class Dispatch {
 
     OwnRequests::Persistent plan{Served, &process.stats()};
     HandlesInUse::Hold hold;
-    const Outcome outcome =
-        try_to_serve(process, call, hold, [&](Communicator& communicator, const Validation& valid) {
-          plan.call = make_pending(call, valid, communicator, nullptr, 0);
-          communicator.plan_persistent(valid.key, plan);
-          return Outcome{plan.permanent_reason};
-        });
+    const Outcome outcome = try_to_serve(process, call, hold, [&](Communicator& communicator, auto& valid) {
+      plan.call = make_pending(call, valid, communicator);
+      plan.call->keep_types(0);
+      communicator.plan_persistent(valid.key, valid.order(), plan);
+      return Outcome{plan.permanent_reason};
+    });
     plan.permanent_reason = outcome.reason_to_pass;
     return invoke_errhandler(
         if_successful(outcome.error, [&] { process.requests().add(*request, std::move(plan)); }), call.comm);

@@ -1,10 +1,11 @@
-// The decoders of the hierarchical collectives.
+// The decoders of the hierarchical collectives that only move bytes.
 #pragma once
 
 #include "runtime/engine/hierarchical/allgather.h"
-#include "runtime/engine/hierarchical/allreduce.h"
 #include "runtime/engine/hierarchical/barrier.h"
 #include "runtime/engine/hierarchical/bcast.h"
+#include "runtime/engine/hierarchical/gather.h"
+#include "runtime/engine/hierarchical/scatter.h"
 #include "runtime/mpi/collectives/arguments.h"
 
 namespace carpool::runtime {
@@ -13,7 +14,7 @@ template <>
 struct Decoder<Operation::barrier> {
   static constexpr const Algorithm& kAlgorithm = kBarrier;
 
-  static Arguments<EqualBlocks> decode(MPI_Comm comm) { return {.comm = comm}; }
+  static Arguments<EqualBlocks> decode(MPI_Comm comm, auto...) { return {.comm = comm}; }
   static Validation validate(const Arguments<EqualBlocks>& /*call*/, Communicator& /*communicator*/) {
     return {};
   }
@@ -23,7 +24,8 @@ template <>
 struct Decoder<Operation::bcast> {
   static constexpr const Algorithm& kAlgorithm = kBcast;
 
-  static Arguments<EqualBlocks> decode(void* buffer, auto count, MPI_Datatype type, int root, MPI_Comm comm) {
+  static Arguments<EqualBlocks> decode(void* buffer, auto count, MPI_Datatype type, int root, MPI_Comm comm,
+                                       auto...) {
     return {.send = {MPI_IN_PLACE, {}}, .receive = {buffer, {count}, type}, .comm = comm, .root = root};
   }
 
@@ -36,47 +38,9 @@ struct Decoder<Operation::bcast> {
       type = mpi().byte;
     Validation valid = validate_buffers(call, 1, 1, communicator);
     if (call.root < 0 || call.root >= communicator.size()) return {Reason::invalid_argument};
+    // The signature is the size. No program lets counts differ across this limit.
+    if (valid.receive.largest_block > INT32_MAX) return {Reason::large_blocks};
     valid.key = {.waits_for_all = false, .own_largest_block = valid.receive.largest_block};
-    return valid;
-  }
-};
-
-template <>
-struct Decoder<Operation::allreduce> {
-  static constexpr const Algorithm& kAlgorithm = kAllreduce;
-
-  static Arguments<EqualBlocks> decode(const void* send, void* receive, auto count, MPI_Datatype type,
-                                       MPI_Op operation, MPI_Comm comm) {
-    return {.send = {send, {count}, type},
-            .receive = {receive, {count}, type},
-            .comm = comm,
-            .operation = operation};
-  }
-
-  [[gnu::always_inline]] static Validation validate(const Arguments<EqualBlocks>& call,
-                                                    Communicator& communicator) {
-    if (call.receive.blocks.elements == 0) return {Reason::empty};
-    const Exactness exactness = exactness_of(call.operation, call.receive.type);
-    if (exactness == Exactness::unknown) return {Reason::unusual_reduction};
-    Validation valid = validate_buffers(call, 1, 1, communicator);
-    if (valid.reason_to_pass != Reason::none) return valid;
-    // Open MPI lets a single element be its own result.
-    if (call.send.start == call.receive.start &&
-        (has_mpichs_alias_check(communicator) ||
-         (call.send.blocks.elements > 1 && has_open_mpis_checks(communicator))))
-      return {Reason::invalid_argument};
-
-    // Under --verify the program gets the MPI's bits, and ours are allowed to differ.
-    const Settings& settings = communicator.process().settings();
-    const bool needs_mpis_order =
-        exactness == Exactness::rounded && (!settings.reorder_sums || settings.verify);
-    if (needs_mpis_order || valid.receive.largest_block > kAlgorithm.largest_block) {
-      // It still waits for all ranks, and so may be the only chance to do what other calls have left.
-      communicator.run_deferred(Operation::allreduce);
-      return {needs_mpis_order ? Reason::floating_point : Reason::large_blocks};
-    }
-    // The autotuner would make the bits of a rounded result vary from run to run.
-    valid.key = {.is_tuned = exactness == Exactness::exact, .block = valid.receive.largest_block};
     return valid;
   }
 };
@@ -88,24 +52,12 @@ class AllgatherDecoder {
   [[gnu::always_inline]] static Validation validate(const auto& call, Communicator& communicator) {
     Validation valid = validate_buffers(call, 1, communicator.size(), communicator);
     if (valid.reason_to_pass != Reason::none) return valid;
-    if (is_own_block(call, valid.receive, communicator.rank()) && has_mpichs_alias_check(communicator))
+    if (is_own_block(call.send, call.receive, valid.receive, communicator.rank()) &&
+        has_mpichs_alias_check(communicator))
       return {Reason::invalid_argument};
     if (valid.receive.largest_block == 0) return {Reason::empty};
     valid.key.own_largest_block = valid.receive.largest_block;
     return valid;
-  }
-
- private:
-  // Whether the send buffer is the rank's own block, in the way that MPICH looks for.
-  template <typename Blocks>
-  static bool is_own_block(const Arguments<EqualBlocks, Blocks>& call, const ValidBuffer& valid, int rank) {
-    const std::int64_t count = call.receive.blocks.count(rank);
-    const std::uintptr_t address =
-        reinterpret_cast<std::uintptr_t>(call.receive.start) +
-        static_cast<std::uintptr_t>(call.receive.blocks.displacement(rank)) * valid.type->size();
-    return reinterpret_cast<std::uintptr_t>(call.send.start) == address &&
-           call.send.type == call.receive.type && count != 0 &&
-           (Blocks::kAreEqual ? call.send.blocks.elements == count : call.send.blocks.elements != 0);
   }
 };
 
@@ -113,7 +65,7 @@ template <>
 struct Decoder<Operation::allgather> : AllgatherDecoder {
   static Arguments<EqualBlocks> decode(const void* send, auto send_count, MPI_Datatype send_type,
                                        void* receive, auto receive_count, MPI_Datatype receive_type,
-                                       MPI_Comm comm) {
+                                       MPI_Comm comm, auto...) {
     return {{send, {send_count}, send_type}, {receive, {receive_count}, receive_type}, comm};
   }
 };
@@ -123,8 +75,77 @@ struct Decoder<Operation::allgatherv> : AllgatherDecoder {
   template <typename Count, typename Displacement>
   static Arguments<EqualBlocks, ListedBlocks<Count, Displacement>> decode(
       const void* send, Count send_count, MPI_Datatype send_type, void* receive, const Count* counts,
-      const Displacement* displacements, MPI_Datatype receive_type, MPI_Comm comm) {
+      const Displacement* displacements, MPI_Datatype receive_type, MPI_Comm comm, auto...) {
     return {{send, {send_count}, send_type}, {receive, {counts, displacements}, receive_type}, comm};
+  }
+};
+
+// Checks a call in which the root has a block for each rank in `all`, and every rank one in `own`. The root's
+// own may be in place.
+inline Validation validate_rooted(BufferArguments<EqualBlocks>& own, auto& all, int root,
+                                  Communicator& communicator) {
+  if (root < 0 || root >= communicator.size()) return {Reason::invalid_argument};
+  const bool is_root = communicator.rank() == root;
+  const bool in_place = is_root && own.start == MPI_IN_PLACE;
+  if (in_place) own = {nullptr, {0}, mpi().byte};
+  const std::optional<ValidBuffer> valid_own = validate_part(own, 1, communicator);
+  const std::optional<ValidBuffer> valid_all =
+      validate_part(all, is_root ? communicator.size() : 0, communicator);
+  if (!valid_own || !valid_all ||
+      (is_root && is_own_block(own, all, *valid_all, root) && has_mpichs_alias_check(communicator)))
+    return {Reason::invalid_argument};
+  return {Reason::none, *valid_own, *valid_all, {.waits_for_all = false}};
+}
+
+struct GatherDecoder {
+  static constexpr const Algorithm& kAlgorithm = kGather;
+
+  static Validation validate(auto& call, Communicator& communicator) {
+    return validate_rooted(call.send, call.receive, call.root, communicator);
+  }
+};
+
+template <>
+struct Decoder<Operation::gather> : GatherDecoder {
+  static Arguments<EqualBlocks> decode(const void* send, auto send_count, MPI_Datatype send_type,
+                                       void* receive, auto receive_count, MPI_Datatype receive_type, int root,
+                                       MPI_Comm comm, auto...) {
+    return {{send, {send_count}, send_type}, {receive, {receive_count}, receive_type}, comm, root};
+  }
+};
+
+template <>
+struct Decoder<Operation::gatherv> : GatherDecoder {
+  template <typename Count, typename Displacement>
+  static Arguments<EqualBlocks, ListedBlocks<Count, Displacement>> decode(
+      const void* send, Count send_count, MPI_Datatype send_type, void* receive, const Count* counts,
+      const Displacement* displacements, MPI_Datatype receive_type, int root, MPI_Comm comm, auto...) {
+    return {{send, {send_count}, send_type}, {receive, {counts, displacements}, receive_type}, comm, root};
+  }
+};
+
+struct ScatterDecoder {
+  static constexpr const Algorithm& kAlgorithm = kScatter;
+
+  static Validation validate(auto& call, Communicator& communicator) {
+    Validation valid = validate_rooted(call.receive, call.send, call.root, communicator);
+    std::swap(valid.send, valid.receive);
+    return valid;
+  }
+};
+
+template <>
+struct Decoder<Operation::scatter> : ScatterDecoder {
+  static auto decode(auto... list) { return Decoder<Operation::gather>::decode(list...); }
+};
+
+template <>
+struct Decoder<Operation::scatterv> : ScatterDecoder {
+  template <typename Count, typename Displacement>
+  static Arguments<ListedBlocks<Count, Displacement>, EqualBlocks> decode(
+      const void* send, const Count* counts, const Displacement* displacements, MPI_Datatype send_type,
+      void* receive, Count receive_count, MPI_Datatype receive_type, int root, MPI_Comm comm, auto...) {
+    return {{send, {counts, displacements}, send_type}, {receive, {receive_count}, receive_type}, comm, root};
   }
 };
 

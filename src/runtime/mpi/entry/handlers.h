@@ -22,11 +22,15 @@ struct WithNext {
 };
 
 // The parent is the first argument, and the new communicator the last.
-struct CommMaker {
+template <bool IsCollectiveOverParent>
+struct MakerOfComms {
   static int run(auto next, MPI_Comm parent, auto... rest) {
-    return after_comm_made(next(parent, rest...), parent, std::get<sizeof...(rest) - 1>(std::tie(rest...)));
+    return after_comm_made(next(parent, rest...), parent, std::get<sizeof...(rest) - 1>(std::tie(rest...)),
+                           IsCollectiveOverParent);
   }
 };
+using CommMaker = MakerOfComms<true>;
+using GroupCommMaker = MakerOfComms<false>;
 
 struct WindowMaker {
   static int run(auto next, auto... arguments) { return after_window_made(next(arguments...)); }

@@ -63,20 +63,18 @@
     X(Request_get_status_some, 5, poll, Inquiry, Polls<2>))
 
 // The blocking form has `arity` arguments and ends in the communicator, at `comm`. The other two add to it.
-#define CARPOOL_FORMS(X, IF_PERSISTENT, name, nonblocking, comm, arity, plus_1, plus_2, ...)                   \
+#define CARPOOL_COLLECTIVE(X, name, nonblocking, comm, arity, plus_1, plus_2, ...)                             \
   CARPOOL_SIZED(X, name, arity, collective, Collective<comm, __VA_ARGS__>)                                     \
   CARPOOL_SIZED(X, nonblocking, plus_1, collective_start, Starts<Collective<comm, __VA_ARGS__>>)               \
-  IF_PERSISTENT(CARPOOL_SIZED(X, name##_init, plus_2, start, Prepares<Collective<comm, __VA_ARGS__>>))
-#define CARPOOL_COLLECTIVE(X, ...) CARPOOL_FORMS(X, CARPOOL_IF_MPI_4, __VA_ARGS__)
-#define CARPOOL_ALLTOALL(X, ...) CARPOOL_FORMS(X, CARPOOL_IF_PERSISTENT, __VA_ARGS__)
+  CARPOOL_IF_PERSISTENT(CARPOOL_SIZED(X, name##_init, plus_2, start, Prepares<Collective<comm, __VA_ARGS__>>))
 
 #define CARPOOL_COLLECTIVES(X)                                                                                 \
   CARPOOL_CALL(X, Barrier, 1, collective, Collective<0, NoBlocks<true>>)                                       \
   CARPOOL_CALL(X, Ibarrier, 2, collective_start, Starts<Collective<0, NoBlocks<true>>>)                        \
-  CARPOOL_IF_MPI_4(CARPOOL_CALL(X, Barrier_init, 3, start, Prepares<Collective<0, NoBlocks<true>>>))           \
-  CARPOOL_ALLTOALL(X, Alltoall, Ialltoall, 6, 7, 8, 9, Equal<4, 5, true>)                                      \
-  CARPOOL_ALLTOALL(X, Alltoallv, Ialltoallv, 8, 9, 10, 11, Listed<5, 7, Among::all_senders>)                   \
-  CARPOOL_ALLTOALL(X, Alltoallw, Ialltoallw, 8, 9, 10, 11, Listed<5, 7, Among::all_senders>)                   \
+  CARPOOL_IF_PERSISTENT(CARPOOL_CALL(X, Barrier_init, 3, start, Prepares<Collective<0, NoBlocks<true>>>))      \
+  CARPOOL_COLLECTIVE(X, Alltoall, Ialltoall, 6, 7, 8, 9, Equal<4, 5, true>)                                    \
+  CARPOOL_COLLECTIVE(X, Alltoallv, Ialltoallv, 8, 9, 10, 11, Listed<5, 7, Among::all_senders>)                 \
+  CARPOOL_COLLECTIVE(X, Alltoallw, Ialltoallw, 8, 9, 10, 11, Listed<5, 7, Among::all_senders>)                 \
   CARPOOL_COLLECTIVE(X, Allgather, Iallgather, 6, 7, 8, 9, Equal<4, 5, true>)                                  \
   CARPOOL_COLLECTIVE(X, Allgatherv, Iallgatherv, 7, 8, 9, 10, Listed<4, 6, Among::all_senders>)                \
   CARPOOL_COLLECTIVE(X, Allreduce, Iallreduce, 5, 6, 7, 8, Equal<2, 3, true>)                                  \
@@ -109,7 +107,7 @@
   X(Dist_graph_create_adjacent, 10, creation, CommMaker, MakesComm<0, 9>)                                   \
   X(Intercomm_merge, 3, creation, CommMaker, MakesComm<0, 2>)                                               \
   CARPOOL_CALL(X, Comm_idup, 3, collective_start, StartsDup)                                                  \
-  X(Comm_create_group, 4, creation, CommMaker, Plain)                                                       \
+  X(Comm_create_group, 4, creation, GroupCommMaker, Plain)                                                      \
   CARPOOL_CALL(X, Intercomm_create, 6, creation, Plain)                                                        \
   CARPOOL_CALL(X, Comm_accept, 5, creation, Plain)                                                             \
   CARPOOL_CALL(X, Comm_connect, 5, creation, Plain)                                                            \
@@ -192,6 +190,7 @@
 #define CARPOOL_LIFETIME(X)                                                                                    \
   X(Abort, 2, finalize, WithoutNext<abort_job>, Plain)                                                                      \
   X(Type_free, 1, start, WithNext<free_type>, void) \
+  X(Op_free, 1, start, WithNext<free_op>, void) \
   CARPOOL_CALL(X, Finalize, 0, finalize, Plain)                                                                \
   CARPOOL_IF_MPI_4(                                                                                            \
     X(Session_init, 3, creation, WithoutNext<session_init>, Plain)                                                          \

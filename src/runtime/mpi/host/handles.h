@@ -31,6 +31,7 @@ class Owned {
 
 using OwnedComm = Owned<MPI_Comm, &Mpi::Comm_free>;
 using OwnedGroup = Owned<MPI_Group, &Mpi::Group_free>;
+using OwnedOp = Owned<MPI_Op, &Mpi::Op_free>;
 using OwnedType = Owned<MPI_Datatype, &Mpi::Type_free>;
 using OwnedCommKey = Owned<int, &Mpi::Comm_free_keyval>;
 using OwnedTypeKey = Owned<int, &Mpi::Type_free_keyval>;

@@ -10,6 +10,8 @@ struct MpiSettings {
   bool reenters_hooks = false;
   // MPICH changes its order of adding at this call of a communicator. Zero for an MPI that does not count.
   int counted_calls = 0;
+  // Whether the components that reduce are those whose orders engine/reduce/tree.h has.
+  bool has_known_orders = false;
 
   static MpiSettings read();
 };

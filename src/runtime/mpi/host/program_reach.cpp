@@ -18,7 +18,7 @@
 namespace carpool::runtime {
 namespace {
 
-constexpr ProgramReach kAnything{true, true};
+constexpr ProgramReach kAnything{true, true, true};
 
 // The MPI, its bindings, and runtimes that load only their own parts.
 bool is_outside_the_program(std::string_view path) {
@@ -39,6 +39,8 @@ void note_name(std::string_view name, ProgramReach& reach) {
   if (!contains_any(name, {"MPI", "mpi"})) return;
   const std::string lower = lower_case(name);
   reach.has_large_counts |= lower.ends_with("_c") || contains_any(lower, {"_large", "_c_f08"});
+  reach.has_nonblocking_collectives |=
+      contains_any(lower, {"mpi_iall", "mpi_ibarrier", "mpi_ireduce_scatter", "mpi_ineighbor"});
   reach.has_hookless_calls |=
       contains_any(lower, {"mpi_win_create", "mpi_win_allocate", "mpi_file_open", "mpi_comm_accept",
                            "mpi_comm_connect", "mpi_comm_join", "mpi_comm_spawn", "mpi_comm_get_parent",

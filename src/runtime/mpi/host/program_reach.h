@@ -9,6 +9,7 @@ struct ProgramReach {
   // those on windows and files, and those that wait for other launches.
   bool has_hookless_calls = false;
   bool has_large_counts = false;
+  bool has_nonblocking_collectives = false;
 
   static ProgramReach find();
 };

@@ -43,6 +43,7 @@ Mpi bind_mpi(const MpiLibrary& library) {
   table.sum = MPI_SUM;
   table.bitwise_or = MPI_BOR;
   table.max = MPI_MAX;
+  table.op_null = MPI_OP_NULL;
   table.request_null = MPI_REQUEST_NULL;
   table.win_null = MPI_WIN_NULL;
   return table;

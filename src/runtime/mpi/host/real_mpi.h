@@ -19,6 +19,9 @@
   X(Type_set_attr) X(Type_size_x) X(Win_create_keyval) X(Win_free) X(Win_free_keyval) X(Win_get_attr) \
   X(Win_get_group) X(Win_set_attr) \
   X(Alltoallv) X(Comm_create_group) X(Comm_get_name) X(Group_incl) X(Pack) X(Unpack) \
+  X(Cart_shift) X(Dist_graph_neighbors) X(Graph_neighbors) X(Op_commutative) X(Op_create) X(Op_free) X(Wait) \
+  X(Exscan) X(Reduce) X(Reduce_scatter) X(Reduce_scatter_block) X(Scan) \
+  X(Iexscan) X(Ireduce) X(Ireduce_scatter) X(Ireduce_scatter_block) X(Iscan) \
   CARPOOL_IF_LARGE_COUNTS(X(Irecv_c) X(Isend_c) X(Type_get_contents_c) X(Type_get_envelope_c)) \
   CARPOOL_IF_MPI_4(X(Comm_create_from_group) X(Group_from_session_pset) X(Session_finalize) X(Session_init))
 // clang-format on
@@ -43,6 +46,7 @@ struct Mpi {
   MPI_Errhandler errors_return;
   MPI_Op bitwise_or;
   MPI_Op max;
+  MPI_Op op_null;
   MPI_Op sum;
   MPI_Request request_null;
   MPI_Win win_null;

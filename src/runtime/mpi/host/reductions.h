@@ -2,38 +2,36 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
-#include "runtime/engine/combiner.h"
+#include "runtime/engine/reduce/screen.h"
 #include "runtime/mpi/host/real_mpi.h"
 
 namespace carpool::runtime {
 
-// Whether a reduction's result depends on the order of its operands.
-enum class Exactness : std::uint8_t {
-  unknown,  // The user's own operation, an unusual type, or a pair that the standard forbids.
-  exact,
-  rounded,
-};
+struct ReductionKind {
+  // What a result depends on.
+  enum Arithmetic : std::uint8_t {
+    unknown,          // An unusual type, or a pair of operation and type that the standard forbids.
+    exact,            // Nothing.
+    extreme,          // The order, if an operand is screened.
+    rounded,          // The tree, and the order of each join's operands if one is screened.
+    complex_product,  // Both, since a fused multiply-add rounds only one of its products.
+    users,            // Both, for all that is known.
+  };
+  enum Parts : std::uint8_t { one_real, two_reals, real_and_int };
 
-Exactness exactness_of(MPI_Op operation, MPI_Datatype type);
+  Arithmetic arithmetic = unknown;
+  Parts parts = one_real;
 
-// The MPI's own arithmetic, so that even its quirks stay.
-class MpiCombiner final : public Combiner {
- public:
-  MpiCombiner() = default;
-  MpiCombiner(MPI_Op operation, MPI_Datatype type, std::size_t element_bytes)
-      : operation_(operation), type_(type), element_bytes_(element_bytes) {}
-
-  void combine(const std::byte* earlier, std::span<std::byte> later) const override {
-    const auto count = static_cast<int>(later.size() / element_bytes_);
-    check(mpi().Reduce_local(earlier, later.data(), count, type_, operation_));
+  // Of no width for a long double, whose padding no order keeps.
+  Screen screen_for(std::size_t element_bytes) const {
+    const std::size_t stride = parts == two_reals ? element_bytes / 2 : element_bytes;
+    const std::size_t width = parts == real_and_int ? stride - sizeof(int) : stride;
+    if (width != sizeof(float) && width != sizeof(double)) return {};
+    return {static_cast<std::uint8_t>(width), static_cast<std::uint8_t>(stride), arithmetic == extreme};
   }
-
- private:
-  MPI_Op operation_{};
-  MPI_Datatype type_{};
-  std::size_t element_bytes_ = 1;
 };
+
+ReductionKind kind_of(MPI_Op operation, MPI_Datatype type);
 
 }  // namespace carpool::runtime

@@ -5,6 +5,13 @@
 
 namespace carpool::runtime {
 
+Reason PendingCall::run_on(const TeamOrReason& team, const OrderRequest* order) {
+  if (const Reason* reason = std::get_if<Reason>(&team)) return *reason;
+  team_ = std::get<std::shared_ptr<MpiTeam>>(team);
+  if (order != nullptr) args.reduction_plan = order->plan;
+  return Reason::none;
+}
+
 // The MPI's handles are needed for direct messages and for opaque types.
 void PendingCall::keep_types(std::size_t bundle_limit) {
   const auto may_travel_directly = [&] {
@@ -13,7 +20,8 @@ void PendingCall::keep_types(std::size_t bundle_limit) {
     return team_->saw_gpu_runtime() ||
            (config.layout->nodes() > 1 && largest > std::min(bundle_limit, config.schedule.plan.block_limit));
   };
-  const bool has_messages = !args.in_place && (!team_ || may_travel_directly());
+  const bool has_messages =
+      args.algorithm->is_hierarchical() || (!args.in_place && (!team_ || may_travel_directly()));
   for (BlockList* list : {&send.list, &receive.list}) {
     list->keep_types([&](TypeHandle given) {
       if ((!has_messages && !list->is_opaque()) || TypeContents::is_predefined(type_of(given))) return given;

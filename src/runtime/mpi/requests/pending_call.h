@@ -8,11 +8,11 @@
 
 #include "common/reason.h"
 #include "runtime/mpi/datatypes/type_contents.h"
+#include "runtime/mpi/state/handles_in_use.h"
 #include "runtime/mpi/state/mpi_call.h"
+#include "runtime/mpi/state/reduction_orders.h"
 
 namespace carpool::runtime {
-
-class MpiTeam;
 
 using TeamOrReason = std::variant<std::shared_ptr<MpiTeam>, Reason>;
 
@@ -27,8 +27,12 @@ class PendingCall : public MpiCall, public std::enable_shared_from_this<PendingC
 
   explicit PendingCall(SharedComm comm) : comm_(std::move(comm)) {}
 
-  // Before the first start.
-  void run_on(std::shared_ptr<MpiTeam> team) { team_ = std::move(team); }
+  // Before the first start, with the order that the team has answered. Gives the reason if there is no team.
+  Reason run_on(const TeamOrReason& team, const OrderRequest* order);
+  // The program may free these at once.
+  void keep(HandlesInUse& handles, MPI_Op reduction, MPI_Datatype type) {
+    hold_.take(handles, reduction, type);
+  }
   // Once the call is described. No block of up to `bundle_limit` bytes will travel directly.
   void keep_types(std::size_t bundle_limit);
 
@@ -50,6 +54,7 @@ class PendingCall : public MpiCall, public std::enable_shared_from_this<PendingC
   std::shared_ptr<MpiTeam> team_;
   SharedComm comm_;
   std::vector<TypeContents> kept_types_;
+  HandlesInUse::Hold hold_;
   MPI_Request request_{};
   StartReference start_reference_;  // It may own some of the arguments.
   std::optional<MPI_Request> reference_;

@@ -24,11 +24,16 @@ bool is_same_on_all_ranks(std::uint64_t number, MpiTeam& team) {
 
 }  // namespace
 
-PersistentTuning::Entry PersistentTuning::enter(const SelectionKey& key, std::shared_ptr<PendingCall> call) {
+PersistentTuning::Entry PersistentTuning::enter(const SelectionKey& key, const OrderRequest* order,
+                                                std::shared_ptr<PendingCall> call) {
   calls_between_checks_ = kFewestCallsBetweenChecks;
   calls_until_check_ = 1;
   const auto lock = lock_against_other_calls(mutex_);
-  requests_.emplace(++entries_, Request{key, std::move(call)});
+  Request& request = requests_.emplace(++entries_, Request{key, std::move(call)}).first->second;
+  if (order != nullptr) {
+    request.counts.assign(order->counts.begin(), order->counts.end());
+    request.order.emplace(*order).counts = request.counts;
+  }
   return entries_;
 }
 
@@ -45,15 +50,16 @@ void PersistentTuning::withdraw(Entry entry) {
   requests_.erase(entry);
 }
 
-void PersistentTuning::take(Request& request, const TeamOrReason& outcome) const {
+void PersistentTuning::set_up_request(Request& request, const SetUpTeam& set_up) const {
+  OrderRequest* order = request.order ? &*request.order : nullptr;
+  const TeamOrReason outcome = set_up(request.key, order);
+  request.reason_to_pass = request.call->run_on(outcome, order);
   const auto* team = std::get_if<std::shared_ptr<MpiTeam>>(&outcome);
-  request.reason_to_pass = team != nullptr ? Reason::none : std::get<Reason>(outcome);
-  if (team == nullptr) return;
-  request.call->run_on(*team);
-  if (is_tuned_) request.tuning.emplace(request.key, (*team)->config(), (*team)->process().stats());
+  if (team != nullptr && is_tuned_ && request.key.is_tuned)
+    request.tuning.emplace(request.key, (*team)->config(), (*team)->process().stats());
 }
 
-void PersistentTuning::check_and_score(MpiTeam& team, const std::function<TeamOrReason()>& set_up) {
+void PersistentTuning::check_and_score(MpiTeam& team, const SetUpTeam& set_up) {
   // Another thread's start must wait for the lock. Once all ranks are here, none of them needs that start.
   team.is_true_on_any_rank(false);
   const auto lock = lock_against_other_calls(mutex_);
@@ -65,7 +71,7 @@ void PersistentTuning::check_and_score(MpiTeam& team, const std::function<TeamOr
     calls_between_checks_ *= 2;
     for (auto& [entry, request] : requests_) {
       if (request.reason_to_pass == Reason::not_set_up) {
-        take(request, set_up());
+        set_up_request(request, set_up);
       } else if (request.tuning && request.tuning->awaits_scores()) {
         request.tuning->score(team.sum_over_ranks());
       } else {

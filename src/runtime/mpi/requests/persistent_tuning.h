@@ -18,18 +18,19 @@ namespace carpool::runtime {
 class PersistentTuning {
  public:
   using Entry = std::uint64_t;
+  using SetUpTeam = std::function<TeamOrReason(const SelectionKey&, OrderRequest*)>;
 
   // Without tuning, Carpool has every start after the set-up.
   explicit PersistentTuning(bool is_tuned) : is_tuned_(is_tuned) {}
 
   // In the request's init, which all ranks make in one order.
-  Entry enter(const SelectionKey& key, std::shared_ptr<PendingCall> call);
+  Entry enter(const SelectionKey& key, const OrderRequest* order, std::shared_ptr<PendingCall> call);
   Choice next_start(Entry entry);
   void withdraw(Entry entry);
 
   // Both in every valid call that waits for all ranks. `team` is the communicator's.
   bool is_check_due() { return calls_until_check_ > 0 && --calls_until_check_ == 0; }
-  void check_and_score(MpiTeam& team, const std::function<TeamOrReason()>& set_up);
+  void check_and_score(MpiTeam& team, const SetUpTeam& set_up);
 
  private:
   struct Request {
@@ -37,9 +38,11 @@ class PersistentTuning {
     std::shared_ptr<PendingCall> call;
     Reason reason_to_pass = Reason::not_set_up;
     std::optional<TuningEntry> tuning{};
+    std::optional<OrderRequest> order{};
+    std::vector<int> counts{};  // The order's.
   };
 
-  void take(Request& request, const TeamOrReason& outcome) const;
+  void set_up_request(Request& request, const SetUpTeam& set_up) const;
 
   bool is_tuned_;
   std::uint64_t calls_until_check_ = 0;  // Zero: never.

@@ -10,7 +10,7 @@ namespace {
 bool needs_placeholder(Operation operation) {
   static const bool is_open_mpi_5 =
       kIsOpenMpi && MpiLibrary::find()->function("PMPI_Session_init") != nullptr;
-  return is_open_mpi_5 && has_sizes_by_pair(operation);
+  return is_open_mpi_5 && has_arrays_of_counts(operation);
 }
 
 }  // namespace

@@ -4,11 +4,12 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/engine/select/tuning_entry.h"
+#include "runtime/engine/hierarchical/reduction.h"
 #include "runtime/mpi/datatypes/type_cache.h"
 #include "runtime/mpi/requests/persistent_tuning.h"
 #include "runtime/mpi/state/mpi_call_count.h"
 #include "runtime/mpi/state/mpi_team.h"
+#include "runtime/mpi/state/neighbours.h"
 
 namespace carpool::runtime {
 
@@ -34,6 +35,12 @@ class Communicator : NonMovable {
   const SharedComm& shared_comm() const { return shared_comm_; }
   ArgumentChecks& argument_checks() const { return process_.argument_checks(); }
 
+  bool has_known_orders() const { return context_->has_known_orders(); }
+
+  // Null without a topology.
+  const Neighbours* neighbours();
+  bool has_usual_topology() const { return has_usual_topology_; }
+
   // Null for a type that the MPI would refuse.
   [[gnu::always_inline]] const Datatype* find_type(MPI_Datatype type) const {
     return process_.datatypes().find(type, private_comm());
@@ -44,15 +51,24 @@ class Communicator : NonMovable {
   }
 
   // These are collective, and so for valid calls only: one rank alone may make an invalid one.
-  Choice choose_blocking(const SelectionKey& key);
-  Choice choose_nonblocking(const SelectionKey& key);
+  // `order` is for MpiTeam::admit.
+  Choice choose_blocking(const SelectionKey& key, OrderRequest* order);
+  Choice choose_nonblocking(const SelectionKey& key, OrderRequest* order);
   // Gives the plan its team now or later, or else the reason why it never has one.
-  void plan_persistent(const SelectionKey& key, OwnRequests::Persistent& plan);
+  void plan_persistent(const SelectionKey& key, OrderRequest* order, OwnRequests::Persistent& plan);
   // Does the work that needs all ranks, and has been put off until a call that waits for them anyway.
   void run_deferred(Operation operation) {
     have_readers_lagged_ = false;
-    if (!team_ || !unscored_.empty() || persistent_tuning_) set_up_and_score(operation);
+    if (!team_ || !unscored_.empty() || persistent_tuning_ || team_->orders().wants_to_learn())
+      set_up_and_score(operation);
   }
+
+  // Both are collective, and for the call that has made the communicator.
+  void set_up_at_once();
+  void agree_on_graph();
+  // Whether a nonblocking call might find a communicator that is made from this one not set up.
+  bool wants_next_child_set_up();
+  bool expects_nonblocking_calls() const { return context_->expects_nonblocking_calls(); }
 
   // After a choice of Carpool's path.
   const std::shared_ptr<MpiTeam>& team() const { return team_; }
@@ -60,7 +76,8 @@ class Communicator : NonMovable {
   void note_hierarchical_call(const UserCall& call) {
     have_readers_lagged_ |= call.args.signature == kReadersLag;
     if (!kIsOpenMpi && !is_refusal(call.args.signature))
-      mpi_call_count_.make_up_for(call.operation, call.args.signature, call.args.root, comm_);
+      mpi_call_count_.make_up_for(call.operation, call.args.signature % (1U << kModesShift), call.args.root,
+                                  comm_);
   }
 
  private:
@@ -68,7 +85,8 @@ class Communicator : NonMovable {
 
   void set_up();
   void set_up_and_score(Operation operation);
-  TeamOrReason set_up_for_persistent_request();
+  TeamOrReason set_up_for_persistent_request(const SelectionKey& key, OrderRequest* order);
+  std::uint64_t weight_of(const SelectionKey& key) const;
   Choice next_scored_later(const SelectionKey& key);
   TuningEntry& tuning_entry(const SelectionKey& key);
   [[gnu::cold]] TuningEntry& add_tuning_entry(const SelectionKey& key);
@@ -81,7 +99,10 @@ class Communicator : NonMovable {
   bool is_tuning_;
   bool have_readers_lagged_ = false;  // Since the last call that waited for all ranks.
   Reason permanent_reason_ = Reason::none;
-  std::uint64_t calls_ = 0;  // Those that could be served.
+  std::uint64_t calls_ = 0;  // Those that could be served, by their weights.
+  int children_ = 0;
+  bool has_usual_topology_ = false;
+  std::optional<Neighbours> neighbours_;
   std::shared_ptr<Context> context_;
   std::shared_ptr<MpiTeam> team_;
   SharedComm shared_comm_;

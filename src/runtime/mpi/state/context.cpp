@@ -83,22 +83,23 @@ std::uint64_t data_representation() {
   return digest;
 }
 
-struct Exclusions {
+struct Eligibility {
   Reason against_all_calls = Reason::none;
   Reason against_pending_calls = Reason::none;
+  bool has_nonblocking_collectives = false;
 };
 
-Exclusions own_exclusions(const Settings& settings, const MpiSettings& of_mpi) {
+Eligibility own_eligibility(const Settings& settings, const MpiSettings& of_mpi) {
   static const ProgramReach reach = ProgramReach::find();
-  Exclusions exclusions;
+  Eligibility eligibility{.has_nonblocking_collectives = reach.has_nonblocking_collectives};
   // Ranks may mix the two forms of a call, and a build for MPI 3.1 sees only one.
   if (MPI_VERSION < 4 && reach.has_large_counts && MpiLibrary::find()->function("PMPI_Alltoall_c") != nullptr)
-    exclusions.against_all_calls = Reason::other_mpi;
-  if (of_mpi.tolerates_faults) exclusions.against_all_calls = Reason::fault_tolerance;
+    eligibility.against_all_calls = Reason::other_mpi;
+  if (of_mpi.tolerates_faults) eligibility.against_all_calls = Reason::fault_tolerance;
   if (reach.has_hookless_calls && settings.policy == Policy::automatic && !settings.trusts_progress)
-    exclusions.against_pending_calls = Reason::blocking_calls;
-  if (!ProgressHook::exists() || of_mpi.reenters_hooks) exclusions.against_pending_calls = Reason::no_hook;
-  return exclusions;
+    eligibility.against_pending_calls = Reason::blocking_calls;
+  if (!ProgressHook::exists() || of_mpi.reenters_hooks) eligibility.against_pending_calls = Reason::no_hook;
+  return eligibility;
 }
 
 }  // namespace
@@ -124,11 +125,13 @@ void Context::compare_settings(const SettingsReading& reading, bool is_one_too_m
   const std::size_t too_many = extremes.add(is_one_too_many ? 1 : 0);
   const std::size_t recording = extremes.add(reading.settings.profile.empty() ? 0 : 1);
   const std::size_t representation = extremes.add(data_representation());
-  const Exclusions own =
-      reading.settings.policy != Policy::never ? own_exclusions(reading.settings, of_mpi) : Exclusions{};
+  const Eligibility own =
+      reading.settings.policy != Policy::never ? own_eligibility(reading.settings, of_mpi) : Eligibility{};
   const std::size_t against_all = extremes.add(static_cast<std::uint64_t>(own.against_all_calls));
   const std::size_t against_pending = extremes.add(static_cast<std::uint64_t>(own.against_pending_calls));
   const std::size_t counted = extremes.add(of_mpi.counted_calls);
+  const std::size_t known_orders = extremes.add(of_mpi.has_known_orders ? 1 : 0);
+  const std::size_t nonblocking = extremes.add(own.has_nonblocking_collectives ? 1 : 0);
   for (const Setting& setting : setting_table()) {
     if (setting.uniform_value != nullptr)
       uniform.emplace_back(setting.variable, extremes.add(setting.uniform_value(reading.settings)));
@@ -143,6 +146,8 @@ void Context::compare_settings(const SettingsReading& reading, bool is_one_too_m
                            : Reason::unlike_nodes;
   against_pending_calls_ = static_cast<Reason>(extremes.greatest(against_pending));
   counted_calls_ = static_cast<int>(extremes.greatest(counted));
+  has_known_orders_ = extremes.least(known_orders) != 0;
+  expects_nonblocking_calls_ = extremes.greatest(nonblocking) != 0 && against_pending_calls_ == Reason::none;
   if (!extremes.is_uniform(recording) && rank_ == 0) {
     warn(
         "only some ranks have CARPOOL_PROFILE, so none is recorded. Start all with 'carpool run --profile "

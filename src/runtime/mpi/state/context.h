@@ -15,10 +15,12 @@ class Context : NonMovable {
   // Collective. Ends the job if some process of `root` never joins. `is_one_too_many` declines the context.
   Context(MPI_Comm root, const SettingsReading& reading, bool is_one_too_many);
 
-  // These five are the same on all members.
+  // These are the same on all members.
   Reason reason_against_all_calls() const { return against_all_calls_; }
   Reason reason_against_pending_calls() const { return against_pending_calls_; }
   int counted_calls() const { return counted_calls_; }
+  bool has_known_orders() const { return has_known_orders_; }
+  bool expects_nonblocking_calls() const { return expects_nonblocking_calls_; }
   bool was_declined() const { return was_declined_; }
   bool all_record() const { return all_record_; }
 
@@ -39,6 +41,8 @@ class Context : NonMovable {
   Reason against_all_calls_ = Reason::none;
   Reason against_pending_calls_ = Reason::none;
   int counted_calls_ = 0;
+  bool has_known_orders_ = false;
+  bool expects_nonblocking_calls_ = false;
   bool was_declined_ = false;
   bool all_record_ = false;
   bool is_closed_ = false;

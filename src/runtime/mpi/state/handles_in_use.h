@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/non_movable.h"
+#include "runtime/engine/threading.h"
 #include "runtime/mpi/host/real_mpi.h"
 
 namespace carpool::runtime {
@@ -23,6 +24,7 @@ class HandlesInUse {
   // On the heap, since an error handler may leave a call by longjmp.
   struct Use {
     MPI_Comm comm{};
+    MPI_Op operation{};
     std::vector<MPI_Datatype> types;
     std::vector<std::shared_ptr<LateFree>> late_frees;
   };
@@ -36,15 +38,23 @@ class HandlesInUse {
     }
 
     template <typename ListTypes>
-    [[gnu::noinline]] void take(HandlesInUse& owner, MPI_Comm comm, const ListTypes& list_types) {
+    [[gnu::noinline]] void take(HandlesInUse& owner, MPI_Comm comm, MPI_Op operation,
+                                const ListTypes& list_types) {
       const std::lock_guard lock(owner.mutex_);
       if (owner.spares_.empty()) owner.spares_.emplace_back();
       use_ = owner.spares_.begin();
       owner.uses_.splice(owner.uses_.end(), owner.spares_, use_);
       owner_ = &owner;
       use_->comm = comm;
+      use_->operation = operation;
       use_->types.clear();
       list_types(use_->types);
+    }
+
+    // For a reduction that goes on after its call has returned.
+    void take(HandlesInUse& owner, MPI_Op operation, MPI_Datatype type) {
+      owner.has_had_pending_reduction_ = true;
+      take(owner, MPI_Comm{}, operation, [type](std::vector<MPI_Datatype>& types) { types.push_back(type); });
     }
 
    private:
@@ -59,9 +69,14 @@ class HandlesInUse {
     std::list<Use>::iterator use_;
   };
 
+  bool may_hold_types_or_operations() const { return calls_may_overlap || has_had_pending_reduction_; }
+
   // False if no call has the handle, and the caller should free it now.
   bool free_comm_later(int (*free)(MPI_Comm*), MPI_Comm comm) {
     return free_later(free, comm, [comm](const Use& use) { return use.comm == comm; });
+  }
+  bool free_operation_later(int (*free)(MPI_Op*), MPI_Op operation) {
+    return free_later(free, operation, [operation](const Use& use) { return use.operation == operation; });
   }
   bool free_type_later(int (*free)(MPI_Datatype*), MPI_Datatype type) {
     return free_later(free, type, [type](const Use& use) { return std::ranges::count(use.types, type) > 0; });
@@ -80,6 +95,7 @@ class HandlesInUse {
     return late != nullptr;
   }
 
+  std::atomic<bool> has_had_pending_reduction_ = false;
   std::mutex mutex_;
   std::list<Use> uses_;
   std::list<Use> spares_;

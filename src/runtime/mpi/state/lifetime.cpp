@@ -4,6 +4,7 @@
 
 #include "runtime/mpi/datatypes/type_contents.h"
 #include "runtime/mpi/host/library.h"
+#include "runtime/mpi/host/reductions.h"
 #include "runtime/mpi/state/comm_slot.h"
 #include "runtime/mpi/state/verification.h"
 
@@ -36,12 +37,19 @@ void close_at_finalize() {
   check(mpi().Comm_set_attr(mpi().comm_self, make_comm_key(never_copy<MPI_Comm>, close).get(), nullptr));
 }
 
-// A nonblocking call cannot set up, so under `always` a new communicator is set up at once.
-void adopt(Process& process, MPI_Comm comm) {
+// A nonblocking call cannot set up, so a communicator that may get one is set up at once.
+void adopt(Process& process, MPI_Comm comm, bool is_likely_to_last) {
   CommSlot::attach(process, comm);
-  if (process.settings().policy != Policy::always) return;
+  if (process.settings().policy == Policy::never) return;
+  const int topology = query<int>(mpi().Topo_test, comm);
+  const bool is_graph = topology == MPI_GRAPH || topology == MPI_DIST_GRAPH;
+  const bool is_always = process.settings().policy == Policy::always;
+  if (!is_graph && !is_always && !is_likely_to_last) return;
   Communicator& communicator = *CommSlot::state_of(process, comm);
-  if (communicator.permanent_reason() == Reason::none) communicator.run_deferred(Operation::barrier);
+  if (communicator.permanent_reason() != Reason::none) return;
+  if (is_graph) communicator.agree_on_graph();
+  if (is_always || (is_likely_to_last && communicator.expects_nonblocking_calls()))
+    communicator.set_up_at_once();
 }
 
 int after_window_change(int result, int change) {
@@ -64,17 +72,21 @@ int after_init(int result) {
     close_at_finalize();
     process.contexts().create_for_world();
     CommSlot::attach(process, mpi().comm_self);
-    adopt(process, mpi().comm_world);
+    adopt(process, mpi().comm_world, true);
   });
 }
 
-int after_comm_made(int result, MPI_Comm parent, const MPI_Comm* comm) {
+int after_comm_made(int result, MPI_Comm parent, const MPI_Comm* comm, bool is_collective_over_parent) {
   if (result != MPI_SUCCESS) return result;
-  const int error = if_successful(result, [parent, comm] {
+  const int error = if_successful(result, [=] {
     Process* process = Process::running();
-    if (process == nullptr || comm == nullptr || *comm == mpi().comm_null) return;
+    if (process == nullptr || comm == nullptr) return;
+    const bool is_counted = is_collective_over_parent && process->settings().policy == Policy::automatic;
+    Communicator* maker = is_counted ? CommSlot::state_of(*process, parent) : nullptr;
+    const bool is_likely_to_last = maker != nullptr && maker->wants_next_child_set_up();
+    if (*comm == mpi().comm_null) return;
     process->contexts().pass_on(parent, *comm);
-    adopt(*process, *comm);
+    adopt(*process, *comm, is_likely_to_last);
   });
   return invoke_errhandler(error, parent);
 }
@@ -97,7 +109,8 @@ int free_comm(int (*next)(MPI_Comm*), MPI_Comm* comm) {
 
 int free_type(int (*next)(MPI_Datatype*), MPI_Datatype* type) {
   Process* process = Process::running();
-  if (process == nullptr || type == nullptr || !calls_may_overlap || *type == mpi().datatype_null)
+  if (process == nullptr || type == nullptr || !process->handles_in_use().may_hold_types_or_operations() ||
+      *type == mpi().datatype_null)
     return next(type);
   bool is_put_off = false;
   if_successful(MPI_SUCCESS, [&] {
@@ -106,6 +119,20 @@ int free_type(int (*next)(MPI_Datatype*), MPI_Datatype* type) {
   });
   if (!is_put_off) return next(type);
   *type = mpi().datatype_null;
+  return MPI_SUCCESS;
+}
+
+int free_op(int (*next)(MPI_Op*), MPI_Op* operation) {
+  Process* process = Process::running();
+  if (process == nullptr || operation == nullptr || !process->handles_in_use().may_hold_types_or_operations())
+    return next(operation);
+  bool is_put_off = false;
+  if_successful(MPI_SUCCESS, [&] {
+    is_put_off = kind_of(*operation, mpi().byte).arithmetic == ReductionKind::users &&
+                 process->handles_in_use().free_operation_later(next, *operation);
+  });
+  if (!is_put_off) return next(operation);
+  *operation = mpi().op_null;
   return MPI_SUCCESS;
 }
 
@@ -128,7 +155,7 @@ int after_comm_from_group(int result, const MPI_Comm* comm) {
     Process* process = Process::running();
     if (process == nullptr || *comm == mpi().comm_null) return;
     process->contexts().create_for(*comm);
-    adopt(*process, *comm);
+    adopt(*process, *comm, true);
   });
 }
 

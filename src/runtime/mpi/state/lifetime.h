@@ -9,11 +9,12 @@ namespace carpool::runtime {
 // Harmless when repeated, and when no real MPI has started.
 int after_init(int result);
 
-int after_comm_made(int result, MPI_Comm parent, const MPI_Comm* comm);
+int after_comm_made(int result, MPI_Comm parent, const MPI_Comm* comm, bool is_collective_over_parent);
 
-// These two make the call themselves.
+// These make the call themselves.
 int free_comm(int (*next)(MPI_Comm*), MPI_Comm* comm);
 int free_type(int (*next)(MPI_Datatype*), MPI_Datatype* type);
+int free_op(int (*next)(MPI_Op*), MPI_Op* operation);
 
 int after_window_made(int result);
 int after_window_freed(int result);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <vector>
 
 #include "common/operation.h"
@@ -33,6 +34,14 @@ class MpiCallCount {
       check(mpi().Allreduce(MPI_IN_PLACE, scratch.data(), count, mpi().byte, mpi().bitwise_or, comm));
   }
 
+  // Whether a Reduce or a Scan, which broadcasts within a node, is among the first of its size class. Those
+  // go to the MPI, since a second call would make the ranks wait for each other twice.
+  bool must_pass(Operation operation, std::size_t size_class) {
+    if (operation != Operation::reduce && operation != Operation::scan) return false;
+    int& calls = passed_[{operation, size_class}];
+    return calls < counted_calls_ && ++calls > 0;
+  }
+
  private:
   static constexpr std::array kCounted{Operation::barrier, Operation::bcast, Operation::allreduce};
   // From these sizes on MPICH chooses other algorithms, not all of which count (maint/tuning/coll/ch4).
@@ -40,6 +49,7 @@ class MpiCallCount {
 
   int counted_calls_;
   std::array<std::array<int, kFirstSizes.size() + 1>, kCounted.size()> calls_{};
+  std::map<std::pair<Operation, std::size_t>, int> passed_;
 };
 
 }  // namespace carpool::runtime

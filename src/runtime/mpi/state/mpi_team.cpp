@@ -10,6 +10,9 @@
 namespace carpool::runtime {
 namespace {
 
+// A probe costs one or two of the MPI's calls.
+constexpr int kCallsWorthAProbe = 3;
+
 // All members are inside the same collective of the user's, so one more on that communicator is in order.
 template <typename Record>
 std::vector<Record> gather_from_all(const Record& own, MPI_Comm comm) {
@@ -35,13 +38,15 @@ MpiTeam::MpiTeam(Process& process, std::shared_ptr<Context> context, SharedComm 
       context_(std::move(context)),
       comm_(std::move(comm)),
       purpose_(purpose),
-      earlier_teams_(purpose == Purpose::communicator ? process.hierarchical_teams()++ : SIZE_MAX),
+      earlier_teams_(purpose != Purpose::persistent_alltoall ? process.hierarchical_teams()++ : SIZE_MAX),
       tags_(process.tags()),
       is_automatic_(process.settings().policy == Policy::automatic),
-      is_verified_(process.settings().verify) {}
+      is_verified_(process.settings().verify),
+      orders_(*this,
+              is_automatic_ && !is_verified_ && purpose == Purpose::communicator ? kCallsWorthAProbe : 1) {}
 
 MpiTeam::~MpiTeam() {
-  if (purpose_ == Purpose::communicator) --process_.hierarchical_teams();
+  if (purpose_ != Purpose::persistent_alltoall) --process_.hierarchical_teams();
 }
 
 Reason MpiTeam::connect() {
@@ -137,14 +142,15 @@ MpiTeam::Result MpiTeam::run_blocking_call(const Config& config) {
   UserCall& call = blocking_call_;
   const Algorithm& algorithm = *call.args.algorithm;
   // A hierarchical collective carries a rank's refusal in its signature. An all-to-all must ask beforehand.
-  const Reason own_reason = algorithm.is_hierarchical() ? reason_to_decline(call, config) : Reason::none;
+  const bool may_hand_back = algorithm.hand_back != HandBack::nobody;
+  const Reason own_reason = may_hand_back ? reason_to_decline(call, config) : Reason::none;
   if (!algorithm.is_hierarchical() && saw_gpu_runtime_ && is_automatic_ &&
       is_true_on_any_rank(leaves_to_mpi(call)))
     return {Reason::gpu_buffer, MPI_SUCCESS};
-  call.args.declines =
-      own_reason != Reason::none && (!algorithm.root_decides || call.args.root == config_.rank());
+  call.args.declines = own_reason != Reason::none &&
+                       (algorithm.hand_back == HandBack::any_rank || call.args.root == config_.rank());
 
-  open(call, config, algorithm.is_hierarchical() && is_automatic_ && own_reason == Reason::none);
+  open(call, config, may_hand_back && is_automatic_ && own_reason == Reason::none);
   try {
     if (call.args.is_empty_everywhere()) {
       call.close();
@@ -159,7 +165,7 @@ MpiTeam::Result MpiTeam::run_blocking_call(const Config& config) {
     throw;
   }
 
-  if (!is_refusal(call.args.signature)) return {Reason::none, conclude(call)};
+  if (!may_hand_back || !is_refusal(call.args.signature)) return {Reason::none, conclude(call)};
   if (call.args.signature == kReadersLag) return {Reason::late_readers, MPI_SUCCESS};
   return {own_reason != Reason::none ? own_reason : Reason::declined, MPI_SUCCESS};
 }

@@ -4,11 +4,13 @@
 #include <memory>
 #include <optional>
 
+#include "runtime/engine/select/tuning_entry.h"
 #include "runtime/engine/team.h"
 #include "runtime/mpi/datatypes/mpi_copy.h"
 #include "runtime/mpi/requests/progress_queue.h"
 #include "runtime/mpi/state/context.h"
 #include "runtime/mpi/state/process.h"
+#include "runtime/mpi/state/reduction_orders.h"
 #include "runtime/mpi/state/stall_report.h"
 
 namespace carpool::runtime {
@@ -17,7 +19,7 @@ namespace carpool::runtime {
 // the same order on all ranks. So a persistent request, which ranks may start in any order, has its own team.
 class MpiTeam : NonMovable, public std::enable_shared_from_this<MpiTeam> {
  public:
-  enum class Purpose : std::uint8_t { communicator, persistent_request };
+  enum class Purpose : std::uint8_t { communicator, persistent_alltoall, persistent_hierarchical };
 
   // Collective, and only inside a blocking call of the user's on `comm`.
   static TeamOrReason set_up(Process& process, std::shared_ptr<Context> context, SharedComm comm,
@@ -33,12 +35,17 @@ class MpiTeam : NonMovable, public std::enable_shared_from_this<MpiTeam> {
   MpiNetwork& network() { return *network_; }
   ProgressQueue& queue() { return *queue_; }
   StallReport& stall_report() { return stall_report_; }
+  ReductionOrders& orders() { return orders_; }
   WaitOptions wait_options();
   bool is_verified() const { return is_verified_; }
 
   bool saw_gpu_runtime() const { return saw_gpu_runtime_; }
   // For calls that do not block, which can neither ask the other ranks nor have the MPI copy.
   bool is_barred_by_gpus() const { return is_automatic_ ? saw_gpu_runtime_ : lacks_gpu_driver_; }
+
+  // Why the team cannot make such a call, if it cannot. `order` is null if any order will do, and is
+  // otherwise answered. Collective if the call may wait for all ranks.
+  Reason admit(const SelectionKey& key, OrderRequest* order, bool may_wait);
 
   // A call of any form is opened, started, and concluded once its task is done. An empty one has no task.
   void open(UserCall& call, const Config& config, bool is_on_host = false);
@@ -94,6 +101,7 @@ class MpiTeam : NonMovable, public std::enable_shared_from_this<MpiTeam> {
   std::optional<Team> team_;
   std::optional<ProgressQueue> queue_;
   StallReport stall_report_{*this};
+  ReductionOrders orders_;
   MpiCall blocking_call_;
   Autotuner::SumOverRanks sum_over_ranks_ = [this](std::span<std::int64_t> numbers) {
     allreduce(numbers, kSum<std::int64_t>);
@@ -101,6 +109,17 @@ class MpiTeam : NonMovable, public std::enable_shared_from_this<MpiTeam> {
   std::atomic<bool> is_abandoned_ = false;
   std::shared_ptr<MpiTeam> never_freed_;
 };
+
+[[gnu::always_inline]] inline Reason MpiTeam::admit(const SelectionKey& key, OrderRequest* order,
+                                                    bool may_wait) {
+  const Algorithm& algorithm = *key.algorithm;
+  if (algorithm.suits != nullptr && !algorithm.suits(config_)) return Reason::placement;
+  if (!algorithm.is_hierarchical()) return Reason::none;
+  if (saw_gpu_runtime_ && algorithm.has_buffers && !key.may_hand_back()) return Reason::gpu_runtime;
+  if (is_automatic_ && key.block > 0 && key.block > key.limit_under_auto(config_))
+    return Reason::large_blocks;
+  return order != nullptr ? orders_.answer(*order, may_wait) : Reason::none;
+}
 
 [[gnu::always_inline]] inline void MpiTeam::open(UserCall& call, const Config& config, bool is_on_host) {
   CollectiveArgs& args = call.args;
@@ -125,7 +144,9 @@ class MpiTeam : NonMovable, public std::enable_shared_from_this<MpiTeam> {
 
 [[gnu::always_inline]] inline int MpiTeam::conclude(const UserCall& call) {
   process_.stats().accelerated(call.operation, call.args.traffic);
-  return network_->take_truncation() || call.args.truncated ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
+  const bool counts_differ =
+      network_->take_truncation() || call.args.truncated || is_refusal(call.args.signature);
+  return counts_differ ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
 }
 
 }  // namespace carpool::runtime

@@ -6,6 +6,7 @@
 
 #include "common/sys/identity.h"
 #include "runtime/engine/summary.h"
+#include "runtime/mpi/host/idle_yield.h"
 #include "runtime/mpi/host/progress_hook.h"
 #include "runtime/mpi/state/comm_slot.h"
 
@@ -43,8 +44,10 @@ Process& Process::open(int world_rank, int world_size, bool was_spawned) {
     process.contexts_ = std::make_unique<Contexts>(process.reading_);
     process.datatypes_ = std::make_unique<Datatypes>();
     process.communicator_key_ = CommSlot::make_key();
-    if (process.settings().policy != Policy::never)
+    if (process.settings().policy != Policy::never) {
       ProgressHook::install({ProgressQueue::is_any_busy, ProgressQueue::advance_every_one});
+      yield_on_shared_cores(process.node_context_.cores());
+    }
     running_process = &process;
   }
   return process;
@@ -57,6 +60,7 @@ void Process::close() {
   ProgressQueue::finish_every_one();
   running_process = nullptr;
   ProgressHook::remove();
+  stop_yielding_on_shared_cores();
   requests_.clear();
   contexts_.reset();
   CommSlot::forget_lookups();

@@ -27,6 +27,7 @@ class ModelProgram {
       const bool is_exploiting = autotuner_.take_exploit_call();
       const int candidate = is_exploiting ? winner() : autotuner_.enter(now_);
       if (!is_exploiting && calls_ < same_as_plain_until) autotuner_.note_same_as_plain(2);
+      autotuner_.note_expected_slowdown(expected_slowdown);
       if (is_exploiting) saved += autotuner_.decision().saved_by_each_call();
       if (may_score && autotuner_.awaits_scores() && autotuner_.score([](std::span<std::int64_t>) {})) {
         decisions_at.push_back(calls_);
@@ -43,6 +44,7 @@ class ModelProgram {
 
   std::vector<std::uint64_t> decisions_at;
   double saved = 0;
+  double expected_slowdown = 1;
   std::uint64_t same_as_plain_until = 0;  // Until this call, candidate 2 behaves like candidate 1.
 
  private:
@@ -95,6 +97,22 @@ TEST(Autotuner, AFarSlowerMpiGetsThreeCalls) {
   ModelProgram program({2, 1}, steady({1e6, 1}));
   EXPECT_NEAR(program.run(1000), 3001, 1);
   EXPECT_NEAR(program.saved, 997, 0.1);
+}
+
+TEST(Autotuner, ALikelyLoserIsTriedOnlyOnceTheJobCanAffordIt) {
+  ModelProgram program({.prior = 1, .likely_losers = 1}, steady({100, 1}));
+  program.expected_slowdown = 100;
+  EXPECT_NEAR(program.run(5000), 1, 1e-6);
+  EXPECT_EQ(program.saved, 0);
+  EXPECT_NEAR(program.run(30'000), 1.01, 0.001);
+  EXPECT_NEAR(program.saved, 99e-6 * 35'000, 1e-3);
+}
+
+TEST(Autotuner, ALikelyLoserMayStillWin) {
+  ModelProgram program({.prior = 1, .likely_losers = 1}, steady({1, 2}));
+  program.expected_slowdown = 6;
+  program.run(2000);
+  EXPECT_EQ(program.winner(), Autotuner::kMpi);
 }
 
 TEST(Autotuner, LooksAgainMoreAndMoreRarelyAndFollowsAChange) {

@@ -1,7 +1,6 @@
 // Autotuning under `auto`, in which the path changes while every byte is checked.
 #include <gtest/gtest.h>
 
-#include <array>
 #include <chrono>
 #include <deque>
 #include <numeric>
@@ -103,20 +102,35 @@ TEST_F(Autotuning, ConfigsStayInAnAlltoallwOfKnownTypes) {
 
 TEST_F(Autotuning, NonblockingCallsAreScoredInBlockingOnes) {
   if (!has_progress_hook()) GTEST_SKIP();
-  const Counter not_set_up("not_set_up");
-  for (std::uint64_t seed = 0; seed < 20; ++seed)
-    spec({Spread::equal, 8, seed}, Form::nonblocking).run_on_any_path();
-  EXPECT_EQ(not_set_up.gain(), 20);
   repeat_until_settled([this](std::uint64_t seed) {
     // It passes through, but it blocks.
-    std::array<double, 2> located{};
-    MPI_Allreduce(MPI_IN_PLACE, located.data(), 1, MPI_DOUBLE_INT, MPI_MAXLOC, comm);
+    short sum = 0;
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_SHORT, MPI_SUM, comm);
     std::deque<AlltoallCall> calls;
     for (std::uint64_t call = 0; call < 3; ++call)
       calls.emplace_back(spec({Spread::mixed, 5000, 3 * seed + call}, Form::nonblocking));
     for (AlltoallCall& call : calls) call.wait_and_check();
   });
-  EXPECT_EQ(not_set_up.gain(), 20);
+}
+
+TEST(OnlyNonblocking, CallsAreServedFromTheFirst) {
+  if (!has_progress_hook()) GTEST_SKIP();
+  MPI_Comm copy = dup_of_world();
+  for (MPI_Comm comm : {MPI_COMM_WORLD, copy}) {
+    const Counter accelerated("accelerated");
+    AlltoallSpec{.sizes = {Spread::equal, 8, 1}, .comm = comm, .form = Form::nonblocking}.run_on_any_path();
+    double number = 1;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, &number, 1, MPI_DOUBLE, MPI_SUM, comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT_EQ(number, size_of());
+#ifdef OPEN_MPI
+    EXPECT_EQ(accelerated.gain(), 2);
+#else
+    EXPECT_EQ(accelerated.gain(), 1);
+#endif
+  }
+  MPI_Comm_free(&copy);
 }
 
 // In two rounds of three, the ranks are at different starts when they block.

@@ -138,19 +138,10 @@ TEST_F(Hierarchical, ExactReductionsGiveTheMpisBits) {
   }
 }
 
-TEST(Reductions, PassThroughWhereTheOrderCouldShow) {
-  const Counter floating("floating_point");
+TEST(Reductions, OfUnusualTypesPassThrough) {
   const Counter unusual("unusual_reduction");
-  for (MPI_Op operation : {MPI_SUM, MPI_MAX}) expect_the_mpis_bits(MPI_DOUBLE, operation, 100, false);
   expect_the_mpis_bits(MPI_UINT8_T, MPI_SUM, 100, false);
-  MPI_Op keep_first = MPI_OP_NULL;
-  MPI_Op_create(
-      // NOLINTNEXTLINE(readability-non-const-parameter): the MPI gives the signature
-      [](void* first, void* second, int* count, MPI_Datatype*) { std::memcpy(second, first, *count); }, 0,
-      &keep_first);
-  expect_the_mpis_bits(MPI_BYTE, keep_first, 100, false);
-  MPI_Op_free(&keep_first);
-  EXPECT_EQ(floating.gain(), 2);
+  expect_the_mpis_bits(MPI_SHORT, MPI_PROD, 100, false);
   EXPECT_EQ(unusual.gain(), 2);
 }
 

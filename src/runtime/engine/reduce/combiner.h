@@ -9,8 +9,7 @@ namespace carpool::runtime {
 // A reduction's operation.
 class Combiner {
  public:
-  // Every type that is reduced has a size that divides this.
-  static constexpr std::size_t kLargestElement = 32;
+  virtual std::size_t element_bytes() const = 0;
 
   // Element by element, `later` becomes `earlier` combined with `later`.
   virtual void combine(const std::byte* earlier, std::span<std::byte> later) const = 0;
@@ -24,6 +23,8 @@ template <typename Number>
 class NumberCombiner final : public Combiner {
  public:
   explicit constexpr NumberCombiner(Number (*operation)(Number, Number)) : operation_(operation) {}
+
+  std::size_t element_bytes() const override { return sizeof(Number); }
 
   void combine(const std::byte* earlier, std::span<std::byte> later) const override {
     for (std::size_t offset = 0; offset < later.size(); offset += sizeof(Number)) {
@@ -42,6 +43,8 @@ class NumberCombiner final : public Combiner {
 
 template <typename Number>
 inline constexpr NumberCombiner<Number> kSum([](Number one, Number other) { return one + other; });
+template <typename Number>
+inline constexpr NumberCombiner<Number> kCommonBits([](Number one, Number other) { return one & other; });
 template <typename Number>
 inline constexpr NumberCombiner<Number> kMaximum([](Number one, Number other) {
   return one < other ? other : one;

@@ -1,0 +1,48 @@
+// The steps that all reductions share.
+#pragma once
+
+#include "runtime/engine/hierarchical/hierarchy.h"
+
+namespace carpool::runtime {
+
+// A reduction's signature has its size below this bit, and the floating-point modes from there on.
+constexpr unsigned kModesShift = 24;
+static_assert(kLargestReduction < 1U << kModesShift);
+
+inline bool has_screened_value(Hierarchy& team, const CollectiveArgs& call) {
+  const std::size_t bytes = call.send.bytes(0);
+  if (const std::byte* values = call.send.in_one_piece(0)) return call.screen.finds_any({values, bytes});
+  for (std::size_t offset = 0; offset < bytes; offset += Screen::kChunk) {
+    team.buffer.resize(std::min(Screen::kChunk, bytes - offset));
+    call.send.read(0, offset, team.buffer);
+    if (call.screen.finds_any(team.buffer)) return true;
+  }
+  return false;
+}
+
+inline void begin_reduction(Hierarchy& team, CollectiveArgs& call, const ReductionPlan& plan) {
+  if (call.screen.width != 0 && !call.declines) call.declines = has_screened_value(team, call);
+  const std::size_t bytes = call.send.largest_block();
+  team.node.begin(call, bytes | call.floating_point_modes << kModesShift,
+                  bytes <= plan.room ? bytes : plan.piece(call.combiner->element_bytes()));
+}
+
+// Joins what the node's ranks have posted, after the fan-in.
+inline void merge_slots(Hierarchy& team, const CollectiveArgs& call, const ReductionPlan& plan,
+                        std::span<std::byte> partials) {
+  const std::size_t piece = team.node.piece_of(call.send.largest_block());
+  const auto input = [&](std::size_t operand) {
+    return team.node.slot(plan.operands[operand].local_rank).data() + plan.operands[operand].index * piece;
+  };
+  plan.of_node.run(*call.combiner, input, partials, team.temporaries);
+}
+
+inline std::size_t largest_reduction_under_auto(const TeamConfig& team, bool is_tuned) {
+  if (is_tuned) return kMostRoundsToTry * team.hierarchy.slot_bytes();
+  // No autotuner corrects these two, and they must be the same in every run, or a sum's bits would vary.
+  constexpr std::size_t kLargest = 64 * kKiB;
+  constexpr std::size_t kMostRounds = 4;
+  return std::min(kLargest, kMostRounds * std::max(team.hierarchy.usual_slot_area, kInlineBytes));
+}
+
+}  // namespace carpool::runtime
