@@ -1,5 +1,5 @@
-! Five checked calls of every served operation but Alltoall and Alltoallv, through the binding that the build
-! names. The requests end in a different function each round, beside one of the MPI's own.
+! Five checked calls of the all-to-all forms and the small collectives, through the binding that the build
+! names. The requests end in a different function each round, beside a barrier's.
 #if defined(USE_MPI_F08)
 #define HANDLE(kind) type(kind)
 #else
@@ -56,7 +56,7 @@ program family
     call end_requests()
     call MPI_Alltoallw(sent, ones, offsets, types, received(1, 7), ones, offsets, types, comm, error)
     call expect(all(received == spread(1000*places + rank + round, 2, pending)))
-    call meet()
+    call small_collectives()
   end do
   do peer = 1, 3
     call MPI_Request_free(requests(peer), error)
@@ -99,7 +99,7 @@ contains
     end do
   end subroutine end_requests
 
-  subroutine meet()
+  subroutine small_collectives()
     integer :: gathered(ranks)
     total = round*rank
     call MPI_Bcast(total, 1, MPI_INTEGER, 1, comm, error)
@@ -110,5 +110,5 @@ contains
     call MPI_Allgatherv(rank, 1, MPI_INTEGER, gathered, ones, ranks - 1 - places, MPI_INTEGER, comm, error)
     call expect(all(gathered == ranks - 1 - places))
     call MPI_Barrier(comm, error)
-  end subroutine meet
+  end subroutine small_collectives
 end program family

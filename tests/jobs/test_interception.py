@@ -31,6 +31,16 @@ class Interception(JobCase):
                 self.assertEqual(self.counts(), expected)
                 self.assertEqual(self.summary()["verification"]["differed"], 0)
 
+    def test_reductions_gathers_and_neighbours_in_fortran(self) -> None:
+        expected = dict.fromkeys(["allreduce", "reduce_scatter_block", "scatter"], (1, 1))
+        for pending in ("ireduce_scatter", "iscan", "igatherv", "ineighbor_allgatherv"):
+            expected[pending] = (1, int(HAS_PROGRESS_HOOK))
+        for binding in ("MPIF_H", "USE_MPI", "USE_MPI_F08"):
+            with self.subTest(binding):
+                program = self.fortran_program("reductions", binding)
+                self.launch(3, self.with_carpool([program], {"CARPOOL_PRETEND_NODES": "0,0,1"}))
+                self.assertEqual(self.counts(), expected)
+
     def test_mpi4py(self) -> None:
         self.need_mpi4py()
         self.launch(3, self.with_carpool([DEBIANS_PYTHON, SOURCES / "mpi4py_exchanger.py"]))

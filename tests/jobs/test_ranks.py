@@ -58,7 +58,7 @@ class Ranks(JobCase):
         variables = {"CARPOOL_PRETEND_NODES": "0,1,2,3,4,0", "CARPOOL_FORWARDING": "always"}
         self.launch(6, self.rank_tests("Sweep.*:Datatypes.*:*Errors.*:Forms.*:Pending.*", variables))
         self.assertLessEqual({"alltoall", "alltoallv", "alltoallw"}, self.forwarded())
-        self.launch(6, self.rank_tests("Autotuning.*", variables, "auto"))
+        self.launch(6, self.rank_tests("Autotuning.Several*", variables, "auto"))
         self.assertTrue(self.forwarded())
 
     def test_test_hosts(self) -> None:
@@ -93,11 +93,17 @@ class Ranks(JobCase):
         self.launch(3, self.rank_tests("Staging.*", {"CARPOOL_PRETEND_NODES": "0,0,1"}))
 
     def test_autotuning(self) -> None:
-        self.launch(5, self.rank_tests("Autotuning.*", {"CARPOOL_PRETEND_NODES": "0,0,1,1,2"}, "auto"))
+        # Two jobs, or the second Alltoallw would inherit the result of the first.
+        for names in ("Autotuning.*OfKnownTypes:Inheritance.*", "Autotuning.*-*.*OfKnownTypes"):
+            self.launch(5, self.rank_tests(names, {"CARPOOL_PRETEND_NODES": "0,0,1,1,2"}, "auto"))
         self.assertIn("alltoallv", [entry["operation"] for entry in self.summary()["races"]])
 
     def test_autotuning_beside_threads(self) -> None:
         self.launch(2, self.rank_tests("ThreadsAutotuning.*", policy="auto"))
+
+    def test_many_ranks_gain_from_the_first_calls(self) -> None:
+        variables = {"CARPOOL_PRETEND_NODES": "0,1", "CARPOOL_NONBLOCKING": "auto"}
+        self.launch(16, self.rank_tests("ManyRanks.*", variables, "auto"))
 
     def test_only_nonblocking_calls(self) -> None:
         self.launch(4, self.rank_tests("OnlyNonblocking.*", {"CARPOOL_PRETEND_NODES": "0,0,1,1"}, "auto"))
@@ -139,4 +145,4 @@ class Ranks(JobCase):
                 self.launch(5, self.rank_tests("ReorderedSums.*", variables, "auto"))
 
     def test_auto_sets_up_late(self) -> None:
-        self.launch(3, self.rank_tests("Auto.*", policy="auto"))
+        self.launch(3, self.rank_tests("Auto.*", {"CARPOOL_NONBLOCKING": "auto"}, "auto"))

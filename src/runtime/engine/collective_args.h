@@ -42,6 +42,7 @@ struct CollectiveArgs {
   const Combiner* combiner = nullptr;
   const ReductionPlan* reduction_plan = nullptr;  // Null for Carpool's own order.
   Screen screen;
+  bool overwrites_operand = false;
   std::uint32_t floating_point_modes = 0;  // Ranks that differ in these hand the call back.
   std::size_t result_offset = 0;           // Where this rank's part of a reduced vector starts.
   // How long a root waits for the readers of its earlier calls, before it hands this one back.

@@ -80,6 +80,14 @@ class Stats {
   }
 
   const Counts& of(std::size_t operation) const { return counts_[operation]; }
+  void for_each_count(const auto& visit) const {
+    for (std::size_t operation = 0; operation < counts_.size(); ++operation) {
+      for (std::size_t reason = 0; reason < kReasonTexts.size(); ++reason) {
+        if (const std::uint64_t calls = counts_[operation].calls_by_reason[reason]; calls > 0)
+          visit(static_cast<Operation>(operation), static_cast<Reason>(reason), calls);
+      }
+    }
+  }
   bool has_seen(Fallback fallback) const { return (fallbacks_ >> static_cast<unsigned>(fallback) & 1U) != 0; }
 
   // A total over all operations, by its name in docs/usage.md.

@@ -9,6 +9,7 @@
 
 #include "common/error.h"
 #include "common/format.h"
+#include "runtime/engine/stats.h"
 #include "runtime/profiler/transport.h"
 
 namespace carpool::runtime {
@@ -102,6 +103,10 @@ void Writer::write(double interval) {
   status.write_interval = interval;
   collector_.copy_to(record, ended_at_);
   record.comm_ids = config_.live_comm_ids();
+  if (config_.stats != nullptr)
+    config_.stats->for_each_count([&](Operation operation, Reason reason, std::uint64_t calls) {
+      record.facts[formatted("calls {} {}", name_of(operation), text_of(reason).key)] = std::to_string(calls);
+    });
   const std::vector<int> sockets = add_open_devices(record.facts);
   proxy_.run([&] { record.links = links_of(sockets); });
   try {

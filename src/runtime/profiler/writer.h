@@ -7,6 +7,8 @@
 
 namespace carpool::runtime {
 
+class Stats;
+
 struct WriterConfig {
   std::filesystem::path file;
   std::filesystem::path first_nodes_file;
@@ -15,6 +17,7 @@ struct WriterConfig {
   RankRecord constants;  // What every record starts from.
   bool samples;
   std::vector<std::uint64_t> (*live_comm_ids)() = nullptr;
+  const Stats* stats = nullptr;  // Null if no call can be served.
 };
 
 void warn_of_unwritable_profile(const std::filesystem::path& file, const std::string& cause);

@@ -8,10 +8,13 @@
 #include "common/build.h"
 #include "common/format.h"
 #include "common/quoting.h"
+#include "common/reason.h"
 #include "common/settings.h"
 #include "common/sys/segment.h"
 #include "common/sys/single_copy.h"
+#include "common/text.h"
 #include "tool/cli/commands.h"
+#include "tool/render/plain_text.h"
 
 namespace carpool::tool {
 namespace {
@@ -59,6 +62,33 @@ void print_host(const Settings& settings) {
              share.quota.cores > 0 ? formatted("{:.3g} by quota", share.quota.cores) : "no quota");
 }
 
+void print_served_calls(const Settings& settings) {
+  std::vector<std::string_view> served;
+  std::vector<std::string_view> skipped;
+  for (std::size_t index = 0; index < kOperationNames.size(); ++index) {
+    if (index % kForms == 0 && !settings.skipped[index]) served.push_back(kOperationNames[index]);
+    if (settings.skipped[index]) skipped.push_back(kOperationNames[index]);
+  }
+  const auto row = [](std::string_view label, const std::string& text) {
+    fmt::print("{}", wrapped(formatted("  {:<15}", label), text));
+  };
+  fmt::print("\nCalls that Carpool can serve ('carpool run --summary' says which of a job's it did)\n");
+  row("blocking", formatted("{}", fmt::join(served, ", ")));
+  std::string pending = settings.trusts_progress ? "their nonblocking and persistent forms"
+                                                 : "their nonblocking and persistent forms, unless the "
+                                                   "program may make one-sided, file or connecting calls";
+  if (starts_with_any(kBuiltForMpi, {"MPICH 3.", "MPICH 4.0", "MPICH 4.1", "MPICH 4.2"}))
+    pending = formatted("none: {}", text_of(Reason::no_hook).words);
+  row("other forms", pending);
+  std::string sums =
+      starts_with_any(kBuiltForMpi, {"Open MPI 4.1", "Open MPI 5.0"})
+          ? "with the MPI's own bits, wherever a probe recognises its order"
+          : "only between two ranks, since this MPI's order of adding is not known; minima and maxima always";
+  if (settings.reorder_sums) sums = "in Carpool's own order, as CARPOOL_REORDER_SUMS asks";
+  row("real sums", sums);
+  if (!skipped.empty()) row("skipped", formatted("{}", fmt::join(skipped, ", ")));
+}
+
 void print_settings() {
   fmt::print("\nSettings, with their defaults (* must be the same on all ranks)\n");
   for (const Setting& setting : setting_table()) {
@@ -78,6 +108,7 @@ void print_info() {
     fmt::print("  built for      {}\n  library        {}\n", kBuiltForMpi, library_path().string());
   }
   print_host(reading.settings);
+  if (!kBuiltForMpi.empty()) print_served_calls(reading.settings);
   print_settings();
   for (const std::string& warning : reading.warnings) warn(warning);
   checked_settings_from_environment();

@@ -2,6 +2,7 @@
 #include <fmt/chrono.h>
 
 #include "common/quoting.h"
+#include "common/reason.h"
 #include "tool/findings/phrases.h"
 #include "tool/render/formats.h"
 #include "tool/render/page.h"
@@ -47,12 +48,24 @@ std::string runs_of(const Report& report, std::size_t index) {
                    others.empty() ? "" : "; also " + say_list(others));
 }
 
+std::string say_paths(const std::string& operation, const RunMetadata::Paths& paths) {
+  std::string passed;
+  std::uint64_t calls = paths.served;
+  for (const auto& [key, count] : paths.passed) {
+    calls += count;
+    const auto* reason = std::ranges::find(kReasonTexts, key, &ReasonText::key);
+    passed += formatted(" {} went to the MPI, because {}.", count,
+                        reason != kReasonTexts.end() ? reason->words : key);
+  }
+  return formatted("{} of rank 0's {} calls of {}.{}", paths.served, calls, say_operation(operation), passed);
+}
+
 // Pairs of a label and a sentence.
 TextTable overview_rows(const RunView& run) {
   const auto share = [&](double seconds) { return say_percent(seconds / run.seconds); };
   const auto started = static_cast<std::time_t>(run.started_at / 1'000'000'000);
   const auto settings = mapped(run.settings, [](auto& one) { return say_setting(one.first, one.second); });
-  return {
+  TextTable rows{
       {"Time", formatted("{} compute, {} waiting for others, {} transfer", share(run.compute_seconds),
                          share(run.waiting_seconds), share(run.transfer_seconds))},
       {"Shared cores", formatted("{}: {}", run.shared_cores ? "yes" : "no", run.shared_cores_reason)},
@@ -63,6 +76,9 @@ TextTable overview_rows(const RunView& run) {
       {"Settings", settings.empty() ? "none" : formatted("{}", fmt::join(settings, " "))},
       {"Started", formatted("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(started))},
       {"Profile", run.path}};
+  for (const auto& [operation, paths] : run.metadata.paths)
+    rows.push_back({"Served", say_paths(operation, paths)});
+  return rows;
 }
 
 TextTable top_sites(const RunView& run, std::size_t most) {

@@ -28,6 +28,9 @@ Json run_json(const RunView& run) {
                 {"asleep", function.is_asleep},
                 {"stack", stack_json(function.stack)}};
   });
+  Json served = Json::object();
+  for (const auto& [operation, paths] : run.metadata.paths)
+    served[operation] = {{"accelerated", paths.served}, {"passed_through", paths.passed}};
   return {{"path", run.path},
           {"program", run.metadata.program},
           {"ranks", run.ranks},
@@ -38,6 +41,7 @@ Json run_json(const RunView& run) {
           {"mpi", run.metadata.mpi},
           {"launcher", or_null(run.metadata.launcher)},
           {"policy", run.metadata.policy},
+          {"served", served},
           {"transport", run.transport},
           {"settings", run.settings},
           {"shared_cores", run.shared_cores},

@@ -1,6 +1,28 @@
+#include <charconv>
+
+#include "common/reason.h"
+#include "common/text.h"
 #include "tool/report/report.h"
 
 namespace carpool::tool {
+
+namespace {
+
+// From facts that are named "calls OPERATION REASON".
+std::map<std::string, RunMetadata::Paths> paths_in(const Facts& recorded) {
+  std::map<std::string, RunMetadata::Paths> paths;
+  for (const auto& [name, value] : recorded) {
+    const std::vector<std::string_view> words = split(name, ' ');
+    if (words.size() != 3 || words[0] != "calls") continue;
+    RunMetadata::Paths& path = paths[std::string(words[1])];
+    std::uint64_t& calls =
+        words[2] == text_of(Reason::none).key ? path.served : path.passed[std::string(words[2])];
+    std::from_chars(value.data(), value.data() + value.size(), calls);
+  }
+  return paths;
+}
+
+}  // namespace
 
 RunMetadata RunMetadata::from(Facts recorded) {
   return {recorded["program"],
@@ -14,7 +36,8 @@ RunMetadata RunMetadata::from(Facts recorded) {
           recorded["settings_unknown"],
           recorded["settings_left_behind"],
           !recorded["shared_memory"].empty(),
-          !recorded["yields"].empty()};
+          !recorded["yields"].empty(),
+          paths_in(recorded)};
 }
 
 std::string RunMetadata::how_to_bind(int threads) const {

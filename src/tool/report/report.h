@@ -37,6 +37,12 @@ struct RunMetadata {
   std::string unexported_settings;
   bool has_shared_memory = false;
   bool yields_when_idle = false;
+
+  struct Paths {
+    std::uint64_t served = 0;
+    std::map<std::string, std::uint64_t> passed;  // By the key of the reason.
+  };
+  std::map<std::string, Paths> paths{};  // Of rank 0's calls, by operation.
 };
 
 // Means for a rank.

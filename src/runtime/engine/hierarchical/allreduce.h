@@ -12,12 +12,12 @@ namespace carpool::runtime {
 constexpr std::size_t kMostReducedByAll = 4 * kKiB;
 
 // A head posts its group's partial results in place of its own operand.
-inline auto post_for_group(Hierarchy& team, const CollectiveArgs& call, const ReductionPlan& plan,
+inline auto post_for_group(Hierarchy& team, CollectiveArgs& call, const ReductionPlan& plan,
                            NodeLevel::Members heads) {
   const std::size_t piece = team.node.piece_of(call.send.largest_block());
   return team.node.post(plan.of_group.outputs() * piece, heads, [&, piece](std::span<std::byte> partials) {
     const std::span<std::byte> own = team.private_buffer(piece);
-    call.send.read(0, team.node.offset(), own);
+    read_operand(team.node, call, own);
     const auto input = [&](std::size_t member) {
       return member == 0 ? own.data()
                          : team.node.slot(team.node.local_rank() + static_cast<int>(member)).data();
@@ -45,13 +45,14 @@ inline Steps allreduce(Hierarchy& team, CollectiveArgs& call) {
   const int head = node.local_rank() / ReductionPlan::kGroupSize * ReductionPlan::kGroupSize;
   const NodeLevel::Members group{head + 1, std::min(head + ReductionPlan::kGroupSize, node.size())};
   const NodeLevel::Members posters{0, node.size(), plan.has_groups ? ReductionPlan::kGroupSize : 1};
+  const NodeLevel::Members peers = plan.has_groups ? group : posters;
+  const auto read_piece = [&](std::span<std::byte> piece) { read_operand(node, call, piece); };
   do {
     if (plan.has_groups && node.local_rank() == head) {
       co_await node.fan_in(group);
       co_await post_for_group(team, call, plan, posters);
     } else {
-      const NodeLevel::Members peers = plan.has_groups ? group : posters;
-      co_await node.post(call.send, 0, peers);
+      co_await node.post(node.piece_of(bytes), peers, read_piece);
     }
     if (!is_left_to_leader || node.is_leader()) co_await node.fan_in(posters);
     std::span<std::byte> own;

@@ -2,7 +2,7 @@
 // to its own slot, and the leader may publish one to the node's result buffer. A block that does not fit a
 // slot takes several rounds.
 // Ranks agree because every slot bears a signature, which each step merges into the call's. After a refusal
-// no step moves a byte, and the first round is the last.
+// no step moves a byte, and its round is the last.
 #pragma once
 
 #include <chrono>
@@ -16,12 +16,12 @@
 namespace carpool::runtime {
 
 class NodeLevel {
-  auto read(const SlotRing& ring, Event::Kind awaited) {
+  auto read(const SlotRing& ring, Event::Kind awaited, bool follows_fan_in) {
     return step_when(
         awaited, [this, &ring] { return ring.has(round_); },
-        [this, &ring] {
+        [this, &ring, follows_fan_in] {
           call_->signature = ring.signature(round_);
-          if (posted_by_all_ == round_) note_all_posted();  // The leader has seen them.
+          if (follows_fan_in) note_all_posted();
           return ring.read(round_);
         });
   }
@@ -77,6 +77,7 @@ class NodeLevel {
         Event::room, [this, bytes] { return has_room_for(bytes); },
         [this, bytes, posters, fill] {
           fill_slot(bytes, fill);
+          posted_by_all_ = round_;
           // Whoever posts last sees all the slots, so that waiters are woken once.
           Members unseen = posters;
           if (group_.events().has_waiters() && have_posted(unseen)) group_.events().notify({Event::slots});
@@ -85,7 +86,6 @@ class NodeLevel {
 
   // For every rank of the node: posts this round's piece of a block.
   auto post(const Buffer& buffer, int block, Members posters) {
-    posted_by_all_ = round_;
     return post(is_refused() ? 0 : piece_of(buffer.bytes(block)), posters,
                 [this, &buffer, block](std::span<std::byte> space) { buffer.read(block, offset_, space); });
   }
@@ -123,7 +123,7 @@ class NodeLevel {
   std::span<const std::byte> slot(int local_rank) const { return slots_[local_rank].read(round_); }
 
   // Waits for the slot of a root that posts alone, and takes over its signature.
-  auto read_slot(int local_rank) { return read(slots_[local_rank], Event::slots); }
+  auto read_slot(int local_rank) { return read(slots_[local_rank], Event::slots, false); }
 
   // For the leader, after the fan-in, which shows that the buffer is free. It is empty after a refusal.
   std::span<std::byte> result_buffer(std::size_t bytes) const {
@@ -147,7 +147,7 @@ class NodeLevel {
   }
 
   // Waits for what the leader publishes, and takes over its signature.
-  auto fan_out() { return read(results_, Event::result); }
+  auto fan_out() { return read(results_, Event::result, posted_by_all_ == round_); }
 
  private:
   bool has_room_for(std::size_t bytes) {
@@ -184,7 +184,7 @@ class NodeLevel {
   std::size_t piece_ = 0;
   std::size_t offset_ = 0;
   std::uint64_t round_ = 0;
-  std::uint64_t posted_by_all_ = 0;    // The last round in which every rank was to post.
+  std::uint64_t posted_by_all_ = 0;    // The last round in which a result would show that all have posted.
   std::uint64_t finished_by_all_ = 0;  // As far as is known without a look.
 };
 

@@ -20,11 +20,20 @@ inline bool has_screened_value(Hierarchy& team, const CollectiveArgs& call) {
   return false;
 }
 
-inline void begin_reduction(Hierarchy& team, CollectiveArgs& call, const ReductionPlan& plan) {
-  if (call.screen.width != 0 && !call.declines) call.declines = has_screened_value(team, call);
+[[gnu::always_inline]] inline void begin_reduction(Hierarchy& team, CollectiveArgs& call,
+                                                   const ReductionPlan& plan) {
   const std::size_t bytes = call.send.largest_block();
+  if (call.screen.width != 0 && call.overwrites_operand && bytes > plan.room)
+    call.declines = has_screened_value(team, call);
   team.node.begin(call, bytes | call.floating_point_modes << kModesShift,
                   bytes <= plan.room ? bytes : plan.piece(call.combiner->element_bytes()));
+}
+
+// Screening a piece while it is in the cache spares a pass over memory. A later round can hand the call back
+// too, if the earlier ones have left the operand whole.
+inline void read_operand(const NodeLevel& node, CollectiveArgs& call, std::span<std::byte> piece) {
+  call.send.read(0, node.offset(), piece);
+  if (call.screen.width != 0 && call.screen.finds_any(piece)) call.signature = kDeclined;
 }
 
 // Joins what the node's ranks have posted, after the fan-in.

@@ -50,6 +50,15 @@ Autotuner::Autotuner(const Options& options)
     candidate.is_held_back = (options.likely_losers & std::exchange(bit, 2 * bit)) != 0;
 }
 
+void Autotuner::inherit(const Decision& decision) {
+  decision_ = decision;
+  phase_ = Phase::exploit;
+  // Not for long, since this communicator's calls may be of another kind.
+  calls_left_ = exploit_calls_ = 2 * kFewestExploitCalls;
+  if (decision.winner != kMpi) return;
+  for (Candidate& candidate : candidates_) candidate.is_held_back = false;
+}
+
 std::uint64_t Autotuner::random_below(std::uint64_t below) {
   return (hash_word(hash_word(options_.seed, ++draws_), 0) >> 16U) % below;
 }

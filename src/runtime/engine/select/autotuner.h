@@ -51,6 +51,8 @@ class Autotuner {
   };
 
   explicit Autotuner(const Options& options);
+  // Before the first call: exploits what another has decided for the like, in place of the warm-up.
+  void inherit(const Decision& decision);
 
   // The fast path, which reads no clock. True if the call goes to the winner untimed.
   bool take_exploit_call() {

@@ -102,10 +102,12 @@ unsigned TuningEntry::likely_losers(const SelectionKey& key, const TeamConfig& t
   return losers;
 }
 
-TuningEntry::TuningEntry(const SelectionKey& key, const TeamConfig& team, Stats& stats)
+TuningEntry::TuningEntry(const SelectionKey& key, const TeamConfig& team, Stats& stats,
+                         TuningHistory& history)
     : key_(key),
       layout_(*team.layout),
       stats_(stats),
+      history_(history),
       candidates_(candidates_for(key, team)),
       autotuner_(options_for(key, team, candidates_.size(), likely_losers(key, team, candidates_))) {}
 
@@ -125,6 +127,7 @@ void TuningEntry::score(const Autotuner::SumOverRanks& sum) {
   if (!autotuner_.score(sum) || autotuner_.decision().mpi_seconds == 0) return;
   const Autotuner::Decision& decision = autotuner_.decision();
   const Candidate& winner = candidates_[decision.winner];
+  history_.note(layout_, key_.operation, key_.size_class(), decision);
   stats_.saved(key_.operation, decision.saved_while_exploring);
   stats_.decided({key_.operation, layout_.ranks(), key_.block == 0 ? 0 : largest_of_class(key_)},
                  {decision.winner != Autotuner::kMpi, winner.leaders, winner.config.bundle_limit,

@@ -12,7 +12,7 @@
 #include "common/reason.h"
 #include "runtime/engine/algorithm.h"
 #include "runtime/engine/config.h"
-#include "runtime/engine/select/autotuner.h"
+#include "runtime/engine/select/history.h"
 #include "runtime/engine/stats.h"
 
 namespace carpool::runtime {
@@ -59,7 +59,9 @@ struct Choice {
 
 class TuningEntry {
  public:
-  TuningEntry(const SelectionKey& key, const TeamConfig& team, Stats& stats);
+  TuningEntry(const SelectionKey& key, const TeamConfig& team, Stats& stats, TuningHistory& history);
+
+  void inherit(const Autotuner::Decision& decision) { autotuner_.inherit(decision); }
 
   Choice next_call(const SelectionKey& key) {
     return autotuner_.take_exploit_call() ? exploit() : explore(key);
@@ -100,6 +102,7 @@ class TuningEntry {
   SelectionKey key_;
   const Layout& layout_;
   Stats& stats_;
+  TuningHistory& history_;
   std::vector<Candidate> candidates_;  // The MPI's comes first, and means nothing.
   Autotuner autotuner_;
 };

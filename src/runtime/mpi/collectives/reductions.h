@@ -33,12 +33,12 @@ struct ReductionDecoder {
     const std::optional<ValidBuffer> send = validate_buffer(call.send, 1, communicator);
     if (!send) return {{Reason::invalid_argument}};
     if (send->largest_block == 0) return {{Reason::empty}};
-    const std::optional<ValidBuffer> receive = has_result ? validate_buffer(call.receive, 1, communicator)
-                                                          : ValidBuffer{.type = &kNoElements, .blocks = 1};
-    if (!receive) return {{Reason::invalid_argument}};
+    if (has_result && call.receive.start == nullptr && send->type->first_byte == 0)
+      return {{Reason::invalid_argument}};
+    const ValidBuffer receive{has_result ? send->type : &kNoElements,
+                              call.receive.blocks.elements * send->type->size(), 1, 1};
     ValidReduction valid{
-        {Reason::none, *send, *receive, {.waits_for_all = waits_for_all, .block = send->largest_block}},
-        kind};
+        {Reason::none, *send, receive, {.waits_for_all = waits_for_all, .block = send->largest_block}}, kind};
     valid.request.in_place = in_place;
     return valid;
   }

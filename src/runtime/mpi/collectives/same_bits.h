@@ -53,6 +53,7 @@ struct ValidReduction : Validation {
     call.args.screen = request.has_operand_order ? Screen{} : screen;
     const bool must_round_alike = key.may_hand_back() && (needs_order || screen.width != 0);
     call.args.floating_point_modes = must_round_alike ? floating_point_modes() : 0;
+    call.args.overwrites_operand = arguments.send.start == arguments.receive.start;
     call.args.result_offset = result_offset;
   }
 };

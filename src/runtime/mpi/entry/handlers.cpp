@@ -18,8 +18,8 @@ void record_if_wanted(MPI_Comm comm) {
   const std::shared_ptr<Context> context = process->contexts().of(comm);
   const bool is_whole_job = query<int>(mpi().Comm_size, comm) == process->world_size();
   if (!context || !context->all_record() || !is_whole_job || has_started.exchange(true)) return;
-  start_recording(comm, context->private_comm(), process->settings(), process->node_key(), kExportNames,
-                  intercepts_libc());
+  start_recording(comm, context->private_comm(), process->settings(), process->stats(), process->node_key(),
+                  kExportNames, intercepts_libc());
 }
 
 }  // namespace

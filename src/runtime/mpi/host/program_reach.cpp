@@ -34,9 +34,6 @@ bool is_outside_the_program(std::string_view path) {
 
 // Parts of names suffice, so that the PMPI and Fortran spellings count too.
 void note_name(std::string_view name, ProgramReach& reach) {
-  // The offloading runtimes load a GPU's driver later.
-  if (contains_any(name, {"dlopen", "dlmopen", "GOMP_target", "GOACC_", "__tgt_"})) reach = kAnything;
-  if (!contains_any(name, {"MPI", "mpi"})) return;
   const std::string lower = lower_case(name);
   reach.has_large_counts |= lower.ends_with("_c") || contains_any(lower, {"_large", "_c_f08"});
   reach.has_nonblocking_collectives |=
@@ -49,10 +46,25 @@ void note_name(std::string_view name, ProgramReach& reach) {
       (!kIsOpenMpi && contains_any(lower, {"mpi_intercomm_create", "mpi_parrived"}));
 }
 
+// A C++ library has megabytes of names, which this searches in one go.
+std::size_t find_in(std::string_view strings, std::string_view part, std::size_t from = 0) {
+  const void* found = memmem(strings.data() + from, strings.size() - from, part.data(), part.size());
+  return found != nullptr ? static_cast<const char*>(found) - strings.data() : std::string_view::npos;
+}
+
+bool has_any(std::string_view strings, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts,
+                             [&](std::string_view part) { return find_in(strings, part) < strings.size(); });
+}
+
 void note_names(std::string_view strings, ProgramReach& reach) {
-  for (std::size_t start = 0, end = 0; start < strings.size(); start = end + 1) {
-    end = std::min(strings.find('\0', start), strings.size());
-    note_name(strings.substr(start, end - start), reach);
+  for (const std::string_view part : {"MPI", "mpi"}) {
+    for (std::size_t at = find_in(strings, part); at < strings.size();) {
+      const std::size_t start = strings.rfind('\0', at) + 1;
+      const std::size_t end = std::min(strings.find('\0', at), strings.size());
+      note_name(strings.substr(start, end - start), reach);
+      at = find_in(strings, part, end);
+    }
   }
 }
 
@@ -95,8 +107,13 @@ std::vector<std::string> note_object(const link_map& object, ProgramReach& reach
   // The loader leaves it relative where the section is read-only.
   const auto* strings = reinterpret_cast<const char*>(start < object.l_addr ? start + object.l_addr : start);
   const std::string_view names(strings, bytes);
+  // The offloading runtimes load a GPU's driver later.
+  if (has_any(names, {"dlopen", "dlmopen", "GOMP_target", "GOACC_", "__tgt_"})) {
+    reach = kAnything;
+    return {};
+  }
   note_names(names, reach);
-  if (contains_any(names, {"dlsym", "dlvsym"})) note_constants(object, reach);
+  if (has_any(names, {"dlsym", "dlvsym"})) note_constants(object, reach);
   std::vector<std::string> needed;
   needed.reserve(places.size());
   for (const std::size_t place : places) needed.emplace_back(strings + place);
@@ -118,8 +135,7 @@ std::vector<std::string> first_objects() {
 ProgramReach ProgramReach::find() {
   ProgramReach reach;
   std::set<std::string> seen;
-  for (std::vector<std::string> names = first_objects();
-       !names.empty() && !(reach.has_hookless_calls && reach.has_large_counts);) {
+  for (std::vector<std::string> names = first_objects(); !names.empty() && reach != kAnything;) {
     const std::string name = std::move(names.back());
     names.pop_back();
     if (is_outside_the_program(name) || !seen.insert(name).second) continue;

@@ -12,6 +12,7 @@ struct ProgramReach {
   bool has_nonblocking_collectives = false;
 
   static ProgramReach find();
+  bool operator==(const ProgramReach&) const = default;
 };
 
 }  // namespace carpool::runtime

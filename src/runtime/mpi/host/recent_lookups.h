@@ -12,7 +12,7 @@ class RecentLookups {
  public:
   static std::uint64_t epoch() { return current_epoch.load(std::memory_order_acquire); }
 
-  static Value* find(Handle handle) {
+  [[gnu::always_inline]] static Value* find(Handle handle) {
     if (const std::uint64_t now = epoch(); recent.epoch != now) recent = {now};
     for (const Entry& entry : recent.entries) {
       if (entry.handle == handle) return entry.value;

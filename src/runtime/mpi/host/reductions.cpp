@@ -100,7 +100,7 @@ const Known* find_known(const std::vector<Known>& all, Handle handle) {
 
 }  // namespace
 
-ReductionKind kind_of(MPI_Op operation, MPI_Datatype type) {
+ReductionKind look_up_kind(MPI_Op operation, MPI_Datatype type) {
   // Never destroyed, since exit handlers make MPI calls too.
   static const KnownReductions& known = *new KnownReductions(list_reductions(MpiLibrary::find().value()));
   const KnownOperation* known_operation = find_known(known.operations, operation);

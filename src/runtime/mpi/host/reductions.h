@@ -32,6 +32,18 @@ struct ReductionKind {
   }
 };
 
-ReductionKind kind_of(MPI_Op operation, MPI_Datatype type);
+ReductionKind look_up_kind(MPI_Op operation, MPI_Datatype type);
+
+// It depends only on which handles are predefined, so an answer never gets stale.
+inline ReductionKind kind_of(MPI_Op operation, MPI_Datatype type) {
+  static thread_local constinit struct {
+    MPI_Op operation{};
+    MPI_Datatype type{};
+    ReductionKind kind;
+  } last;
+  if (last.operation != operation || last.type != type)
+    last = {operation, type, look_up_kind(operation, type)};
+  return last.kind;
+}
 
 }  // namespace carpool::runtime

@@ -84,8 +84,9 @@ void finish_at_finalize() {
 
 }  // namespace
 
-void start_recording(MPI_Comm comm, MPI_Comm private_comm, const Settings& settings, std::uint64_t node_key,
-                     std::span<const std::string_view> operations, bool may_use_signals) {
+void start_recording(MPI_Comm comm, MPI_Comm private_comm, const Settings& settings, const Stats& stats,
+                     std::uint64_t node_key, std::span<const std::string_view> operations,
+                     bool may_use_signals) {
   const int rank = query<int>(mpi().Comm_rank, private_comm);
   const LaunchName launch = agree_on_launch(private_comm, rank);
   Layout layout = gather_layout(private_comm, node_key);
@@ -94,6 +95,7 @@ void start_recording(MPI_Comm comm, MPI_Comm private_comm, const Settings& setti
       configure_writer(settings, launch, rank_map, rank, layout.local_rank_of(rank), operations);
   add_mpi_facts(config.constants, config.local_rank == 0);
   config.live_comm_ids = CommRecord::live_ids;
+  if (settings.policy != Policy::never && rank == 0) config.stats = &stats;
   if (!create_node_files(private_comm, config, layout, rank_map)) return;
 
   CommRecord::start_tracking(private_comm, std::move(layout));

@@ -56,7 +56,8 @@ void PersistentTuning::set_up_request(Request& request, const SetUpTeam& set_up)
   request.reason_to_pass = request.call->run_on(outcome, order);
   const auto* team = std::get_if<std::shared_ptr<MpiTeam>>(&outcome);
   if (team != nullptr && is_tuned_ && request.key.is_tuned)
-    request.tuning.emplace(request.key, (*team)->config(), (*team)->process().stats());
+    request.tuning.emplace(request.key, (*team)->config(), (*team)->process().stats(),
+                           (*team)->process().tuning_history());
 }
 
 void PersistentTuning::check_and_score(MpiTeam& team, const SetUpTeam& set_up) {

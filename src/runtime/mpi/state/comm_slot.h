@@ -19,7 +19,7 @@ class CommSlot {
   static void close(Process& process, MPI_Comm comm);
 
   // Null if the communicator has no open slot.
-  static Communicator* state_of(Process& process, MPI_Comm comm) {
+  [[gnu::always_inline]] static Communicator* state_of(Process& process, MPI_Comm comm) {
     Communicator* recent = Recent::find(comm);
     return recent != nullptr ? recent : look_up(process, comm);
   }

@@ -29,7 +29,10 @@ void Communicator::set_up() {
     return;
   }
   team_ = std::get<std::shared_ptr<MpiTeam>>(std::move(outcome));
+  if (!is_tuning_) return;
   tuning_entries_.resize(kOperationNames.size());
+  inherited_ =
+      process_.tuning_history().agree_on_results(*team_->config().layout, rank_, team_->sum_over_ranks());
 }
 
 void Communicator::set_up_at_once() {
@@ -94,7 +97,11 @@ inline TuningEntry& Communicator::tuning_entry(const SelectionKey& key) {
 TuningEntry& Communicator::add_tuning_entry(const SelectionKey& key) {
   BySizeClass& entries = tuning_entries_[static_cast<std::size_t>(key.operation)];
   entries.resize(std::max(entries.size(), key.size_class() + 1));
-  return *(entries[key.size_class()] = std::make_unique<TuningEntry>(key, team_->config(), process_.stats()));
+  std::unique_ptr<TuningEntry>& entry = entries[key.size_class()];
+  entry = std::make_unique<TuningEntry>(key, team_->config(), process_.stats(), process_.tuning_history());
+  if (const auto decision = TuningHistory::find(inherited_, key.operation, key.size_class()))
+    entry->inherit(*decision);
+  return *entry;
 }
 
 Choice Communicator::next_scored_later(const SelectionKey& key) {

@@ -111,6 +111,7 @@ class Communicator : NonMovable {
   Config untuned_config_;
   std::vector<BySizeClass> tuning_entries_;  // By operation.
   std::vector<TuningEntry*> unscored_;
+  std::vector<TuningHistory::Result> inherited_;
   std::shared_ptr<PersistentTuning> persistent_tuning_;
 };
 

@@ -130,7 +130,7 @@ void MpiTeam::verify(UserCall& call) {
   }
 }
 
-Reason MpiTeam::reason_to_decline(const UserCall& call, const Config& config) {
+[[gnu::always_inline]] inline Reason MpiTeam::reason_to_decline(const UserCall& call, const Config& config) {
   if (!call.args.algorithm->has_buffers) return Reason::none;
   if (call.receive.list.largest_block() > std::min(config.block_limit, call.args.algorithm->largest_block))
     return Reason::large_blocks;

@@ -45,6 +45,7 @@ class Process : NonMovable {
   GpuRuntimes& gpus() { return gpus_; }
   BouncePool& bounce_pool() { return bounce_pool_; }
   Stats& stats() { return stats_; }
+  TuningHistory& tuning_history() { return tuning_history_; }
   OwnRequests& requests() { return requests_; }
   HandlesInUse& handles_in_use() { return handles_in_use_; }
   ArgumentChecks& argument_checks() { return argument_checks_; }
@@ -78,6 +79,7 @@ class Process : NonMovable {
   BouncePool bounce_pool_{Staging{reading_.settings.staging_bytes}.bounce_buffer()};
   Tags tags_;
   Stats stats_;
+  TuningHistory tuning_history_;
   std::atomic<int> reasons_to_poll_ = 0;
   std::atomic<std::size_t> hierarchical_teams_ = 0;
   OwnRequests requests_;

@@ -113,6 +113,26 @@ TEST_F(Autotuning, NonblockingCallsAreScoredInBlockingOnes) {
   });
 }
 
+TEST(Inheritance, ACommunicatorOfAKnownShapeStartsWithoutTrials) {
+  for (int made = 0; made < 2; ++made) {
+    MPI_Comm comm = dup_of_world();
+    const auto round = [comm](std::uint64_t seed) {
+      AlltoallSpec{.sizes = {Spread::equal, 8, seed}, .comm = comm}.run_on_any_path();
+    };
+    const Counter explored("raced");
+    repeat_until_settled(round);
+    EXPECT_EQ(explored.gain() > 0, made == 0);
+    MPI_Comm_free(&comm);
+  }
+}
+
+TEST(ManyRanks, AreServedFromTheFirstAlltoallvsWithNoTrialOfTheMpi) {
+  const Counter accelerated("accelerated");
+  for (std::uint64_t seed = 0; seed < 100; ++seed)
+    AlltoallSpec{.sizes = {Spread::mixed, 64, seed}}.run_on_any_path();
+  EXPECT_GE(accelerated.gain(), 98);
+}
+
 TEST(OnlyNonblocking, CallsAreServedFromTheFirst) {
   if (!has_progress_hook()) GTEST_SKIP();
   MPI_Comm copy = dup_of_world();
