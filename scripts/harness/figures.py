@@ -12,7 +12,8 @@ from harness.table import Builds, Rows, markdown, replace_figures
 
 TABLES: dict[str, Callable[[Builds], Rows]] = {
     "small": speeds.small_blocks,
-    "limit": speeds.against_the_baseline,
+    "first": speeds.first_calls,
+    "sums": speeds.sums,
     "turns": speeds.synchronisation_on_shared_cores,
     "family": speeds.family,
     "collectives": speeds.small_collectives,

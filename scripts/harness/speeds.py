@@ -4,7 +4,7 @@ import statistics
 from operator import attrgetter
 
 from harness.bench import Row, bench
-from harness.jobs import Build, Variables, run, succeeded
+from harness.jobs import Args, Build, Variables, run, succeeded
 from harness.table import Builds, Rows, ratio, size
 
 
@@ -36,29 +36,34 @@ def small_blocks(builds: Builds) -> Rows:
                 ]
 
 
-def against_the_baseline(builds: Builds) -> Rows:
-    """Jobs of 4 x 16 and of 4 x 1 alternate, and so does the order of the calls in a job."""
+def first_calls(builds: Builds) -> Rows:
+    build = builds.main
+    programs = build.directory / "tests" / "jobs"
+    yield ["Call", "Blocks", "The first 30 calls", "The calls of the second second"]
+    for operation, block in (("alltoallv", 8), ("alltoallv", 256), ("alltoall", 256), ("ialltoall", 256)):
+        program = programs / ("first_nonblocking_calls" if operation == "ialltoall" else "first_calls")
+        command: Args = [program, operation, str(block)]
+        plain, preloaded = (
+            map(float, succeeded(build.launch(4, 16, job)).stdout.split())
+            for job in (command, [build.carpool, "run", *command])
+        )
+        yield [operation.capitalize(), size(block), *(ratio(a / b) for a, b in zip(plain, preloaded))]
 
-    def measure(build: Build, order: tuple[str, ...]) -> list[tuple[float, float, float]]:
-        lone = bench(build, 4, 1, "uniform", "2K,64K,1M", operations=("alltoall",))
-        full = bench(build, 4, 16, "uniform", "8,256,4K", operations=order)
-        equal, listed = ([row.carpool_seconds for row in full if row.operation == name] for name in calls)
-        return list(zip((row.mpi_seconds for row in lone), equal, listed))
 
-    calls = ("alltoall", "alltoallv")
-    yield ["MPI", "Blocks", "Baseline", "Alltoall", "Alltoall over baseline", "Alltoallv over Alltoall"]
-    for build in builds.open_mpis:
-        repeats = [measure(build, order) for order in (calls, calls[::-1]) * 2]
-        for block, times in zip((8, 256, 4096), zip(*repeats)):
-            baseline, equal, _ = (statistics.median(column) for column in zip(*times))
-            yield [
-                build.mpi,
-                size(block),
-                f"{baseline * 1e3:.2f} ms",
-                f"{equal * 1e3:.2f} ms",
-                f"{equal / baseline:.2f}",
-                f"{statistics.median(listed / plain for _, plain, listed in times):.2f}",
-            ]
+def sums(builds: Builds) -> Rows:
+    yield ["Hosts x ranks", "Call", "Size", *(build.mpi for build in builds.open_mpis)]
+    others = ("reduce_scatter_block", "neighbor_alltoallv", "reduce", "scan", "gather", "scatter")
+    for hosts, ranks, operations, sizes in (
+        (4, 16, ("allreduce",), "8,1K,32K,256K,1M"),
+        (4, 16, ("iallreduce",), "8"),
+        (4, 16, others, "64"),
+        (4, 4, ("allreduce",), "8"),
+        (1, 2, ("allreduce", "iallreduce", "reduce", "gather", "scatter"), "8"),
+    ):
+        runs = [bench(build, hosts, ranks, "uniform", sizes, None, operations) for build in builds.open_mpis]
+        for rows in zip(*runs):
+            call = rows[0].operation.capitalize()
+            yield [f"{hosts} x {ranks}", call, size(rows[0].size), *(ratio(row.ratio, 2) for row in rows)]
 
 
 def synchronisation_on_shared_cores(builds: Builds) -> Rows:

@@ -35,6 +35,8 @@ def ratio(value: float, digits: int = 1) -> str:
 
 
 def size(count: int) -> str:
+    if count >= 1024**2:
+        return f"{count // 1024**2} MiB"
     return f"{count // 1024} KiB" if count >= 1024 else f"{count} B"
 
 

@@ -7,6 +7,13 @@ target_link_libraries(exchanger PRIVATE mpi_library)
 add_executable(linked_exchanger exchanger.c)
 target_link_libraries(linked_exchanger PRIVATE carpool_library mpi_library)
 
+add_executable(first_calls first_calls.c)
+target_link_libraries(first_calls PRIVATE mpi_library)
+
+add_executable(first_nonblocking_calls first_calls.c)
+target_link_libraries(first_nonblocking_calls PRIVATE mpi_library)
+target_compile_definitions(first_nonblocking_calls PRIVATE NONBLOCKING)
+
 add_executable(steady steady.c)
 target_link_libraries(steady PRIVATE mpi_library ${CMAKE_DL_LIBS})
 

@@ -46,6 +46,10 @@ static void make_small_calls(MPI_Comm comm, int count) {
   MPI_Allreduce(sent, received, count, MPI_LONG, MPI_SUM, comm);
   MPI_Bcast(sent, count, MPI_LONG, 0, comm);
   MPI_Barrier(comm);
+  MPI_Allreduce(MPI_IN_PLACE, received, count, MPI_DOUBLE, MPI_MAX, comm);
+  MPI_Gather(sent, count, MPI_LONG, received, count, MPI_LONG, 0, comm);
+  MPI_Scatter(sent, count, MPI_LONG, received, count, MPI_LONG, 1, comm);
+  MPI_Exscan(sent, received, count, MPI_LONG, MPI_SUM, comm);
 }
 
 static long allocations_in(MPI_Comm comm, int repeats) {
@@ -65,7 +69,7 @@ int main(int argc, char** argv) {
   counted[1] = allocations_in(MPI_COMM_WORLD, 100);
   long sums[2];
   int rank = 0;
-  MPI_Reduce(counted, sums, 2, MPI_LONG, MPI_SUM, 0, MPI_COMM_WORLD);
+  MPI_Allreduce(counted, sums, 2, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank == 0) printf("%ld %ld\n", sums[0], sums[1]);
   MPI_Finalize();

@@ -245,6 +245,7 @@ static void run_ahead(int calls) {
 }
 
 static void early_root(void) {
+  run_ahead(12);
   for (int iteration = 0; iteration < 20; ++iteration) run_ahead(1);
   MPI_Barrier(MPI_COMM_WORLD);
   run_ahead(12);

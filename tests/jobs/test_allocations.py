@@ -11,4 +11,4 @@ class Allocations(JobCase):
                 first, later = map(int, self.launch(ranks, command).stdout.split())
                 self.assertGreater(first, 0)
                 self.assertEqual(later, 0)
-                self.assertEqual(list(self.counts().values()), [(120, 120)] * 8)
+                self.assertEqual(sorted(self.counts().values()), [(120, 120)] * 10 + [(241, 241)])

@@ -40,7 +40,9 @@ class Gpu(ProfileCase):
         for nodes in ("0,1", ",".join(map(str, range(10)))):
             with self.subTest(nodes):
                 self.check(
-                    10, "SmallStagingGpu.*", variables={"CARPOOL_PRETEND_NODES": nodes, "CARPOOL_STAGING": "256K"}
+                    10,
+                    "SmallStagingGpu.*",
+                    variables={"CARPOOL_PRETEND_NODES": nodes, "CARPOOL_STAGING": "256K"},
                 )
 
     def test_hip_and_level_zero_when_switched_on(self) -> None:

@@ -19,7 +19,7 @@ class Interception(JobCase):
         if not HAS_PROGRESS_HOOK:
             self.skipTest("MPICH 4.0 by itself fails this program")
         exchanges = ("alltoall", "alltoallv", "alltoallw")
-        pending = [f"i{name}" for name in exchanges] + [f"{name}_init" for name in exchanges]
+        pending = [f"i{name}" for name in (*exchanges, "barrier")] + [f"{name}_init" for name in exchanges]
         blocking = ("alltoallw", "allgather", "allgatherv", "barrier", "bcast", "allreduce")
         expected = dict.fromkeys([*blocking, *pending], (5, 5))
         for binding in ("MPIF_H", "USE_MPI", "USE_MPI_F08"):

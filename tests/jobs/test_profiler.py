@@ -66,8 +66,16 @@ class Profiler(ProfileCase):
         report = self.report()
         self.assertIn("holds 2 launches. This is the newest", report["notes"][0])
         self.assertEqual(report["runs"][0]["policy"], "always")
+        self.assertEqual(report["runs"][0]["served"]["alltoallv"], {"accelerated": 10, "passed_through": {}})
         self.assertEqual(
             {site["calls"] for site in report["runs"][0]["sites"] if "alltoall" in site["operation"]}, {10}
+        )
+
+    def test_the_report_says_why_calls_were_not_served(self) -> None:
+        self.record(2, ["--policy", "always", "--skip", "alltoall", EXCHANGER])
+        text = " ".join(succeeded(self.reporting("profile")).stdout.split())
+        self.assertIn(
+            "0 of rank 0's 10 calls of MPI_Alltoall. 10 went to the MPI, because --skip names", text
         )
 
     def test_sessions(self) -> None:

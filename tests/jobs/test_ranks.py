@@ -76,7 +76,9 @@ class Ranks(JobCase):
     def test_every_call_and_type_passes_verify(self) -> None:
         variables = {"CARPOOL_PRETEND_NODES": "0,0,1", "CARPOOL_VERIFY": "on"}
         # Open MPI by itself hangs in a long gather whose ranks use different types.
-        self.launch(3, self.rank_tests("Sweep.*:Hierarchical.*:Forms.*:Pending.Mix*-*.*OneRankAlone*", variables))
+        self.launch(
+            3, self.rank_tests("Sweep.*:Hierarchical.*:Forms.*:Pending.Mix*-*.*OneRankAlone*", variables)
+        )
         self.assertGreater(self.summary()["verification"]["verified"], 500)
         self.assertEqual(self.summary()["verification"]["differed"], 0)
 
@@ -105,6 +107,13 @@ class Ranks(JobCase):
         variables = {"CARPOOL_PRETEND_NODES": "0,1", "CARPOOL_NONBLOCKING": "auto"}
         self.launch(16, self.rank_tests("ManyRanks.*", variables, "auto"))
 
+    def test_open_mpi_yields_on_shared_cores(self) -> None:
+        if not BUILD.is_open_mpi:
+            self.skipTest("only Open MPI can be told to yield")
+        for cores in ("shared", "own"):
+            variables = {"CARPOOL_CORES": cores, "OMPI_MCA_mpi_yield_when_idle": "0"}
+            self.launch(1, self.rank_tests("IdleYield.*", variables, "auto"))
+
     def test_only_nonblocking_calls(self) -> None:
         self.launch(4, self.rank_tests("OnlyNonblocking.*", {"CARPOOL_PRETEND_NODES": "0,0,1,1"}, "auto"))
 
@@ -121,7 +130,7 @@ class Ranks(JobCase):
         self.launch(35, self.rank_tests("SameBits.SumsAreServed*:SameBits.WhereOne*"))
 
     def test_same_bits_under_forced_algorithms(self) -> None:
-        if not BUILD.mpi.startswith("Open MPI"):
+        if not BUILD.is_open_mpi:
             self.skipTest("only Open MPI's orders are known")
         # The linear one, a Reduce by each of three trees, and a ring.
         for allreduce, reduce in ((1, 1), (2, 3), (2, 4), (2, 5), (4, 7)):

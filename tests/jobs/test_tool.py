@@ -86,7 +86,7 @@ class Usage(JobCase):
             (["run", "--sumary", "true"], "--sumary"),
             (["run", "--summary-json", "--summary", "true"], "--summary-json needs a value"),
             (["bench", "alltoall", "--pattern", "sparse"], "needs alltoallv or alltoallw"),
-            (["bench", "gather"], "'gather' is not one of alltoall, alltoallv"),
+            (["bench", "send"], "'send' is not one of alltoall, ialltoall"),
             (["bench", "--sizes", "64:8"], "--sizes: '64:8'"),
             (["bench", "--sizes", "0"], "--sizes: '0'"),
             (["bench", "--pattern", "dense"], "--pattern: 'dense'"),
@@ -124,6 +124,8 @@ class Info(JobCase):
         output = succeeded(run([BUILD.carpool, "info"])).stdout
         self.assertRegex(output, f"built for +{BUILD.mpi}")
         self.assertRegex(output, "shared memory +yes")
+        self.assertRegex(output, r"(?s)blocking +alltoall, .*neighbor_alltoallw")
+        self.assertEqual("with the MPI's own bits" in output, BUILD.is_open_mpi)
         output = succeeded(run([BUILD.carpool, "info"], {"CARPOOL_ARENA_DIR": "/missing"})).stdout
         self.assertRegex(output, "shared memory +no: .*/missing")
 
@@ -137,6 +139,35 @@ class Info(JobCase):
 
 
 class Bench(JobCase):
+    def test_every_collective_has_a_workload_in_every_form(self) -> None:
+        blocking = (
+            "allgather allgatherv barrier bcast allreduce reduce reduce_scatter reduce_scatter_block scan exscan"
+            " gather gatherv scatter scatterv neighbor_allgather neighbor_allgatherv neighbor_alltoall"
+            " neighbor_alltoallv neighbor_alltoallw"
+        ).split()
+        pending = ["iallreduce", "igatherv", "allreduce_init", "neighbor_alltoallv_init"]
+        names = blocking + (pending if HAS_PROGRESS_HOOK else [])
+        command = [BUILD.carpool, "bench", *names, "split", "--sizes", "24", "--repeats", "1", "--json"]
+        rows = json.loads(self.launch(2, [*command, "--policy", "always"]).stdout)["results"]
+        self.assertEqual([row["operation"] for row in rows], [*names, "split"])
+        if BUILD.is_open_mpi:
+            self.assertEqual([row["operation"] for row in rows if not row["accelerated"]], [])
+
+    def test_the_fastest_forced_algorithm_is_named(self) -> None:
+        command = [
+            BUILD.carpool,
+            "bench",
+            "allreduce",
+            "--forced",
+            "--sizes",
+            "8",
+            "--repeats",
+            "1",
+            "--json",
+        ]
+        (row,) = json.loads(self.launch(2, command).stdout)["results"]
+        self.assertEqual("forced_algorithm" in row and row["forced_seconds"] > 0, BUILD.is_open_mpi)
+
     def test_json_has_times_and_counts_messages(self) -> None:
         command = [BUILD.carpool, "bench", "--sizes", "8,32K:64K", "--repeats", "1", "--json"]
         command += ["--policy", "always"]

@@ -78,7 +78,7 @@ class Unchanged(JobCase):
     def test_one_buffer_as_both_where_the_mpi_allows_it(self) -> None:
         self.need_open_mpi()
         self.same("aliased_alltoall", "alltoall")
-        self.assertEqual(self.counts()["alltoall"], (11, 3))
+        self.assertEqual(self.counts()["alltoall"], (11, 11))
 
     def test_a_type_with_an_empty_member(self) -> None:
         self.same("empty_member", "bcast", "0,0")

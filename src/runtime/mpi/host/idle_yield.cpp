@@ -16,7 +16,7 @@ int watch_cores() {
   // A sample takes about a microsecond, and so many polls take some hundred.
   constexpr unsigned kCallsForEachSample = 512;
   static thread_local constinit unsigned calls = 0;
-  if (++calls % kCallsForEachSample != 0) return 0;
+  if (++calls % kCallsForEachSample != 0 || watched_cores == nullptr) return 0;
   watched_cores->sample();
   std::atomic_ref(*yields_when_idle).store(watched_cores->shared(), std::memory_order_relaxed);
   return 0;

@@ -1,4 +1,5 @@
 // Autotuning under `auto`, in which the path changes while every byte is checked.
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <chrono>
@@ -131,6 +132,14 @@ TEST(ManyRanks, AreServedFromTheFirstAlltoallvsWithNoTrialOfTheMpi) {
   for (std::uint64_t seed = 0; seed < 100; ++seed)
     AlltoallSpec{.sizes = {Spread::mixed, 64, seed}}.run_on_any_path();
   EXPECT_GE(accelerated.gain(), 98);
+}
+
+// In a job that has told Open MPI not to yield.
+TEST(IdleYield, IsTurnedOnWhileCoresAreShared) {
+  for (int poll = 0, found = 0; poll < 100'000; ++poll)
+    MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+  const auto* yields = static_cast<const bool*>(dlsym(RTLD_DEFAULT, "opal_progress_yield_when_idle"));
+  EXPECT_EQ(yields != nullptr && *yields, carpool_count("shared_cores") == 1);
 }
 
 TEST(OnlyNonblocking, CallsAreServedFromTheFirst) {
