@@ -12,6 +12,7 @@ class Row:
     size: int
     mpi_seconds: float
     carpool_seconds: float
+    forced_seconds: float
 
     @property
     def ratio(self) -> float:
@@ -42,4 +43,4 @@ def bench(
     ]
     job = succeeded(build.launch(hosts, ranks, with_variables(variables or {}, command), limit=900))
     results = json.loads(job.stdout[job.stdout.index("{") :])["results"]
-    return [Row(row["operation"], row["size"], row["mpi_seconds"], row["carpool_seconds"]) for row in results]
+    return [Row(row["operation"], row["size"], row["mpi_seconds"], row["carpool_seconds"], row.get("forced_seconds", 0)) for row in results]

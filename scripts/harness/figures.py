@@ -21,7 +21,7 @@ TABLES: dict[str, Callable[[Builds], Rows]] = {
     "worst": worst_cases.single_calls,
     "communicators": worst_cases.communicators,
     "hard": worst_cases.hard_cases,
-    "rivals": speeds.against_tuned_collectives,
+    "rivals": speeds.against_forced_algorithms,
     "programs": whole_runs.real_programs,
     "simulation": simulation.simulated_aurora,
     "set-up": simulation.cost_of_set_up,

@@ -1,7 +1,6 @@
 """The tables that `carpool bench` measures."""
 
 import statistics
-from operator import attrgetter
 
 from harness.bench import Row, bench
 from harness.jobs import Args, Build, Variables, run, succeeded
@@ -43,10 +42,8 @@ def first_calls(builds: Builds) -> Rows:
     for operation, block in (("alltoallv", 8), ("alltoallv", 256), ("alltoall", 256), ("ialltoall", 256)):
         program = programs / ("first_nonblocking_calls" if operation == "ialltoall" else "first_calls")
         command: Args = [program, operation, str(block)]
-        plain, preloaded = (
-            map(float, succeeded(build.launch(4, 16, job)).stdout.split())
-            for job in (command, [build.carpool, "run", *command])
-        )
+        jobs: list[Args] = [command, [build.carpool, "run", *command]]
+        plain, preloaded = (map(float, succeeded(build.launch(4, 16, job)).stdout.split()) for job in jobs)
         yield [operation.capitalize(), size(block), *(ratio(a / b) for a, b in zip(plain, preloaded))]
 
 
@@ -108,39 +105,13 @@ def small_collectives(builds: Builds) -> Rows:
             yield [f"{hosts} x {ranks}", build.mpi, *(ratio(row.ratio) for row in rows)]
 
 
-def forced_algorithms(operation: str) -> list[Variables]:
-    return [
-        {
-            "OMPI_MCA_coll_tuned_use_dynamic_rules": "1",
-            f"OMPI_MCA_coll_tuned_{operation}_algorithm": str(number),
-        }
-        for number in range(1, 5 if operation == "alltoall" else 3)
-    ]
-
-
-def against_tuned_collectives(builds: Builds) -> Rows:
-    """Each size is held against the algorithm that is fastest at that size."""
-    old, new = builds.open_mpis
-    ucc: Variables = {"OMPI_MCA_coll_ucc_enable": "1", "OMPI_MCA_coll_ucc_priority": "100"}
-    yield ["Hosts x ranks", "Call", "Compared with", "8 B", "256 B", "4 KiB"]
+def against_forced_algorithms(builds: Builds) -> Rows:
+    yield ["Hosts x ranks", "Call", "8 B", "256 B", "4 KiB"]
     for hosts in (1, 4):
-        for operation in ("alltoall", "alltoallv"):
-            forced = forced_algorithms(operation)
-            for build, name, choices in (
-                (old, "forced", forced),
-                (new, "forced", forced),
-                (new, "UCC", [ucc]),
-            ):
-                runs = [
-                    bench(build, hosts, 16, "uniform", "8,256,4K", choice, (operation,)) for choice in choices
-                ]
-                best = [min(rows, key=attrgetter("mpi_seconds")) for rows in zip(*runs)]
-                yield [
-                    f"{hosts} x 16",
-                    operation.capitalize(),
-                    f"{build.mpi.split()[-1]}, {name}",
-                    *(ratio(row.ratio) for row in best),
-                ]
+        for operation in ("alltoall", "alltoallv", "allreduce"):
+            rows = bench(builds.main, hosts, 16, "uniform", "8,256,4K", operations=(operation, "--forced"))
+            ratios = (row.forced_seconds / row.carpool_seconds for row in rows)
+            yield [f"{hosts} x 16", operation.capitalize(), *map(ratio, ratios)]
 
 
 def thresholds(builds: Builds) -> Rows:
