@@ -43,4 +43,13 @@ def bench(
     ]
     job = succeeded(build.launch(hosts, ranks, with_variables(variables or {}, command), limit=900))
     results = json.loads(job.stdout[job.stdout.index("{") :])["results"]
-    return [Row(row["operation"], row["size"], row["mpi_seconds"], row["carpool_seconds"], row.get("forced_seconds", 0)) for row in results]
+    return [
+        Row(
+            row["operation"],
+            row["size"],
+            row["mpi_seconds"],
+            row["carpool_seconds"],
+            row.get("forced_seconds", 0),
+        )
+        for row in results
+    ]

@@ -68,7 +68,7 @@ constexpr std::array kReasonTexts{
     ReasonText{"empty", "they had no bytes"},
     ReasonText{"large_blocks", "the blocks are too large for this kind of call"},
     ReasonText{"declined", "the ranks' counts differ, or some rank's type or memory needs the MPI"},
-    ReasonText{"late_readers", "the root was far ahead of other ranks, and would have had to wait"},
+    ReasonText{"late_readers", "some rank might have run far ahead of the others, and then had to wait"},
     ReasonText{"learning_order", "Carpool had not yet found out in which order the MPI reduces them"},
     ReasonText{"floating_point", "the last bits could differ from the MPI's, which needs --reorder-sums"},
     ReasonText{"unusual_reduction",

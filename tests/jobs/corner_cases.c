@@ -255,6 +255,24 @@ static void early_root(void) {
   }
 }
 
+/* The ranks at either end make many small calls before the other has made one. */
+static void early_leaves(void) {
+  for (int iteration = 0; iteration < 60; ++iteration) {
+    const int first = iteration % 3 == 0 ? 0 : size - 1;
+    const int second = size - 1 - first;
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == second) pass_token(first, second);
+    for (int call = 0; call < 12; ++call) {
+      if (iteration % 3 == 0) MPI_Scatter(sent, 16, MPI_INT, received, 16, MPI_INT, 0, MPI_COMM_WORLD);
+      if (iteration % 3 == 1)
+        MPI_Gatherv(sent, 1, MPI_INT, received, (int[]){1, 1}, (int[]){0, 1}, MPI_INT, 0, MPI_COMM_WORLD);
+      if (iteration % 3 == 2) MPI_Reduce(sent, received, 2, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
+      note(received, 2 * sizeof(int));
+    }
+    if (rank == first) pass_token(first, second);
+  }
+}
+
 static void early_init(void) {
   MPI_Request request;
   if (rank == 1) pass_token(0, 1);
@@ -330,23 +348,15 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*run)(void);
-  } cases[] = {CASE(delete_callback),
-               CASE(at_exit),
-               CASE(free_in_use),
-               CASE(empty_bcast),
-               CASE(generous_own_block),
-               CASE(generous_alltoallv),
-               CASE(generous_bcast),
-               CASE(deaf_rank),
-               CASE(generous_allgather),
-               CASE(aliased_alltoall),
-               CASE(empty_member),
-               CASE(sums_after_other_calls),
-               CASE(early_root),
-               CASE(early_init),
-               CASE(revoked),
-               CASE(long_blocks),
-               CASE(long_bcast),
+  } cases[] = {CASE(delete_callback),    CASE(at_exit),
+               CASE(free_in_use),        CASE(empty_bcast),
+               CASE(generous_own_block), CASE(generous_alltoallv),
+               CASE(generous_bcast),     CASE(deaf_rank),
+               CASE(generous_allgather), CASE(aliased_alltoall),
+               CASE(empty_member),       CASE(sums_after_other_calls),
+               CASE(early_root),         CASE(early_leaves),
+               CASE(early_init),         CASE(revoked),
+               CASE(long_blocks),        CASE(long_bcast),
                CASE(late_rank)};
   int level = strcmp(argv[1], "free_in_use") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
   MPI_Init_thread(&argc, &argv, level, &level);

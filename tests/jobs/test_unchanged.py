@@ -91,6 +91,12 @@ class Unchanged(JobCase):
         self.same("early_root", "bcast", "0,0,0", "0,0,1")
         self.assertIn("late_readers", self.reasons("bcast"))
 
+    def test_ranks_that_run_ahead_in_other_rooted_calls(self) -> None:
+        self.need_open_mpi()
+        self.same("early_leaves", "reduce", "0,0", "0,1")
+        for operation in ("scatter", "gatherv", "reduce"):
+            self.assertIn("late_readers", self.reasons(operation))
+
     def test_an_init_that_returns_early(self) -> None:
         self.same("early_init", "alltoall_init" if HAS_PROGRESS_HOOK else None)
 

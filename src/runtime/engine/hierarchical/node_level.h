@@ -16,6 +16,8 @@
 namespace carpool::runtime {
 
 class NodeLevel {
+  using Clock = std::chrono::steady_clock;
+
   auto read(const SlotRing& ring, Event::Kind awaited, bool follows_fan_in) {
     return step_when(
         awaited, [this, &ring] { return ring.has(round_); },
@@ -92,7 +94,6 @@ class NodeLevel {
 
   // For a rank whose readers wait for no other. It may run some rounds ahead of them.
   auto post_alone(const Buffer& buffer) {
-    using Clock = std::chrono::steady_clock;
     const auto bytes = [this, &buffer] { return is_refused() ? 0 : piece_of(buffer.bytes(0)); };
     const auto is_ready = [this, bytes, stuck_since = std::optional<Clock::time_point>()]() mutable {
       if (has_room_for(bytes())) return true;

@@ -5,7 +5,7 @@
 
 namespace carpool::runtime {
 
-// A reduction's signature has its size below this bit, and the floating-point modes from there on.
+// A reduction's signature has its size below this bit, and its modes from there on.
 constexpr unsigned kModesShift = 24;
 static_assert(kLargestReduction < 1U << kModesShift);
 
@@ -23,9 +23,11 @@ inline bool has_screened_value(Hierarchy& team, const CollectiveArgs& call) {
 [[gnu::always_inline]] inline void begin_reduction(Hierarchy& team, CollectiveArgs& call,
                                                    const ReductionPlan& plan) {
   const std::size_t bytes = call.send.largest_block();
-  if (call.screen.width != 0 && call.overwrites_operand && bytes > plan.room)
-    call.declines = has_screened_value(team, call);
-  team.node.begin(call, bytes | call.floating_point_modes << kModesShift,
+  // A rank that overwrites its operand cannot go back after the first round, so the others must not either.
+  const bool screens_first = call.screen.width != 0 && call.overwrites_operand && bytes > plan.room;
+  if (screens_first) call.declines = has_screened_value(team, call);
+  const std::uint32_t modes = 2 * call.floating_point_modes + (screens_first ? 1 : 0);
+  team.node.begin(call, bytes | modes << kModesShift,
                   bytes <= plan.room ? bytes : plan.piece(call.combiner->element_bytes()));
 }
 

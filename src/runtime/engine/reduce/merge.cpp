@@ -18,6 +18,7 @@ Merge::Merge(const ReductionTree& tree, std::span<const int> inputs, std::span<c
 }
 
 // A join overwrites its second operand, so a whole chain of them needs one place.
+// NOLINTNEXTLINE(misc-no-recursion): the depth is the logarithm of the number of ranks
 void Merge::evaluate(const ReductionTree& tree, std::span<const int> input_at, int vertex, std::size_t into,
                      std::size_t depth) {
   std::vector<int> operands;

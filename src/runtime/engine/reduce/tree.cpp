@@ -58,7 +58,7 @@ int ReductionTree::join_all(TreeShape shape, std::vector<int> operands, int root
     std::swap(operands.front(), operands[root]);
     return join_in_halves(operands);
   }
-  if (shape != linear) std::ranges::rotate(operands, operands.begin() + root);
+  if (shape != linear) std::rotate(operands.begin(), operands.begin() + root, operands.end());
   if (shape == tuned_binomial || shape == tuned_binary) return join_tuned(shape, operands, 0);
   int result = operands.back();
   for (std::size_t index = operands.size() - 1; index-- > 0;)
@@ -66,6 +66,7 @@ int ReductionTree::join_all(TreeShape shape, std::vector<int> operands, int root
   return result;
 }
 
+// NOLINTBEGIN(misc-no-recursion): the depth is the logarithm of the number of ranks
 // The first half is a power of two.
 int ReductionTree::join_in_halves(std::span<const int> operands) {
   if (operands.size() == 1) return operands.front();
@@ -91,6 +92,8 @@ int ReductionTree::join_tuned(TreeShape shape, std::span<const int> operands, st
   }
   return result;
 }
+
+// NOLINTEND(misc-no-recursion)
 
 int ReductionTree::join_first_child(std::span<const int> operands, std::size_t parent, int child) {
   return parent == 0 && in_place_ ? join(child, operands[parent]) : join(operands[parent], child);

@@ -39,7 +39,7 @@ double expected_slowdown(const SelectionKey& key, const Layout& layout) {
   if (key.algorithm->is_hierarchical()) return std::log2(layout.ranks());
   const double blocks_a_bundle =
       static_cast<double>(key.own_blocks) * layout.ranks() / layout.nodes() / layout.nodes();
-  const double bytes = static_cast<double>(std::max(key.own_largest_block, kAlwaysWorthBundling));
+  const auto bytes = static_cast<double>(std::max(key.own_largest_block, kAlwaysWorthBundling));
   return std::max(1.0, std::min(blocks_a_bundle / 4, kMost) * kAlwaysWorthBundling / bytes);
 }
 

@@ -18,7 +18,9 @@ struct ValidReduction : Validation {
   // Once the key is complete. Gives a reason that holds on all ranks, if the bits cannot be had.
   [[gnu::always_inline]] Reason plan_for_same_bits(MPI_Op operation, const Communicator& communicator) {
     if (key.block > key.algorithm->largest_block) return Reason::large_blocks;
-    if (kind.arithmetic == ReductionKind::exact || communicator.size() == 1) return Reason::none;
+    const std::size_t element = send.type->size();
+    if (kind.arithmetic == ReductionKind::exact || (communicator.size() == 1 && element <= kInlineBytes))
+      return Reason::none;
     const bool is_users = kind.arithmetic == ReductionKind::users;
     // Under --verify the program gets the MPI's bits, and ours are allowed to differ.
     if (const Settings& settings = communicator.process().settings();
@@ -26,19 +28,18 @@ struct ValidReduction : Validation {
       key.is_tuned = false;  // The autotuner would make the bits vary from run to run.
       return Reason::none;
     }
-    const std::size_t element = send.type->size();
     if (!is_users && kind.screen_for(element).width == 0) return Reason::floating_point;
-    if (key.may_hand_back() &&
-        (kind.arithmetic == ReductionKind::extreme || kind.arithmetic == ReductionKind::rounded)) {
-      screen = kind.screen_for(element);
-      if (kind.arithmetic == ReductionKind::extreme || communicator.size() == 2) return Reason::none;
-    }
+    if (!is_users && key.may_hand_back()) screen = kind.screen_for(element);
+    const bool commutes_if_screened = screen.width != 0 && kind.arithmetic != ReductionKind::complex_product;
+    if (commutes_if_screened && (kind.arithmetic == ReductionKind::extreme || communicator.size() == 2))
+      return Reason::none;
+    request.must_stay_whole = is_users;
     request.reason_if_unknown = is_users ? Reason::unusual_reduction : Reason::floating_point;
     if (!communicator.has_known_orders()) return request.reason_if_unknown;
     needs_order = true;
     request.key.operation = key.operation;
     request.key.commutes = !is_users || query<int>(mpi().Op_commutative, operation) != 0;
-    request.key.needs_operand_order = screen.width == 0;
+    request.key.needs_operand_order = !commutes_if_screened;
     request.key.elements = key.block / element;
     request.key.element_bytes = element;
     return Reason::none;
@@ -50,7 +51,8 @@ struct ValidReduction : Validation {
                                             Communicator& communicator) const {
     call.combiner.use(arguments.operation, arguments.receive.type, *send.type, communicator.private_comm());
     call.args.reduction_plan = request.plan;
-    call.args.screen = request.has_operand_order ? Screen{} : screen;
+    // A Reduce_scatter goes block by block, which puts other elements in the scalar tails of the MPI's loops.
+    call.args.screen = request.has_operand_order && key.operation == Operation::allreduce ? Screen{} : screen;
     const bool must_round_alike = key.may_hand_back() && (needs_order || screen.width != 0);
     call.args.floating_point_modes = must_round_alike ? floating_point_modes() : 0;
     call.args.overwrites_operand = arguments.send.start == arguments.receive.start;

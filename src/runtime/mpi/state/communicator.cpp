@@ -112,12 +112,20 @@ Choice Communicator::next_scored_later(const SelectionKey& key) {
   return choice;
 }
 
+// The MPI lets ranks run far ahead of a root, and programs count on that. Only a Bcast can be handed back
+// when the ring of slots is full, so the others are served only while it surely has room.
+bool Communicator::may_find_the_slots_full(const SelectionKey& key) {
+  const std::uint64_t lead = SlotRing::lead_for(key.block > 0 ? key.block : SIZE_MAX, 0);
+  return ++calls_without_waiting_ > lead && key.algorithm->hand_back == HandBack::nobody && is_automatic_;
+}
+
 Choice Communicator::choose_blocking(const SelectionKey& key, OrderRequest* order) {
   if (!team_) calls_ += weight_of(key);
   if (key.waits_for_all || (!team_ && !is_automatic_)) run_deferred(key.operation);
   if (!team_ && permanent_reason_ != Reason::none) return {permanent_reason_};
   if (!team_) return {calls_ > process_.settings().set_up_after ? Reason::not_set_up : Reason::warming_up};
-  if (have_readers_lagged_ && key.algorithm->hand_back == HandBack::root) return {Reason::late_readers};
+  if (!key.waits_for_all && (may_find_the_slots_full(key) || have_readers_lagged_))
+    return {Reason::late_readers};
   if (const Reason reason = team_->admit(key, order, key.waits_for_all || !is_automatic_);
       reason != Reason::none)
     return {reason};

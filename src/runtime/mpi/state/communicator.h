@@ -59,6 +59,7 @@ class Communicator : NonMovable {
   // Does the work that needs all ranks, and has been put off until a call that waits for them anyway.
   void run_deferred(Operation operation) {
     have_readers_lagged_ = false;
+    calls_without_waiting_ = 0;
     if (!team_ || !unscored_.empty() || persistent_tuning_ || team_->orders().wants_to_learn())
       set_up_and_score(operation);
   }
@@ -86,6 +87,7 @@ class Communicator : NonMovable {
   void set_up();
   void set_up_and_score(Operation operation);
   TeamOrReason set_up_for_persistent_request(const SelectionKey& key, OrderRequest* order);
+  bool may_find_the_slots_full(const SelectionKey& key);
   std::uint64_t weight_of(const SelectionKey& key) const;
   Choice next_scored_later(const SelectionKey& key);
   TuningEntry& tuning_entry(const SelectionKey& key);
@@ -97,7 +99,9 @@ class Communicator : NonMovable {
   int size_;
   bool is_automatic_;
   bool is_tuning_;
-  bool have_readers_lagged_ = false;  // Since the last call that waited for all ranks.
+  // Both since the last call that waited for all ranks.
+  bool have_readers_lagged_ = false;
+  std::uint64_t calls_without_waiting_ = 0;
   Reason permanent_reason_ = Reason::none;
   std::uint64_t calls_ = 0;  // Those that could be served, by their weights.
   int children_ = 0;

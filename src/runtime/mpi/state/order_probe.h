@@ -24,7 +24,7 @@ struct OrderKey {
   std::size_t element_bytes = 0;
   std::uint64_t counts_digest = 0;  // Of a Reduce_scatter.
 
-  auto operator<=>(const OrderKey&) const = default;
+  auto operator<=>(const OrderKey&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 struct ProbedOrder {

@@ -44,7 +44,8 @@ Reason ReductionOrders::answer(OrderRequest& request, bool may_wait) {
   const bool is_one_piece = bytes <= request.plan->room;
   const std::size_t piece = is_one_piece ? bytes : request.plan->piece(element);
   // Open MPI's vector loops and their scalar tails take the operands in opposite orders.
-  request.has_operand_order = entry.has_operand_order && (is_one_piece || piece % kCacheLine == 0);
+  request.has_operand_order =
+      entry.has_operand_order && (is_one_piece || (piece % kCacheLine == 0 && !request.must_stay_whole));
   return piece > 0 && (request.has_operand_order || !key.needs_operand_order) ? Reason::none
                                                                               : request.reason_if_unknown;
 }

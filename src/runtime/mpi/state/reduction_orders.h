@@ -16,6 +16,7 @@ struct OrderRequest {
   OrderKey key;
   std::span<const int> counts;  // Of a Reduce_scatter.
   bool in_place = false;
+  bool must_stay_whole = false;  // Programs reduce arrays of their structs as bytes.
   Reason reason_if_unknown = Reason::floating_point;
 
   const ReductionPlan* plan = nullptr;

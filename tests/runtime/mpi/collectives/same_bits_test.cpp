@@ -56,12 +56,12 @@ struct Reduction {
           MPI_COMM_WORLD);
     };
     // A call that cannot wait leaves the probe of the MPI's order to the next that can.
-    const Counter accelerated("accelerated");
-    const Counter learning("learning_order");
-    expect_the_mpis_result(form, own, call, results * extent());
-    if (learning.gain() == 0) return accelerated.gain() > 0;
-    MPI_Barrier(MPI_COMM_WORLD);
-    return compare(form, forms, elements, results, is_in_place, counts, root...);
+    for (;; MPI_Barrier(MPI_COMM_WORLD)) {
+      const Counter accelerated("accelerated");
+      const Counter learning("learning_order");
+      expect_the_mpis_result(form, own, call, results * extent());
+      if (learning.gain() == 0) return accelerated.gain() > 0;
+    }
   }
 
   bool allreduce(carpool::Form form = carpool::Form::blocking) const {
@@ -154,6 +154,7 @@ TEST_F(SameBits, ForNansAndZerosOfBothSigns) {
   for (MPI_Op operation : {MPI_MAX, MPI_SUM}) {
     for (const bool in_place : {false, true})
       Reduction{MPI_DOUBLE, operation, 43, Values::special, in_place}.compare_every_call();
+    Reduction{MPI_DOUBLE, operation, 5, Values::special}.scatter_blocks(carpool::Form::blocking);
     Reduction{MPI_FLOAT, operation, 20'003, Values::special}.allreduce();
   }
   Reduction{MPI_DOUBLE_INT, MPI_MAXLOC, 2000, Values::special}.allreduce();
@@ -195,7 +196,7 @@ TEST_F(SameBits, ForTheProgramsOwnOperations) {
 }
 
 TEST_F(SameBits, AnOperationAndItsTypeMayBeFreedWhileTheCallRuns) {
-  const double own = operand_of<double>(Values::awkward, 0);
+  const auto own = operand_of<double>(Values::awkward, 0);
   const auto result_of = [&own](const Implementation& impl) {
     double result = 0;
     MPI_Request request = MPI_REQUEST_NULL;
@@ -220,6 +221,26 @@ TEST_F(SameBits, WhereOneRankRoundsOtherwise) {
 TEST_F(SameBits, WhereOnlySomeRanksReduceInPlace) {
   for (int call = 0; call < 4; ++call)
     Reduction{MPI_DOUBLE, MPI_SUM, 3, Values::awkward, (rank_in() + call) % 2 == 0}.allreduce();
+}
+
+TEST_F(SameBits, WhereALateNanMeetsARankThatReducesInPlace) {
+  std::vector<double> numbers(10'000, 1);
+  if (rank_in() == size_of() - 1) numbers.back() = std::numeric_limits<double>::quiet_NaN();
+  for (const int ranks_in_place : {0, 1}) {
+    std::vector<double> sums = numbers;
+    MPI_Allreduce(rank_in() < ranks_in_place ? MPI_IN_PLACE : numbers.data(), sums.data(), 10'000, MPI_DOUBLE,
+                  MPI_SUM, MPI_COMM_WORLD);
+    EXPECT_EQ(sums.front(), size_of());
+    EXPECT_TRUE(std::isnan(sums.back()));
+  }
+}
+
+TEST_F(SameBits, AnOperationOfTheProgramsGetsItsOperandsWhole) {
+  const OwnOperation own(true);
+  const Type huge(MPI_Type_contiguous, 5000, MPI_DOUBLE);
+  EXPECT_FALSE((Reduction{huge.get(), own.handle, 1}.allreduce()));
+  EXPECT_EQ((Reduction{MPI_DOUBLE, own.handle, 5000}.allreduce(carpool::Form::nonblocking)),
+            has_progress_hook() && size_of() == 1);
 }
 
 TEST_F(SameBits, IntegersAreServedInEveryCallAndForm) {
