@@ -11,6 +11,7 @@ from harness.jobs import ROOT, JobError
 from harness.table import Builds, Rows, markdown, replace_figures
 
 TABLES: dict[str, Callable[[Builds], Rows]] = {
+    "applications": whole_runs.whole_applications,
     "small": speeds.small_blocks,
     "first": speeds.first_calls,
     "sums": speeds.sums,
@@ -22,7 +23,7 @@ TABLES: dict[str, Callable[[Builds], Rows]] = {
     "communicators": worst_cases.communicators,
     "hard": worst_cases.hard_cases,
     "rivals": speeds.against_forced_algorithms,
-    "programs": whole_runs.real_programs,
+    "programs": whole_runs.examples,
     "simulation": simulation.simulated_aurora,
     "set-up": simulation.cost_of_set_up,
     "tune": tuning.slow_transports,
@@ -55,7 +56,7 @@ def main() -> None:
         table = markdown(TABLES[name](builds))
         stamp = "" if name == "simulation" else f"\n<sub>{processor()}</sub>\n"
         replace_figures(ROOT / "docs" / "performance.md", name, table + stamp)
-        if name == "small":
+        if name == "applications":
             replace_figures(ROOT / "README.md", name, table)
 
 

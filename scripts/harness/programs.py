@@ -21,6 +21,8 @@ class Program:
     result: Callable[[str, Path], str]
     variables: Variables = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)
+    # Fills the working directory for so many ranks, before the time is taken.
+    prepare: Callable[[Path, int], None] = lambda _directory, _ranks: None
 
     @property
     def is_installed(self) -> bool:
@@ -102,6 +104,7 @@ def run_program(build: Build, program: Program, hosts: int, ranks_a_host: int, o
         directory = Path(name)
         for file, text in program.inputs.items():
             (directory / file).write_text(text)
+        program.prepare(directory, hosts * ranks_a_host)
         start = time.monotonic()
         command = with_variables(variables, [*carpool, *program.command])
         job = succeeded(build.launch(hosts, ranks_a_host, command, limit=600, directory=directory))

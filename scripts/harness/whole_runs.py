@@ -1,39 +1,42 @@
 """Times real programs with and without Carpool."""
 
 import statistics
-from collections.abc import Sequence
 
+from harness.applications import applications
 from harness.jobs import Build, JobError
-from harness.programs import Run, programs, run_program
+from harness.programs import Program, programs, run_program
 from harness.table import Builds, Rows, ratio
 
+HEADING = ["Hosts x ranks", "Without", "With", "Ratio", "Collectives served"]
 
-def rows_of(build: Build, name: str, hosts: int, reorders_too: bool = False) -> Rows:
-    program = programs(build, hosts * 8)[name]
-    variants = [None, (), ("--reorder-sums",)] if reorders_too else [None, ()]
-    plain, preloaded, *reordered = zip(
-        *([run_program(build, program, hosts, 8, options) for options in variants] for _ in range(3))
+
+def comparison(build: Build, program: Program, hosts: int, ranks: int) -> list[str]:
+    """The cells under HEADING, from three jobs of each kind in turns."""
+    plain, preloaded = zip(
+        *([run_program(build, program, hosts, ranks, options) for options in (None, ())] for _ in range(3))
     )
-    if len(results := {run.result for run in (*plain, *preloaded)}) != 1:
-        raise JobError(f"the results of {program.title} differ: {results}")
-    without = statistics.median(run.seconds for run in plain)
-
-    def cells(runs: Sequence[Run]) -> list[str]:
-        seconds = statistics.median(run.seconds for run in runs)
-        return [
-            f"{seconds:.1f} s",
-            ratio(without / seconds, 2),
-            f"{runs[-1].accelerated:,} of {runs[-1].calls:,}",
-        ]
-
-    yield [program.title, f"{hosts} x 8", f"{without:.1f} s", *cells(preloaded)]
-    for runs in reordered:
-        yield ["The same, with `--reorder-sums`", "", "", *cells(runs)]
+    if len({run.result for run in (*plain, *preloaded)}) != 1:
+        raise JobError(f"the results of {program.title} differ between runs")
+    without, with_carpool = (statistics.median(run.seconds for run in runs) for runs in (plain, preloaded))
+    return [
+        f"{hosts} x {ranks}",
+        f"{without:.1f} s",
+        f"{with_carpool:.1f} s",
+        ratio(without / with_carpool, 2),
+        f"{preloaded[-1].accelerated:,} of {preloaded[-1].calls:,}",
+    ]
 
 
-def real_programs(builds: Builds) -> Rows:
-    yield ["Program", "Hosts x ranks", "Without", "With", "Ratio", "Calls accelerated"]
-    for name in ("pw", "pw-serial-diagonalisation"):
-        yield from rows_of(builds.main, name, 2, reorders_too=True)
+def whole_applications(builds: Builds) -> Rows:
+    layouts = {"openfoam": (2, 16), "petsc": (2, 16), "cp2k": (2, 16), "espresso": (2, 8), "nwchem": (2, 2)}
+    yield ["Program", *HEADING, "Ratio on 1 x 2"]
+    for name, program in applications().items():
+        on_own_cores = comparison(builds.main, program, 1, 2)[HEADING.index("Ratio")]
+        yield [program.title, *comparison(builds.main, program, *layouts.get(name, (4, 4))), on_own_cores]
+
+
+def examples(builds: Builds) -> Rows:
+    yield ["Program", *HEADING]
     for name, hosts in (("mpi4py-fft", 4), ("romio", 2), ("hpcc", 2), ("fftw", 2)):
-        yield from rows_of(builds.main, name, hosts)
+        program = programs(builds.main, hosts * 8)[name]
+        yield [program.title, *comparison(builds.main, program, hosts, 8)]
