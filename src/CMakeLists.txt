@@ -11,13 +11,18 @@ configure_file(common/build.cpp.in common/build.cpp)
 add_library(carpool_common STATIC ${CMAKE_CURRENT_BINARY_DIR}/common/build.cpp)
 target_folders(carpool_common common common/sys common/plan common/profile_format)
 target_include_directories(carpool_common PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
-# A preloaded library has its thread-local storage from the start, and needs no call to find it.
-target_compile_options(carpool_common PUBLIC -ftls-model=initial-exec -fno-plt)
+# The front has its thread-local storage from the start, and needs no call to find it. It takes little of the rest.
+target_compile_options(carpool_common PUBLIC -ftls-model=initial-exec -fno-plt -ffunction-sections -fdata-sections)
 target_include_directories(carpool_common SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 # Before glibc 2.34, the timers and dlsym are in libraries of their own.
 target_link_libraries(carpool_common PUBLIC fmt::fmt-header-only Threads::Threads rt ${CMAKE_DL_LIBS})
 
-# The parts of the preloaded library that need no MPI, and so are the same for each.
+# What the back ends use of the front. Unit tests link it by itself.
+add_library(carpool_resident OBJECT)
+target_folders(carpool_resident runtime/resident)
+target_link_libraries(carpool_resident PUBLIC carpool_common)
+
+# The parts of a back end that need no MPI, and so are the same for each.
 add_library(carpool_engine STATIC)
 target_folders(carpool_engine runtime/shm runtime/engine runtime/engine/progress runtime/engine/alltoall
                runtime/engine/hierarchical runtime/engine/reduce runtime/engine/select runtime/memory runtime/memory/gpu)
@@ -72,33 +77,65 @@ if(NOT CARPOOL_WITH_MPI)
   return()
 endif()
 
-add_library(carpool_library SHARED)
-target_folders(carpool_library runtime/mpi/host runtime/mpi/datatypes runtime/mpi/state runtime/mpi/requests
-               runtime/mpi/profile runtime/mpi/entry)
-set(export_list ${CMAKE_CURRENT_SOURCE_DIR}/runtime/mpi/entry/exports.map)
-set_target_properties(carpool_library PROPERTIES OUTPUT_NAME carpool LINK_DEPENDS ${export_list})
-target_link_libraries(carpool_library PRIVATE carpool_engine carpool_profiler mpi_header)
-# Binding a function at its first call takes some KiB of a stack that may be small.
-target_link_options(carpool_library PRIVATE LINKER:--version-script=${export_list} LINKER:-z,nodelete LINKER:-z,now)
-if(NOT CARPOOL_SANITIZE)
-  target_link_options(carpool_library PRIVATE -static-libstdc++ LINKER:--no-undefined LINKER:--gc-sections)
-endif()
-# A compiler that brings its own MPI, as Cray's does, must not link these two to it.
-foreach(target carpool carpool_library)
-  target_link_options(${target} PRIVATE LINKER:--as-needed)
-endforeach()
-install(TARGETS carpool_library DESTINATION lib)
+# The libraries that share a process with the program show only the names in their list, and bring no other.
+function(link_into_programs target export_list)
+  set(export_list ${CMAKE_CURRENT_SOURCE_DIR}/${export_list})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${export_list})
+  # Binding a function at its first call takes some KiB of a stack that may be small.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${export_list} LINKER:-z,nodelete LINKER:-z,now)
+  if(NOT CARPOOL_SANITIZE)
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--gc-sections)
+  endif()
+  if(NOT CARPOOL_SANITIZE AND NOT target MATCHES "^bench")
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+endfunction()
+
+# A compiler that brings its own MPI, as Cray's does, must not link anything to it.
+add_link_options(LINKER:--as-needed)
+target_link_options(carpool PRIVATE LINKER:--as-needed)
+
+add_library(carpool_front SHARED)
+target_folders(carpool_front runtime/front)
+set_target_properties(carpool_front PROPERTIES OUTPUT_NAME carpool UNITY_BUILD OFF)
+set_source_files_properties(runtime/front/exports.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+target_link_libraries(carpool_front PRIVATE carpool_resident carpool_engine)
+link_into_programs(carpool_front runtime/front/exports.map)
+# missing_functions.cpp counts the symbols by the older table, and writes to pages that hold no code.
+target_link_options(carpool_front PRIVATE LINKER:--hash-style=both LINKER:-z,separate-code)
+install(TARGETS carpool_front DESTINATION lib)
 
 add_executable(carpool-bench)
-target_folders(carpool-bench bench)
+target_folders(carpool-bench bench/loader)
 set_target_properties(carpool-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/carpool)
-target_link_libraries(carpool-bench PRIVATE carpool_common mpi_library nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-# CMake by itself forgets the folder of an MPI that lies inside the checkout.
-foreach(library IN LISTS MPI_C_LIBRARIES)
-  cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${library} is_inside)
-  if(is_inside)
-    cmake_path(GET library PARENT_PATH folder)
-    set_property(TARGET carpool-bench APPEND PROPERTY INSTALL_RPATH ${folder})
-  endif()
-endforeach()
+target_link_libraries(carpool-bench PRIVATE carpool_common)
 install(TARGETS carpool-bench DESTINATION libexec/carpool)
+
+# All that is installed, without the tests.
+add_custom_target(product DEPENDS carpool carpool_front carpool-bench)
+
+foreach(name IN LISTS back_ends)
+  add_library(carpool-${name} MODULE)
+  target_folders(carpool-${name} runtime/mpi/host runtime/mpi/datatypes runtime/mpi/state runtime/mpi/requests
+                 runtime/mpi/profile runtime/mpi/entry)
+  target_link_libraries(carpool-${name} PRIVATE carpool_engine carpool_profiler carpool_front mpi_header_${name})
+  link_into_programs(carpool-${name} runtime/mpi/entry/exports.map)
+  # The loader has the front already, and this tells tools that check packages where it is.
+  set_target_properties(carpool-${name} PROPERTIES INSTALL_RPATH $ORIGIN/..)
+
+  add_library(bench-${name} MODULE)
+  target_folders(bench-${name} bench)
+  set_target_properties(bench-${name} PROPERTIES PREFIX "")
+  target_link_libraries(bench-${name} PRIVATE carpool_common mpi_header_${name} nlohmann_json::nlohmann_json)
+  link_into_programs(bench-${name} bench/exports.map)
+
+  set_target_properties(carpool-${name} bench-${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/carpool)
+  install(TARGETS carpool-${name} bench-${name} DESTINATION lib/carpool)
+  add_dependencies(product carpool-${name} bench-${name})
+endforeach()
+
+if(CARPOOL_PORTABLE)
+  foreach(target carpool carpool-bench)
+    target_link_options(${target} PRIVATE -static-libstdc++)
+  endforeach()
+endif()

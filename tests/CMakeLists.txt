@@ -19,7 +19,7 @@ if(NOT CARPOOL_TEST_MPI_ONLY)
   add_library(cluster STATIC support/cluster.cpp support/synthetic_call.cpp)
   set_target_properties(cluster PROPERTIES UNITY_BUILD ${CARPOOL_ONE_UNIT})
   target_include_directories(cluster PUBLIC .)
-  target_link_libraries(cluster PUBLIC carpool_engine)
+  target_link_libraries(cluster PUBLIC carpool_engine $<TARGET_OBJECTS:carpool_resident>)
   add_unit_tests(unit "cluster;carpool_profiler" -O1 common common/sys common/plan runtime/shm runtime/engine
                  runtime/engine/alltoall runtime/engine/hierarchical
                  runtime/engine/select runtime/profiler/stores runtime/profiler/unwind)
@@ -28,7 +28,7 @@ if(NOT CARPOOL_TEST_MPI_ONLY)
 
   add_library(model_job STATIC support/model_job.cpp)
   target_include_directories(model_job PUBLIC .)
-  target_link_libraries(model_job PUBLIC carpool_profiler)
+  target_link_libraries(model_job PUBLIC carpool_profiler $<TARGET_OBJECTS:carpool_resident>)
   # ThreadSanitizer is spared ranks that take turns on one thread, and reports, whose threads share nothing.
   if(CARPOOL_SANITIZE STREQUAL thread)
     set_tests_properties(unit PROPERTIES ENVIRONMENT GTEST_FILTER=-*InAnyOrderOfProgress*)
@@ -91,7 +91,7 @@ endif()
 find_package(Python3 3.10 REQUIRED)
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/jobs jobs/test_*.py)
 list(TRANSFORM suites REPLACE "^test_(.*)\\.py$" "\\1")
-set(with_sanitizers ranks gpu hostile_host start profiler undisturbed unchanged trust)
+set(with_sanitizers containers ranks gpu hostile_host start profiler undisturbed unchanged trust)
 set(for_one_mpi endings names programs page explain field_inputs simulation delivery layers)
 set(in_parallel page field_inputs simulation delivery layers selection)
 # scripts/test leaves these to scripts/test-long. They take long, or need large packages.

@@ -83,6 +83,10 @@ class Build:
     def library(self) -> Path:
         return self.directory / "lib" / "libcarpool.so"
 
+    @property
+    def back_end(self) -> Path:
+        return self.library.parent / "carpool" / f"libcarpool-{self.cached('CARPOOL_BACK_END')}.so"
+
     def cached(self, name: str) -> str:
         lines = (self.directory / "CMakeCache.txt").read_text().splitlines()
         return next((line.split("=", 1)[1] for line in lines if line.startswith(f"{name}:")), "")

@@ -10,12 +10,15 @@ from harness.jobs import ROOT
 # Each part of src/, with the parts directly below it. It may include those, and all that they may include.
 LAYERS: dict[str, list[str]] = {
     "common": [],
-    "runtime/shm": ["common"],
+    "runtime/resident": ["common"],
+    "runtime/shm": ["runtime/resident"],
     "runtime/engine": ["runtime/shm"],
     "runtime/memory": ["runtime/engine"],
     "runtime/profiler": ["runtime/memory"],
     "runtime/mpi/standard.h": ["common", "mpi.h"],
-    "runtime/mpi": ["runtime/profiler", "runtime/mpi/standard.h"],
+    "runtime/mpi/entry/table.h": [],
+    "runtime/front": ["runtime/engine", "runtime/mpi/entry/table.h"],
+    "runtime/mpi": ["runtime/profiler", "runtime/front", "runtime/mpi/standard.h"],
     "bench": ["runtime/mpi/standard.h"],
     "tool/findings": ["common"],
     "tool/profile": ["tool/findings"],

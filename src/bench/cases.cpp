@@ -4,9 +4,11 @@
 #include "bench/counter.h"
 #include "bench/measure.h"
 #include "bench/runs.h"
+#include "common/back_ends.h"
 #include "common/build.h"
 #include "common/format.h"
 #include "common/settings.h"
+#include "common/sys/mpi_library.h"
 #include "common/sys/output_file.h"
 #include "common/units.h"
 
@@ -40,8 +42,8 @@ class Results {
  public:
   Results(const World& world, const BenchRequest& request) : world_(world), request_(request) {
     for (const BenchCase bench_case : request.cases) rows_wanted_ += request.sizes_of(bench_case).size();
-    show(formatted("Carpool {} bench: {} ranks on {} node{}, built for {}, policy {}", kVersion, world.ranks,
-                   world.nodes, world.nodes == 1 ? "" : "s", kBuiltForMpi, policy()));
+    show(formatted("Carpool {} bench: {} ranks on {} node{}, {}, policy {}", kVersion, world.ranks,
+                   world.nodes, world.nodes == 1 ? "" : "s", mpi_.version(), policy()));
     if (const BenchCase& bench_case = request.cases.front(); bench_case.is_on_device)
       show(formatted("Buffers: cuda. Baseline: {}.", name_of(bench_case.baseline)));
     show(formatted(kColumns, "row", "operation", "pattern", "size", "MPI", "Carpool", "ratio", "spread",
@@ -93,9 +95,10 @@ class Results {
 
   std::string json(bool shared_cores) const {
     using Json = nlohmann::ordered_json;
-    Json all{{"shared_cores", shared_cores}, {"ranks", world_.ranks}, {"nodes", world_.nodes},
-             {"built_for", kBuiltForMpi},    {"policy", policy()},    {"results", Json::array()},
-             {"skipped", Json::array()}};
+    Json all{{"shared_cores", shared_cores}, {"ranks", world_.ranks},
+             {"nodes", world_.nodes},        {"built_for", back_end_for(mpi_.interface())->built_with},
+             {"mpi", mpi_.version()},        {"policy", policy()},
+             {"results", Json::array()},     {"skipped", Json::array()}};
     if (const BenchCase& bench_case = request_.cases.front(); bench_case.is_on_device)
       all.update({{"device", "cuda"}, {"baseline", name_of(bench_case.baseline)}});
     for (const Row& row : rows_) {
@@ -116,6 +119,7 @@ class Results {
     return all.dump(2);
   }
 
+  const MpiLibrary mpi_ = MpiLibrary::find().value();
   const World& world_;
   const BenchRequest& request_;
   std::size_t rows_wanted_ = 0;

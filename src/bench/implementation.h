@@ -52,7 +52,7 @@ struct Forms {
     int result = form == Form::nonblocking ? (impl.*nonblocking)(arguments..., &request)
                                            : MPI_ERR_UNSUPPORTED_OPERATION;
     if constexpr (!std::is_null_pointer_v<Persistent>) {
-      if (form == Form::persistent) {
+      if (form == Form::persistent && impl.*persistent != nullptr) {
         result = request == MPI_REQUEST_NULL ? (impl.*persistent)(arguments..., MPI_INFO_NULL, &request)
                                              : MPI_SUCCESS;
         if (result == MPI_SUCCESS) result = impl.Start(&request);

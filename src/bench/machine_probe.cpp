@@ -7,10 +7,10 @@
 
 #include "bench/implementation.h"
 #include "bench/runs.h"
-#include "common/build.h"
 #include "common/error.h"
 #include "common/format.h"
 #include "common/machine.h"
+#include "common/sys/mpi_library.h"
 #include "common/sys/output_file.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -131,7 +131,7 @@ void measure_machine(const World& world, const std::string& path) {
         std::stod(formatted("{:.3g}", std::clamp(machine.*figure.member, figure.least, figure.most)));
   }
   json["sources"] = {formatted("Measured by carpool bench with {}, between two nodes, on {} ranks of each.",
-                               kBuiltForMpi, probe.pairs())};
+                               MpiLibrary::find().value().version(), probe.pairs())};
   write_output_file(path, kMachineOutput, [&](std::ostream& out) { out << json.dump(2) << '\n'; });
   fmt::print("{}\n", json.dump(2));
   flush_standard_output();

@@ -53,7 +53,7 @@ constexpr std::array kReasonTexts{
     ReasonText{"policy", "the policy is 'never'"},
     ReasonText{"skipped", "--skip names the operation"},
     ReasonText{"settings", "a setting is bad, or differs between ranks"},
-    ReasonText{"other_mpi", "this Carpool was built for another MPI"},
+    ReasonText{"other_mpi", "this Carpool has no back end for the MPI, or only an older one"},
     ReasonText{"unlike_nodes", "the nodes differ in their byte order or in the sizes of their types"},
     ReasonText{"fault_tolerance", "the MPI's fault tolerance is on, or the communicator was revoked"},
     ReasonText{"intercommunicator", "the communicator is an intercommunicator"},
@@ -83,7 +83,8 @@ constexpr std::array kReasonTexts{
                "a GPU runtime is loaded, and the ranks cannot ask each other about their buffers"},
     ReasonText{"gpu_buffer", "a buffer may be in a GPU's memory"},
     ReasonText{"no_shared_memory", "on some node /dev/shm (CARPOOL_ARENA_DIR) is full or cannot be written"},
-    ReasonText{"no_access", "some rank may not open its neighbour's shared memory through /proc"},
+    ReasonText{"no_access",
+               "some rank may not open its neighbour's shared memory, through /proc or a socket"},
     ReasonText{"no_lease",
                "other communicators and persistent requests hold all the staging memory (CARPOOL_STAGING)"},
 };

@@ -5,7 +5,26 @@ add_executable(exchanger exchanger.c)
 target_link_libraries(exchanger PRIVATE mpi_library)
 
 add_executable(linked_exchanger exchanger.c)
-target_link_libraries(linked_exchanger PRIVATE carpool_library mpi_library)
+target_link_libraries(linked_exchanger PRIVATE carpool_front mpi_library)
+
+# The whole program and its MPI come with dlopen, as they do in Python.
+add_library(exchanger_module MODULE exchanger.c)
+target_link_libraries(exchanger_module PRIVATE mpi_library)
+add_executable(late_loader late_loader.c)
+target_link_libraries(late_loader PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(function_finder function_finder.c)
+add_library(function_finder_module MODULE function_finder.c)
+add_executable(function_finder_without_mpi function_finder.c)
+foreach(target function_finder function_finder_module function_finder_without_mpi)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
+foreach(target function_finder function_finder_module)
+  target_link_libraries(${target} PRIVATE mpi_library)
+  target_compile_definitions(${target} PRIVATE WITH_MPI)
+endforeach()
+set_target_properties(exchanger_module function_finder_module function_finder_without_mpi
+                      PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_executable(first_calls first_calls.c)
 target_link_libraries(first_calls PRIVATE mpi_library)
@@ -33,17 +52,13 @@ target_compile_definitions(cuda PRIVATE WITH_BATCHES)
 # The linter need read it only once.
 set_target_properties(amdhip64 ze_loader PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-add_library(serial_mpi SHARED foreign_mpi.c)
-add_executable(serial_program foreign_program.c)
-target_link_libraries(serial_program PRIVATE serial_mpi)
-
-add_library(foreign_mpi SHARED foreign_mpi.c)
-target_compile_definitions(foreign_mpi PRIVATE HAS_VERSION)
-if(CARPOOL_MPI_NAME MATCHES "^Open MPI")
-  target_compile_definitions(foreign_mpi PRIVATE BUILT_FOR_OPEN_MPI)
-endif()
-add_executable(foreign_program foreign_program.c)
-target_link_libraries(foreign_program PRIVATE foreign_mpi)
+foreach(kind serial foreign future)
+  add_library(${kind}_mpi SHARED foreign_mpi.c)
+  add_executable(${kind}_program foreign_program.c)
+  target_link_libraries(${kind}_program PRIVATE ${kind}_mpi)
+endforeach()
+target_compile_definitions(foreign_mpi PRIVATE VERSION="Foreign MPI 9.9")
+target_compile_definitions(future_mpi PRIVATE VERSION="Open MPI v99.0" LIKE_OPEN_MPI)
 
 foreach(name corner_cases blocked_leader)
   add_executable(${name} ${name}.c)

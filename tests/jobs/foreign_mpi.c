@@ -1,14 +1,14 @@
-/* The least that Carpool must see of an MPI whose ABI is not that of the mpi.h it was built with. */
+/* The least that Carpool must see of an MPI whose ABI it does not know. */
 #include <stdint.h>
 #include <stdio.h>
 
-#ifdef HAS_VERSION
-#ifndef BUILT_FOR_OPEN_MPI
-int ompi_mpi_comm_world;
+#ifdef LIKE_OPEN_MPI
+int ompi_mpi_comm_self;
 #endif
 
+#ifdef VERSION
 int PMPI_Get_library_version(char* version, int* length) {
-  *length = snprintf(version, 64, "Foreign MPI 9.9\nwith more lines");
+  *length = snprintf(version, 64, VERSION "\nover MPICH");
   return 0;
 }
 #endif

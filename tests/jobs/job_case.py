@@ -15,7 +15,7 @@ BUILD = Build(Path(os.environ["TESTED_BUILD"]))
 SOURCES = Path(__file__).parent
 BUILT = BUILD.directory / "tests" / "jobs"
 EXCHANGER = BUILT / "exchanger"
-HAS_PROGRESS_HOOK = not re.match(r"MPICH (3|4\.[012])\.", BUILD.mpi)
+HAS_PROGRESS_HOOK = not re.match(r"MPICH (3|4\.[012])\.|standard ABI", BUILD.mpi)
 DEBIANS_PYTHON = "/usr/bin/python3"
 
 # The MPIs leak at exit, and the sanitizer's runtime comes after a preload.

@@ -21,14 +21,11 @@ class Package(JobCase):
             self.skipTest("a Debian package needs dpkg-dev and file")
         self.addCleanup(os.umask, os.umask(0o077))
         succeeded(run(["cpack", "--config", BUILD.directory / "CPackConfig.cmake", "-B", self.scratch]))
-        (package,) = self.scratch.glob(
-            "carpool-openmpi_*.deb" if BUILD.is_open_mpi else "carpool-mpich_*.deb"
-        )
+        (package,) = self.scratch.glob("carpool-*.deb")
         self.assertNotRegex(succeeded(run(["dpkg-deb", "--contents", package])).stdout, r"(?m)^.{7}-")
         needs = succeeded(run(["dpkg-deb", "--field", package, "Depends"])).stdout
         self.assertIn("libdw1", needs)
-        if BUILD.mpiexec.startswith("/usr/bin/"):
-            self.assertRegex(needs, "openmpi-bin.*libopenmpi" if BUILD.is_open_mpi else "mpich.*libmpich")
+        self.assertNotIn("mpi", needs)
 
         succeeded(run(["dpkg-deb", "--extract", package, self.scratch / "root"]))
         prefix = self.scratch / "root" / "usr"

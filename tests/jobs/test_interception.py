@@ -1,10 +1,9 @@
-"""Calls reach Carpool from every language, and Carpool brings nothing else into the process."""
+"""Calls reach Carpool from every language, and beside other tools."""
 
 import array
 import re
-import sys
 
-from harness.jobs import run, succeeded, with_variables
+from harness.jobs import with_variables
 from job_case import BUILD, BUILT, DEBIANS_PYTHON, EXCHANGER, HAS_PROGRESS_HOOK, SOURCES, JobCase, rank_tests
 
 
@@ -72,62 +71,3 @@ class Interception(JobCase):
         preload = f"{BUILD.library}:{BUILT / 'libother_tool.so'}"
         job = self.launch(3, self.with_carpool(rank_tests("Forms.*:Pending.*"), {"LD_PRELOAD": preload}))
         self.assertEqual(len(re.findall(r"saw \d+ calls and [1-9]\d* waits", job.stdout)), 3)
-
-    def test_another_mpi_runs_on_unserved(self) -> None:
-        for program, name in (
-            ("foreign", "Foreign MPI 9.9"),
-            ("serial", "an MPI that Carpool does not know"),
-        ):
-            with self.subTest(program):
-                plain = succeeded(run([BUILT / f"{program}_program"]))
-                job = succeeded(
-                    run(
-                        self.with_carpool(
-                            [BUILT / f"{program}_program"], {"CARPOOL_PROFILE": str(self.scratch)}
-                        )
-                    )
-                )
-                self.assertEqual(job.stdout, plain.stdout)
-                self.assertIn("10000000003", job.stdout)
-                (line,) = job.stderr.splitlines()
-                self.assertIn(f"built for {BUILD.mpi}, but the program runs on {name}.", line)
-                self.assertEqual(self.summary()["stood_aside"]["reason"], "other_mpi")
-
-    def test_harmless_without_mpi(self) -> None:
-        job = run(
-            self.with_carpool(
-                ["sh", "-c", "ls /proc/self/fd | wc -l; grep -c libmpi /proc/self/maps; exit 7"]
-            )
-        )
-        plain = run(["sh", "-c", "ls /proc/self/fd | wc -l"])
-        self.assertEqual((job.returncode, job.stdout, job.stderr), (7, plain.stdout + "0\n", ""))
-        self.assertFalse(self.summary_file.exists())
-
-    def test_threads_and_signals_are_untouched_without_a_profile(self) -> None:
-        script = (
-            "import signal, threading; signal.signal(15, print)\n"
-            "show = lambda: print([line for line in open('/proc/thread-self/status') if 'SigCgt' in line])\n"
-            "threading.Thread(target=show).start()"
-        )
-        command = [sys.executable, "-c", script]
-        self.assertEqual(succeeded(run(self.with_carpool(command))).stdout, run(command).stdout)
-
-    def test_never_asks_for_the_break_which_ucx_would_set(self) -> None:
-        imports = succeeded(run(["nm", "--dynamic", "--undefined-only", BUILD.library])).stdout
-        self.assertEqual(re.findall(r" (\w*brk)\b", imports), ["__curbrk"])
-
-    def test_exports_only_mpi_and_signal_functions_and_needs_only_the_c_runtime(self) -> None:
-        symbols = succeeded(
-            run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", BUILD.library])
-        ).stdout.split()
-        ours = r"P?MPIX?_|\w*signal$|(__)?sig(action|set|ignore|interrupt|altstack)$|pthread_create$"
-        self.assertEqual([name for name in symbols if not re.match(ours, name)], [])
-        self.assertLessEqual(
-            {"MPI_Alltoall", "PMPI_Alltoall", "MPI_Alltoallv", "PMPI_Alltoallv"}, set(symbols)
-        )
-        twins = {name.removeprefix("P") for name in symbols if name.startswith("P")}
-        self.assertEqual({name for name in symbols if name.startswith("M")} - twins, {"MPIX_Carpool_count"})
-        needed = re.findall(r"NEEDED +(\S+)", succeeded(run(["objdump", "-p", BUILD.library])).stdout)
-        self.assertEqual(
-            [name for name in needed if not re.match(r"lib(c|m|dl|rt|pthread|gcc_s)\.|ld-", name)], []
-        )

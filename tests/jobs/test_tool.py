@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 
 from harness.jobs import ROOT, run, succeeded, with_variables
 from job_case import BUILD, EXCHANGER, HAS_PROGRESS_HOOK, JobCase
@@ -122,12 +123,38 @@ class Usage(JobCase):
 class Info(JobCase):
     def test_names_the_mpi_and_what_the_host_allows(self) -> None:
         output = succeeded(run([BUILD.carpool, "info"])).stdout
-        self.assertRegex(output, f"built for +{BUILD.mpi}")
+        self.assertRegex(output, rf"back ends +\w+ \({BUILD.mpi}\)")
         self.assertRegex(output, "shared memory +yes")
         self.assertRegex(output, r"(?s)blocking +alltoall, .*neighbor_alltoallw")
-        self.assertEqual("with the MPI's own bits" in output, BUILD.is_open_mpi)
         output = succeeded(run([BUILD.carpool, "info"], {"CARPOOL_ARENA_DIR": "/missing"})).stdout
         self.assertRegex(output, "shared memory +no: .*/missing")
+
+    def info_on(self, program: str | Path) -> str:
+        return " ".join(succeeded(run([BUILD.carpool, "info", program])).stdout.split())
+
+    def test_says_which_back_end_a_program_gets_and_why(self) -> None:
+        output = self.info_on(EXCHANGER)
+        name = BUILD.cached("CARPOOL_BACK_END")
+        self.assertRegex(output, rf"back end {name} \({BUILD.mpi}\) why It loads /\S+/libmpi\S+, which is ")
+        self.assertEqual("with the MPI's own bits" in output, BUILD.is_open_mpi)
+        self.assertEqual("other forms none" in output, not HAS_PROGRESS_HOOK)
+
+    def test_says_why_a_program_has_no_back_end_yet(self) -> None:
+        script = self.scratch / "job.sh"
+        script.write_text("#!/bin/sh\n")
+        self.assertIn("back end none for now why It is a script", self.info_on(script))
+        self.assertIn("It loads no MPI at its start", self.info_on("sh"))
+        self.assertIn("It is linked statically", self.info_on("/sbin/ldconfig"))
+        job = run([BUILD.carpool, "info", "./absent"])
+        self.assertEqual((job.returncode, job.stdout), (2, ""))
+        self.assertIn("cannot read ./absent: No such file", job.stderr)
+
+    def test_the_benchmark_takes_the_mpi_of_a_program(self) -> None:
+        bench = [BUILD.carpool, "bench", "barrier", "--repeats", "1", "--json", "--mpi-of"]
+        self.assertEqual(json.loads(self.launch(2, [*bench, EXCHANGER]).stdout)["built_for"], BUILD.mpi)
+        job = run([*bench, "sh"])
+        self.assertEqual(job.returncode, 2)
+        self.assertIn("sh gives no MPI to time", job.stderr)
 
     def test_the_manual_has_every_setting_with_its_default(self) -> None:
         settings = re.findall(r"(?m)^  (CARPOOL_\w+)=(\S*)", succeeded(run([BUILD.carpool, "info"])).stdout)

@@ -14,11 +14,11 @@ CodeOwner owner_of_module(std::string_view path) {
   if (!contains_any(name, {".so"})) return CodeOwner::program;
   if (path.find("/mpi4py/") != std::string_view::npos ||
       starts_with_any(name,
-                      {"libcarpool.", "libmpi.",      "libmpi_",     "libmpich",    "libmpifort", "libmpicxx",
-                       "libmpiP",     "libfmpich",    "libopen-pal", "libopen-rte", "libmca_",    "mca_",
-                       "libpmix",     "libpmi.",      "libpmi2",     "libucp.",     "libuct",     "libucs",
-                       "libucm",      "libucc",       "libfabric",   "libpsm",      "libibverbs", "librdmacm",
-                       "libcxi",      "libboost_mpi", "libdarshan",  "libhcoll"})) {
+                      {"libcarpool", "libmpi.",      "libmpi_",     "libmpich",    "libmpifort", "libmpicxx",
+                       "libmpiP",    "libfmpich",    "libopen-pal", "libopen-rte", "libmca_",    "mca_",
+                       "libpmix",    "libpmi.",      "libpmi2",     "libucp.",     "libuct",     "libucs",
+                       "libucm",     "libucc",       "libfabric",   "libpsm",      "libibverbs", "librdmacm",
+                       "libcxi",     "libboost_mpi", "libdarshan",  "libhcoll"})) {
     return CodeOwner::mpi;
   }
   if (starts_with_any(

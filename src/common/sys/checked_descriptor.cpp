@@ -19,13 +19,13 @@ int open_directly(const char* path, int flags, mode_t mode) {
 
 // Another thread may write to a closed stream at any moment, so the file must not have that number even until
 // it can be moved. A descriptor that only names a path refuses reads and writes just as a closed one does.
-int open_above_streams(const char* path, int flags, mode_t mode) {
+int open_above_streams(const std::function<int()>& open) {
   std::array<int, STDERR_FILENO + 1> placeholders{};
   std::size_t count = 0;
   for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
     if (syscall(SYS_fcntl, stream, F_GETFD) < 0) placeholders.at(count++) = open_directly("/", O_PATH, 0);
   }
-  int descriptor = open_directly(path, flags, mode);
+  int descriptor = open();
   if (const int low = descriptor; low >= 0 && low <= STDERR_FILENO) {
     descriptor = static_cast<int>(syscall(SYS_fcntl, low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     syscall(SYS_close, low);
@@ -42,7 +42,10 @@ int open_above_streams(const char* path, int flags, mode_t mode) {
 }  // namespace
 
 CheckedDescriptor::CheckedDescriptor(const char* path, int flags, mode_t mode)
-    : descriptor_(open_above_streams(path, flags, mode)) {
+    : CheckedDescriptor([=] { return open_directly(path, flags, mode); }) {}
+
+CheckedDescriptor::CheckedDescriptor(const std::function<int()>& open)
+    : descriptor_(open_above_streams(open)) {
   struct stat status {};
   if (descriptor_ < 0 || syscall(SYS_fstat, descriptor_, &status) != 0) return;
   device_ = status.st_dev;

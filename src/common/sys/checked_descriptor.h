@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -19,6 +20,8 @@ class CheckedDescriptor {
   CheckedDescriptor() = default;
   // Adds O_CLOEXEC. If that fails, this is false and errno says why.
   CheckedDescriptor(const char* path, int flags, mode_t mode = 0);
+  // `open` gives a new descriptor with O_CLOEXEC, or -1.
+  explicit CheckedDescriptor(const std::function<int()>& open);
   CheckedDescriptor(CheckedDescriptor&& other) noexcept;
   CheckedDescriptor& operator=(CheckedDescriptor&& other) noexcept;
   ~CheckedDescriptor();

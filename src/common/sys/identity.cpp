@@ -2,24 +2,35 @@
 
 #include <sys/stat.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include <random>
 #include <string>
 
 #include "common/format.h"
+#include "common/hash.h"
 #include "common/sys/small_file.h"
 
 namespace carpool {
+namespace {
+
+ino_t namespace_at(const char* path) {
+  struct stat status {};
+  stat(path, &status);
+  return status.st_ino;
+}
+
+}  // namespace
 
 std::uint64_t node_key(std::uint64_t pretend_node) {
   const std::string boot = read_small_file("/proc/sys/kernel/random/boot_id");
   utsname host{};
   uname(&host);
-  struct stat process_ids {};
-  stat("/proc/self/ns/pid", &process_ids);
   return std::hash<std::string>{}(
-      formatted("{} {} {} {} {}", boot, &host.nodename[0], geteuid(), process_ids.st_ino, pretend_node));
+      formatted("{} {} {} {}", boot, &host.nodename[0], namespace_at("/proc/self/ns/net"), pretend_node));
+}
+
+std::uint64_t namespace_key() {
+  return hash_word(namespace_at("/proc/self/ns/user"), namespace_at("/proc/self/ns/pid"));
 }
 
 std::uint64_t random_key() {

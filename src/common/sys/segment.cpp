@@ -26,6 +26,19 @@ bool leaves_room_for_others(const CheckedDescriptor& file, std::size_t bytes) {
   return unlimited || space.f_bavail * space.f_frsize >= bytes + std::min(size / 2, kLeftForOthers);
 }
 
+CheckedDescriptor open_through_proc(const SegmentName& name) {
+  const std::string path = formatted("/proc/{}/fd/{}", name.process, name.descriptor);
+  // The program may have put a file of its own at that number, and merely opening a pipe or a device has
+  // effects.
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 &&
+      (!S_ISREG(status.st_mode) || static_cast<std::size_t>(status.st_size) != name.bytes))
+    throw Error(formatted("{} is not the neighbour's segment", path));
+  CheckedDescriptor file(path.c_str(), O_RDWR);
+  if (!file) throw Error(formatted("cannot open {}: {}", path, describe_errno()));
+  return file;
+}
+
 }  // namespace
 
 Segment::Segment(const std::string& directory, std::size_t bytes) {
@@ -35,26 +48,18 @@ Segment::Segment(const std::string& directory, std::size_t bytes) {
   if (!own_file_ || ftruncate(own_file_.get(), static_cast<off_t>(bytes)) != 0) {
     throw Error(formatted("cannot make a file in {}: {}", directory, describe_errno()));
   }
-  name_ = {random_key(), bytes, getpid(), own_file_.get()};
+  name_ = {random_key(), bytes, namespace_key(), getpid(), own_file_.get()};
   if (!reserve(0, sizeof(SegmentHeader))) throw Error(formatted("{} is too full", directory));
   map(own_file_);
   new (at(0)) SegmentHeader{name_.key, reinterpret_cast<std::uintptr_t>(&header().key), own_cpu_share()};
 }
 
-Segment::Segment(const SegmentName& neighbour) : name_(neighbour) {
-  const std::string path = formatted("/proc/{}/fd/{}", name_.process, name_.descriptor);
-  // The program may have put a file of its own at that number, and merely opening a pipe or a device has
-  // effects.
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0 &&
-      (!S_ISREG(status.st_mode) || static_cast<std::size_t>(status.st_size) != name_.bytes))
-    throw Error(formatted("{} is not the neighbour's segment", path));
-  const CheckedDescriptor file(path.c_str(), O_RDWR);
-  if (!file) throw Error(formatted("cannot open {}: {}", path, describe_errno()));
+Segment::Segment(const SegmentName& neighbour) : Segment(neighbour, open_through_proc(neighbour)) {}
+
+Segment::Segment(const SegmentName& neighbour, const CheckedDescriptor& file) : name_(neighbour) {
   std::uint64_t key = 0;
-  if (pread(file.get(), &key, sizeof key, offsetof(SegmentHeader, key)) != sizeof key || key != name_.key) {
-    throw Error(formatted("{} is not the neighbour's segment", path));
-  }
+  if (pread(file.get(), &key, sizeof key, offsetof(SegmentHeader, key)) != sizeof key || key != name_.key)
+    throw Error("that file is not the neighbour's segment");
   map(file);
 }
 
@@ -86,10 +91,11 @@ const Segment& Segments::create(const std::string& directory, std::size_t bytes)
   return *(by_key_[key] = std::move(segment));
 }
 
-const Segment& Segments::attach(const SegmentName& name) {
+const Segment& Segments::attach(const SegmentName& name, const CheckedDescriptor* file) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Segment>& segment = by_key_[name.key];
-  if (!segment) segment = std::make_unique<Segment>(name);
+  if (!segment)
+    segment = file != nullptr ? std::make_unique<Segment>(name, *file) : std::make_unique<Segment>(name);
   return *segment;
 }
 

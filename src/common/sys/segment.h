@@ -1,5 +1,6 @@
 // A segment is one rank's part of the arena. Its file never has a name, so no end of the job leaves it
-// behind; neighbours open it through /proc, which the kernel allows to the same user alone.
+// behind. Neighbours open it through /proc, which the kernel allows to the same user alone, or are sent its
+// descriptor if they are in other namespaces.
 #pragma once
 
 #include <sys/types.h>
@@ -23,6 +24,7 @@ namespace carpool {
 struct SegmentName {
   std::uint64_t key = 0;
   std::size_t bytes = 0;
+  std::uint64_t namespaces = 0;  // The two numbers below have a meaning only there.
   pid_t process = 0;
   int descriptor = -1;
 };
@@ -35,9 +37,10 @@ struct alignas(kCacheLine) SegmentHeader {
 
 class Segment : NonMovable {
  public:
-  // Both throw Error.
+  // These throw Error.
   Segment(const std::string& directory, std::size_t bytes);
   explicit Segment(const SegmentName& neighbour);
+  Segment(const SegmentName& neighbour, const CheckedDescriptor& file);
 
   const SegmentName& name() const { return name_; }
   std::byte* at(std::size_t offset) const { return mapping_.get() + offset; }
@@ -47,6 +50,7 @@ class Segment : NonMovable {
   // False too if the program has closed the descriptor.
   bool reserve(std::size_t offset, std::size_t bytes) const;
 
+  const CheckedDescriptor& file() const { return own_file_; }
   void close_file() { own_file_ = {}; }
 
  private:
@@ -66,7 +70,8 @@ class Segment : NonMovable {
 class Segments {
  public:
   const Segment& create(const std::string& directory, std::size_t bytes);
-  const Segment& attach(const SegmentName& name);
+  // Through /proc, unless it is mapped already or its file is given.
+  const Segment& attach(const SegmentName& name, const CheckedDescriptor* file = nullptr);
 
   // A forked child has no mapping, but its copy of the descriptor would keep the memory alive. Takes no lock.
   void let_go_in_child();

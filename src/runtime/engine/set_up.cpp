@@ -5,6 +5,8 @@
 
 #include "common/error.h"
 #include "common/plan/grid.h"
+#include "common/sys/descriptor_exchange.h"
+#include "common/sys/identity.h"
 #include "common/sys/single_copy.h"
 
 namespace carpool::runtime {
@@ -62,11 +64,12 @@ Arena* NodeContext::arena() {
 
 SetUpAddress SetUp::address(std::uint64_t node_key, std::size_t earlier_teams) {
   arena_ = node_context_.arena();
-  if (arena_ == nullptr) return {node_key, {}, 0, 0, Reason::no_shared_memory};
-  return {node_key, arena_->segment().name(), arena_->region_room(), earlier_teams};
+  if (arena_ == nullptr) return {node_key, {}, 0, 0, 0, Reason::no_shared_memory};
+  return {node_key, arena_->segment().name(), arena_->region_room(), earlier_teams, random_key()};
 }
 
-SetUpStatus SetUp::attach(std::span<const SetUpAddress> addresses) {
+SetUpStatus SetUp::attach(std::span<const SetUpAddress> addresses,
+                          const std::function<void()>& make_progress) {
   if (const Reason failure = first_failure(addresses); failure != Reason::none) return {0, failure};
 
   std::vector<std::uint64_t> node_keys;
@@ -85,7 +88,7 @@ SetUpStatus SetUp::attach(std::span<const SetUpAddress> addresses) {
   if (plan_.fragment_bytes > 0)
     fragment_hosts_ = fragment_hosts(*layout_, layout_->node_of(rank_), region_room);
 
-  Reason failure = attach_neighbours(addresses);
+  Reason failure = attach_neighbours(addresses, make_progress);
   if (failure == Reason::none) failure = take_region();
   if (failure != Reason::none) return {0, failure};
 
@@ -97,8 +100,27 @@ SetUpStatus SetUp::attach(std::span<const SetUpAddress> addresses) {
           settings.single_copy && can_read_neighbours(), node_context_.cores().shared()};
 }
 
-Reason SetUp::attach_neighbours(std::span<const SetUpAddress> addresses) {
+void SetUp::attach_across_namespaces(std::span<const SetUpAddress> addresses,
+                                     const std::function<void()>& make_progress) {
+  const SetUpAddress& own = addresses[rank_];
+  std::vector<SegmentName> names;
+  std::vector<std::uint64_t> sockets;
+  for (const int rank : neighbours()) {
+    if (addresses[rank].segment.namespaces == own.segment.namespaces) continue;
+    names.push_back(addresses[rank].segment);
+    sockets.push_back(addresses[rank].socket);
+  }
+  if (names.empty()) return;
+  const auto take = [&](std::size_t sender, const CheckedDescriptor& file) {
+    node_context_.segments().attach(names[sender], &file);
+  };
+  DescriptorExchange{own.socket, sockets, take, make_progress}.run(arena_->segment().file());
+}
+
+Reason SetUp::attach_neighbours(std::span<const SetUpAddress> addresses,
+                                const std::function<void()>& make_progress) {
   try {
+    attach_across_namespaces(addresses, make_progress);
     for (const int rank : neighbours())
       segments_.push_back(&node_context_.segments().attach(addresses[rank].segment));
     return Reason::none;
@@ -127,7 +149,8 @@ bool SetUp::can_read_neighbours() const {
   return std::ranges::all_of(segments_, [this](const Segment* segment) {
     const SegmentHeader& header = segment->header();
     return segment == &arena_->segment() ||
-           can_read_process(segment->name().process, header.key_address, header.key);
+           (segment->name().namespaces == arena_->segment().name().namespaces &&
+            can_read_process(segment->name().process, header.key_address, header.key));
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -47,6 +48,7 @@ struct SetUpAddress {
   SegmentName segment;
   std::size_t region_room = 0;
   std::size_t earlier_teams = 0;
+  std::uint64_t socket = 0;  // For neighbours in other namespaces.
   Reason failure = Reason::none;
 };
 
@@ -64,7 +66,10 @@ class SetUp {
 
   // The more teams this rank already has, the less space the next one gets for hierarchical collectives.
   SetUpAddress address(std::uint64_t node_key, std::size_t earlier_teams);
-  SetUpStatus attach(std::span<const SetUpAddress> addresses);
+  // It waits for neighbours in other namespaces, which may need `make_progress` to finish the first
+  // Allgather.
+  SetUpStatus attach(
+      std::span<const SetUpAddress> addresses, const std::function<void()>& make_progress = [] {});
   std::variant<TeamConfig, Reason> conclude(std::span<const SetUpStatus> statuses);
 
  private:
@@ -73,7 +78,10 @@ class SetUp {
     return {static_cast<int>(neighbours().size()), plan_.fragment_bytes, hierarchy_};
   }
 
-  Reason attach_neighbours(std::span<const SetUpAddress> addresses);
+  void attach_across_namespaces(std::span<const SetUpAddress> addresses,
+                                const std::function<void()>& make_progress);
+  Reason attach_neighbours(std::span<const SetUpAddress> addresses,
+                           const std::function<void()>& make_progress);
   Reason take_region();
   bool can_read_neighbours() const;
   Schedule make_schedule(const NodeGroup& group, std::span<const SetUpStatus> statuses) const;

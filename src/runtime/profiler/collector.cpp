@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/profiler/unwind/signal_stacks.h"
+#include "runtime/resident/signal_stacks.h"
 
 namespace carpool::runtime {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::size_t kMostWatchedSleepers = 4;
 
 bool start_sampler(DescriptorProxy& proxy) {
   bool is_safe = false;
-  snapshot_modules();
+  prepare_rules_for_handlers();
   if (install_sample_handler()) proxy.run([&is_safe] { is_safe = !samples_cut_calls_short(); });
   return is_safe;
 }
@@ -40,6 +40,7 @@ double Collector::scan_interval() const { return threads_come_and_go() ? kShortS
 
 void Collector::scan() {
   const bool has_unloaded = modules_.refresh();
+  prepare_rules_for_handlers();
   if (threads_.scan(scans_++ % kScansToAFullOne == 0 || threads_come_and_go()))
     last_new_thread_ = TscClock::now();
   mpi_callers_.clear();

@@ -8,6 +8,7 @@
 #include "common/format.h"
 #include "common/known_settings.h"
 #include "common/mpi_catalog.h"
+#include "common/sys/ancestors.h"
 #include "common/sys/small_file.h"
 #include "common/text.h"
 
@@ -24,12 +25,6 @@ void add_if_setting(Facts& settings, std::string_view entry) {
     settings.emplace(name, shown_value(name, entry.substr(equals + 1, kLongestSetting - equals)));
 }
 
-pid_t parent_of(pid_t process) {
-  const std::string status = read_small_file(formatted("/proc/{}/stat", process));
-  const std::size_t name_end = status.rfind(')');
-  return name_end != std::string::npos ? std::atoi(&status[name_end + std::strlen(") S ")]) : 0;
-}
-
 }  // namespace
 
 Facts settings_in_environment() {
@@ -40,9 +35,7 @@ Facts settings_in_environment() {
 
 std::string settings_left_behind(const Facts& seen) {
   // Up to and with the nearest launcher. What is above it may have unset a variable on purpose.
-  constexpr int kMostAncestors = 8;
-  pid_t process = getppid();
-  for (int step = 0; step < kMostAncestors && process > 1; ++step, process = parent_of(process)) {
+  for (const pid_t process : ancestors()) {
     const std::string name = read_small_file(formatted("/proc/{}/comm", process));
     if (!is_launcher_process(name)) continue;
     const std::string environment = read_small_file(formatted("/proc/{}/environ", process));

@@ -10,7 +10,7 @@ namespace carpool::runtime {
 
 void ProfileState::on_thread_end(void* state) {
   const StateLock lock(*static_cast<ProfileState*>(state));
-  std::exchange(state_of_thread, nullptr)->leave();
+  std::exchange(state_of_thread(), nullptr)->leave();
 }
 
 ThreadState& ProfileState::add_thread() {
@@ -27,20 +27,20 @@ ThreadState& ProfileState::add_thread() {
   // Each of these takes a descriptor from the program.
   constexpr std::size_t kMostWithQueueClock = 16;
   thread.join(TscClock::now(), threads.size() <= kMostWithQueueClock);
-  return *(state_of_thread = &thread);
+  return *(state_of_thread() = &thread);
 }
 
 StateLock::~StateLock() {
   state_.mutex.unlock();
-  is_held.store(false, std::memory_order_relaxed);
+  holder().is_held.store(false, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  if (deferred_signal.load(std::memory_order_relaxed) != 0) [[unlikely]]
-    std::raise(deferred_signal.exchange(0));
+  if (holder().deferred_signal.load(std::memory_order_relaxed) != 0) [[unlikely]]
+    std::raise(holder().deferred_signal.exchange(0));
 }
 
 bool StateLock::defers(int signal) {
-  if (is_held) deferred_signal = signal;
-  return is_held;
+  if (holder().is_held) holder().deferred_signal = signal;
+  return holder().is_held;
 }
 
 }  // namespace carpool::runtime

@@ -36,7 +36,7 @@ struct ProfileState : NonMovable {
   static inline std::atomic<ProfileState*> active = nullptr;
 
   // The calling thread's, from its first call on.
-  ThreadState& own_thread() { return state_of_thread != nullptr ? *state_of_thread : add_thread(); }
+  ThreadState& own_thread() { return state_of_thread() != nullptr ? *state_of_thread() : add_thread(); }
 
   std::atomic<std::uint64_t> unloads = 0;  // Grows when cached addresses may have changed their meaning.
 
@@ -49,8 +49,7 @@ struct ProfileState : NonMovable {
  private:
   ThreadState& add_thread();
   static void on_thread_end(void* state);
-
-  static inline thread_local constinit ThreadState* state_of_thread = nullptr;
+  static ThreadState*& state_of_thread() { return per_thread<ThreadState*, ThreadSlot::thread_state>(); }
 };
 
 // Holds the mutex on one of the program's threads. A fatal signal waits until it is free, or the writer could
@@ -58,18 +57,21 @@ struct ProfileState : NonMovable {
 class StateLock : NonMovable {
  public:
   explicit StateLock(ProfileState& state) : state_(state) {
-    is_held.store(true, std::memory_order_relaxed);
+    holder().is_held.store(true, std::memory_order_relaxed);
     state_.mutex.lock();
   }
   ~StateLock();
 
   // From a handler. True if the signal will be raised again when this thread unlocks.
   static bool defers(int signal);
-  static bool is_held_by_this_thread() { return is_held; }
+  static bool is_held_by_this_thread() { return holder().is_held; }
 
  private:
-  static inline thread_local constinit std::atomic<bool> is_held = false;
-  static inline thread_local constinit std::atomic<int> deferred_signal = 0;
+  struct Holder {
+    std::atomic<bool> is_held;
+    std::atomic<int> deferred_signal;
+  };
+  static Holder& holder() { return per_thread<Holder, ThreadSlot::state_lock>(); }
 
   ProfileState& state_;
 };

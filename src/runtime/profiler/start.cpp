@@ -11,7 +11,8 @@
 #include "runtime/profiler/endings.h"
 #include "runtime/profiler/environment.h"
 #include "runtime/profiler/transport.h"
-#include "runtime/profiler/unwind/signal_stacks.h"
+#include "runtime/resident/signal_stacks.h"
+#include "runtime/resident/signal_watch.h"
 
 namespace carpool::runtime {
 namespace {
@@ -94,7 +95,7 @@ void start_profiler(WriterConfig config, bool may_use_signals) {
   state->own_thread();
   try {
     watch_exit(*new Writer(*state, std::move(config), threads_of_mpi));
-    if (may_use_signals) watch_signals();
+    if (may_use_signals) watch_endings_by_signal();
     ProfileState::active = state;
   } catch (const std::system_error& error) {
     warn_of_unwritable_profile(file, error.what());

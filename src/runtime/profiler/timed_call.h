@@ -39,7 +39,8 @@ struct CallDescription {
 struct PollLoop {
   // The operation matters where a binding calls them all through one pointer.
   bool skips_timing(const Registers& caller, std::uint16_t operation) const {
-    return untimed < allowed && caller.pc == pc && caller.sp == sp && operation == call_in_progress.operation;
+    return untimed < allowed && caller.pc == pc && caller.sp == sp &&
+           operation == call_in_progress().operation;
   }
 
   // After a timed poll that found nothing. `period` is the time for each poll since the last timed one.
@@ -63,21 +64,21 @@ struct PollLoop {
   Locality locality{};
 };
 
-inline thread_local constinit PollLoop poll_loop;
+inline PollLoop& poll_loop() { return per_thread<PollLoop, ThreadSlot::poll_loop>(); }
 
 // Records one MPI call of the program's. Those that the MPI makes meanwhile, as ROMIO does, are part of it.
 class TimedCall : NonMovable {
  public:
   TimedCall(const Registers& caller, std::uint16_t operation, CallKind kind) : kind_(kind) {
-    if (call_in_progress.is_active.load(std::memory_order_relaxed)) return;
+    if (call_in_progress().is_active.load(std::memory_order_relaxed)) return;
     state_ = ProfileState::active.load(std::memory_order_acquire);
     if (state_ == nullptr) return;
     // One by one, since a wide load of what was just stored in words stalls.
-    call_in_progress.caller.pc = caller.pc;
-    call_in_progress.caller.sp = caller.sp;
-    call_in_progress.caller.fp = caller.fp;
-    call_in_progress.operation = operation;
-    call_in_progress.is_active.store(true, std::memory_order_release);
+    call_in_progress().caller.pc = caller.pc;
+    call_in_progress().caller.sp = caller.sp;
+    call_in_progress().caller.fp = caller.fp;
+    call_in_progress().operation = operation;
+    call_in_progress().is_active.store(true, std::memory_order_release);
   }
   ~TimedCall();
 

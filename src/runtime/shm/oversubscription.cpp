@@ -3,6 +3,8 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#include "runtime/resident/thread_storage.h"
+
 namespace carpool::runtime {
 namespace {
 
@@ -17,7 +19,7 @@ struct YieldSamples {
   unsigned switched = 0;
 };
 
-thread_local YieldSamples yield_samples;
+YieldSamples& yield_samples() { return per_thread<YieldSamples, ThreadSlot::yield_samples>(); }
 
 // The kernel counts a yield that gives the core away as an involuntary context switch.
 long switches_of_thread() {
@@ -29,10 +31,10 @@ long switches_of_thread() {
 void sampled_yield(std::atomic<bool>& yields_switch) {
   const long before = switches_of_thread();
   sched_yield();
-  if (switches_of_thread() != before) ++yield_samples.switched;
-  if (++yield_samples.sampled < kSamplesPerDecision) return;
-  yields_switch.store(yield_samples.switched >= kSwitchesWhenShared, std::memory_order_relaxed);
-  yield_samples = {};
+  if (switches_of_thread() != before) ++yield_samples().switched;
+  if (++yield_samples().sampled < kSamplesPerDecision) return;
+  yields_switch.store(yield_samples().switched >= kSwitchesWhenShared, std::memory_order_relaxed);
+  yield_samples() = {};
 }
 
 }  // namespace
@@ -49,7 +51,7 @@ void OversubscriptionDetector::sample() {
 }
 
 void OversubscriptionDetector::yield() {
-  if (!too_few_cores_.load(std::memory_order_relaxed) && ++yield_samples.yields % kYieldsPerSample == 0) {
+  if (!too_few_cores_.load(std::memory_order_relaxed) && ++yield_samples().yields % kYieldsPerSample == 0) {
     sampled_yield(yields_switch_);
   } else {
     sched_yield();

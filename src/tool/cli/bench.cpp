@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "tool/cli/commands.h"
+#include "tool/cli/mpi_choice.h"
 
 namespace carpool::tool {
 namespace {
@@ -20,6 +21,7 @@ struct BenchOptions {
   std::string pattern = "uniform";
   std::string repeats = "7";
   std::string machine_file;
+  std::string mpi_of;
   std::string device = "none";
   std::string baseline = "mpi";
   bool forces_algorithms = false;
@@ -86,6 +88,15 @@ BenchRequest bench_request_of(const BenchOptions& options) {
   return request;
 }
 
+std::string mpi_library_of(const BenchOptions& options) {
+  if (built_back_ends().empty()) return "";
+  if (options.mpi_of.empty()) return find_mpi_for_benchmark();
+  const ProgramsMpi found = with_context("--mpi-of", [&] { return find_programs_mpi(options.mpi_of); });
+  if (found.back_end == nullptr || found.mpi->library.empty())
+    throw Error(formatted("--mpi-of: {} gives no MPI to time. {}", options.mpi_of, found.why));
+  return std::filesystem::absolute(found.mpi->library);
+}
+
 }  // namespace
 
 void add_bench_command(CLI::App& app) {
@@ -112,6 +123,8 @@ void add_bench_command(CLI::App& app) {
   add_json_flag(*bench, options->wants_json);
   add_option(*bench, "--write-machine", "FILE", options->machine_file,
              "Measure two nodes, and write a machine file for explain and plan");
+  add_option(*bench, "--mpi-of", "PROGRAM", options->mpi_of,
+             "Time the MPI of this program or library. The default is the launcher's");
   add_option(*bench, "--device", "cuda", options->device, "Put the buffers in GPU memory");
   add_option(*bench, "--baseline", "mpi|copy-a-peer|copy-each-way", options->baseline,
              "What Carpool is compared with under --device");
@@ -122,8 +135,8 @@ void add_bench_command(CLI::App& app) {
     setenv("CARPOOL_NONBLOCKING", "always", 0);
     if (options->forces_algorithms) setenv("OMPI_MCA_coll_tuned_use_dynamic_rules", "1", 1);
     checked_settings_from_environment();
-    launch_with_carpool(
-        {bench_path(), nlohmann::json(bench_request_of(*options)).dump(), options->machine_file});
+    const std::string request = nlohmann::json(bench_request_of(*options)).dump();
+    launch_with_carpool({bench_path(), mpi_library_of(*options), request, options->machine_file});
   });
 }
 

@@ -14,6 +14,7 @@
 #include "common/sys/single_copy.h"
 #include "common/text.h"
 #include "tool/cli/commands.h"
+#include "tool/cli/mpi_choice.h"
 #include "tool/render/plain_text.h"
 
 namespace carpool::tool {
@@ -62,31 +63,47 @@ void print_host(const Settings& settings) {
              share.quota.cores > 0 ? formatted("{:.3g} by quota", share.quota.cores) : "no quota");
 }
 
-void print_served_calls(const Settings& settings) {
+void print_row(std::string_view label, const std::string& text) {
+  fmt::print("{}", wrapped(formatted("  {:<15}", label), text));
+}
+
+// Nothing if that depends on which MPI the program has.
+std::optional<bool> has_progress_hook(const std::optional<MpiInUse>& mpi) {
+  if (!mpi) return std::nullopt;
+  if (mpi->is_open_mpi() || mpi->has_standard_abi) return !mpi->has_standard_abi;
+  if (mpi->library.empty()) return std::nullopt;
+  return ElfFile::open(mpi->library)->contains("PMPIX_Async_start");
+}
+
+std::string served_sums(const Settings& settings, const std::optional<MpiInUse>& mpi) {
+  if (settings.reorder_sums) return "in Carpool's own order, as CARPOOL_REORDER_SUMS asks";
+  const std::string exact = "with the MPI's own bits, wherever a probe recognises its order";
+  if (!mpi || (mpi->is_open_mpi() && mpi->version.empty()))
+    return formatted("under Open MPI 4.1 and 5.0 {}; elsewhere only between two ranks", exact);
+  return mpi->is_open_mpi() && starts_with_any(mpi->version, {"4.1", "5.0"})
+             ? exact
+             : "only between two ranks, since this MPI's order of adding is not known; minima and maxima "
+               "always";
+}
+
+void print_served_calls(const Settings& settings, const std::optional<MpiInUse>& mpi) {
   std::vector<std::string_view> served;
   std::vector<std::string_view> skipped;
   for (std::size_t index = 0; index < kOperationNames.size(); ++index) {
     if (index % kForms == 0 && !settings.skipped[index]) served.push_back(kOperationNames[index]);
     if (settings.skipped[index]) skipped.push_back(kOperationNames[index]);
   }
-  const auto row = [](std::string_view label, const std::string& text) {
-    fmt::print("{}", wrapped(formatted("  {:<15}", label), text));
-  };
   fmt::print("\nCalls that Carpool can serve ('carpool run --summary' says which of a job's it did)\n");
-  row("blocking", formatted("{}", fmt::join(served, ", ")));
+  print_row("blocking", formatted("{}", fmt::join(served, ", ")));
   std::string pending = settings.trusts_progress ? "their nonblocking and persistent forms"
                                                  : "their nonblocking and persistent forms, unless the "
                                                    "program may make one-sided, file or connecting calls";
-  if (starts_with_any(kBuiltForMpi, {"MPICH 3.", "MPICH 4.0", "MPICH 4.1", "MPICH 4.2"}))
-    pending = formatted("none: {}", text_of(Reason::no_hook).words);
-  row("other forms", pending);
-  std::string sums =
-      starts_with_any(kBuiltForMpi, {"Open MPI 4.1", "Open MPI 5.0"})
-          ? "with the MPI's own bits, wherever a probe recognises its order"
-          : "only between two ranks, since this MPI's order of adding is not known; minima and maxima always";
-  if (settings.reorder_sums) sums = "in Carpool's own order, as CARPOOL_REORDER_SUMS asks";
-  row("real sums", sums);
-  if (!skipped.empty()) row("skipped", formatted("{}", fmt::join(skipped, ", ")));
+  const std::optional<bool> has_hook = has_progress_hook(mpi);
+  if (!has_hook) pending += "; only under Open MPI, and MPICH from 4.3";
+  if (has_hook == false) pending = formatted("none: {}", text_of(Reason::no_hook).words);
+  print_row("other forms", pending);
+  print_row("real sums", served_sums(settings, mpi));
+  if (!skipped.empty()) print_row("skipped", formatted("{}", fmt::join(skipped, ", ")));
 }
 
 void print_settings() {
@@ -99,17 +116,26 @@ void print_settings() {
   }
 }
 
-void print_info() {
+void print_program(const std::string& name, const ProgramsMpi& found) {
+  fmt::print("\n{}\n", printable(name));
+  const BackEnd* back_end = found.back_end;
+  print_row("back end", back_end != nullptr ? describe_back_ends({back_end, 1})
+                        : found.mpi         ? "none"
+                                            : "none for now");
+  print_row("why", printable(found.why));
+}
+
+void print_info(const std::string& program) {
   const SettingsReading reading = read_settings_from_environment();
+  const ProgramsMpi found = program.empty() ? ProgramsMpi() : find_programs_mpi(program);
   fmt::print("Carpool {}\n", kVersion);
-  if (kBuiltForMpi.empty()) {
-    fmt::print("  built for      no MPI\n");
-  } else {
-    fmt::print("  built for      {}\n  library        {}\n", kBuiltForMpi, library_path().string());
-  }
+  print_row("back ends", describe_back_ends());
+  if (!built_back_ends().empty()) fmt::print("  library        {}\n", library_path().string());
+  if (!program.empty()) print_program(program, found);
   print_host(reading.settings);
-  if (!kBuiltForMpi.empty()) print_served_calls(reading.settings);
-  print_settings();
+  if (found.mpi ? found.back_end != nullptr : !built_back_ends().empty())
+    print_served_calls(reading.settings, found.mpi);
+  if (program.empty()) print_settings();
   for (const std::string& warning : reading.warnings) warn(warning);
   checked_settings_from_environment();
 }
@@ -117,9 +143,11 @@ void print_info() {
 }  // namespace
 
 void add_info_command(CLI::App& app) {
-  app.add_subcommand("info",
-                     "Show the MPI that Carpool was built for, what this host allows, and the settings")
-      ->callback(print_info);
+  CLI::App* info = app.add_subcommand("info", "Show the back ends, what this host allows, and the settings");
+  const auto program = std::make_shared<std::string>();
+  info->add_option("PROGRAM", *program,
+                   "Say which back end this program gets and why, in place of the settings");
+  info->callback([program] { print_info(*program); });
 }
 
 }  // namespace carpool::tool

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "common/build.h"
+#include "common/back_ends.h"
 #include "common/format.h"
 #include "common/settings.h"
 #include "tool/cli/commands.h"
@@ -37,7 +37,7 @@ fs::path library_path() { return prefix() / "lib" / "libcarpool.so"; }
 fs::path bench_path() { return prefix() / "libexec" / "carpool" / "carpool-bench"; }
 
 void launch_with_carpool(std::vector<std::string> command) {
-  if (kBuiltForMpi.empty()) throw Error("this Carpool was built without an MPI (CARPOOL_WITH_MPI=OFF)");
+  if (built_back_ends().empty()) throw Error("this Carpool was built without an MPI (CARPOOL_WITH_MPI=OFF)");
   if (!fs::exists(library_path()))
     throw Error(formatted("{} is missing; install Carpool again", library_path().string()));
   preload(library_path());

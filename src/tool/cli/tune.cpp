@@ -1,6 +1,6 @@
 #include <memory>
 
-#include "common/build.h"
+#include "common/back_ends.h"
 #include "common/format.h"
 #include "common/sys/output_file.h"
 #include "common/sys/small_file.h"
@@ -57,14 +57,14 @@ TunedJob tuned_job_in(const TuneArgs& args) {
   std::optional<MpiFamily> named;
   if (!args.mpi.empty()) named = choice_option<MpiFamily>("--mpi", args.mpi, kMpiFamilyNames);
   std::error_code ignored;
-  TuningHost host{own_environment(), std::string(kBuiltForMpi), library_path(),
+  TuningHost host{own_environment(), built_back_ends(), library_path(),
                   std::filesystem::exists("/sys/class/cxi", ignored), args.may_reorder_sums};
   if (!find_program(args.command.front(), host.environment))
     throw Error(formatted("cannot run {}: {}", args.command.front(), describe_errno(ENOENT)));
   JobCommand command(args.command);
   if (starts_with_any(std::filesystem::path(args.command.front()).filename().native(), {"sbatch", "qsub"}))
     throw Error("that command only queues the job; run carpool tune inside the job's script");
-  MpiInUse mpi = find_mpi_in_use(command, host.environment, named, kBuiltForMpi);
+  MpiInUse mpi = find_mpi_in_use(command, host.environment, named, built_back_ends());
   return {std::move(command), std::move(mpi), std::move(host), std::move(candidates)};
 }
 

@@ -55,6 +55,7 @@ fs::path first_library(const std::string& soname, std::initializer_list<LibraryF
 }
 
 struct DynamicSection {
+  std::string soname;
   std::vector<std::string> needed;
   LibraryFolders rpath;
   LibraryFolders runpath;
@@ -69,6 +70,7 @@ DynamicSection read_dynamic_section(Elf* elf, const fs::path& origin) {
     for (int index = 0; gelf_getdyn(elf_getdata(section, nullptr), index, &entry) != nullptr; ++index) {
       const char* text = elf_strptr(elf, header.sh_link, entry.d_un.d_val);
       if (text == nullptr) continue;
+      if (entry.d_tag == DT_SONAME) found.soname = text;
       if (entry.d_tag == DT_NEEDED) found.needed.emplace_back(text);
       if (entry.d_tag == DT_RPATH) found.rpath = folders_in(text, origin);
       if (entry.d_tag == DT_RUNPATH) found.runpath = folders_in(text, origin);
@@ -90,6 +92,8 @@ std::optional<ElfFile> ElfFile::open(const fs::path& path) {
   file.bytes_ = {bytes, size};
   return file;
 }
+
+std::string ElfFile::soname() const { return read_dynamic_section(handle(), {}).soname; }
 
 std::vector<LinkedLibrary> libraries_of(const fs::path& program, const Environment& environment) {
   const LibraryFolders given = folders_in(value_in(environment, "LD_LIBRARY_PATH"), program.parent_path());

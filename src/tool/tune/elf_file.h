@@ -17,6 +17,9 @@ class ElfFile {
 
   bool contains(std::string_view text) const { return bytes_.find(text) != std::string_view::npos; }
 
+  // Empty if it has none.
+  std::string soname() const;
+
   Elf* handle() const { return elf_.get(); }
 
  private:

@@ -33,6 +33,8 @@ std::optional<MpiFamily> family_of(const LinkedLibrary& library, const std::opti
   if (starts_with_any(library.soname, {"libmpi_cray", "libmpi_gnu", "libmpi_nvidia", "libmpi_intel"}) ||
       (library.soname.starts_with("libmpi") && has(library.path.native(), "/cray/pe/")))
     return MpiFamily::cray_mpich;
+  if (library.soname.starts_with("libmpi_abi.so"))
+    return says("ompi_mpi_") ? MpiFamily::openmpi5 : MpiFamily::mpich;
   if (!starts_with_any(library.soname, {"libmpi.so.", "libmpich.so"})) return std::nullopt;
   // The relatives of MPICH share sonames, and may lie anywhere.
   if (says("Intel(R) MPI Library")) return MpiFamily::intel_mpi;
@@ -89,7 +91,7 @@ std::optional<MpiInUse> mpi_of_program(const std::string& name, const Environmen
 std::optional<MpiInUse> mpi_beside(const Path& launcher, std::initializer_list<const char*> sonames,
                                    const Environment& environment) {
   const Path prefix = launcher.parent_path().parent_path();
-  std::vector<Path> folders{prefix / "lib", prefix / "lib64"};
+  std::vector<Path> folders{prefix / "lib", prefix / "lib64", prefix / "lib/release"};
   for (const LinkedLibrary& library : libraries_of(launcher, environment)) {
     if (library.soname.starts_with("libopen-") || (prefix == "/usr" && library.soname == "libc.so.6"))
       folders.push_back(library.path.parent_path());
@@ -101,26 +103,6 @@ std::optional<MpiInUse> mpi_beside(const Path& launcher, std::initializer_list<c
     }
   }
   return std::nullopt;
-}
-
-std::optional<MpiInUse> mpi_of_launcher(const std::string& name, const Environment& environment) {
-  const auto found = name.empty() ? std::nullopt : find_program(name, environment);
-  if (!found || launcher_in(name).name == "srun") return std::nullopt;
-  const Path path = canonical(*found);
-  const std::optional<ElfFile> file = ElfFile::open(path);
-  std::optional<MpiInUse> mpi;
-  if (exists(path.parent_path() / "impi_info")) {
-    mpi = with_every_part({MpiFamily::intel_mpi});
-  } else if (file && file->contains("HYDRA build details")) {
-    mpi = mpi_beside(path, {"libmpich.so.12", "libmpi.so.12", "libmpi.so.0"}, environment)
-              .value_or(with_every_part({MpiFamily::mpich}));
-  } else if (file &&
-             (file->contains("libopen-rte") || file->contains("prterun") || file->contains("libprrte"))) {
-    const MpiFamily family = file->contains("libopen-rte") ? MpiFamily::openmpi4 : MpiFamily::openmpi5;
-    mpi = mpi_beside(path, {"libmpi.so.40"}, environment).value_or(with_every_part({family}));
-  }
-  if (mpi) mpi->evidence = name + " belongs to it";
-  return mpi;
 }
 
 std::optional<MpiInUse> mpi_of_command(const JobCommand& command, const Environment& environment) {
@@ -141,11 +123,12 @@ std::optional<MpiInUse> mpi_of_command(const JobCommand& command, const Environm
   return of_program && !launcher_decides ? of_program : of_launcher;
 }
 
-MpiInUse guessed_mpi(const Environment& environment, std::string_view built_for) {
+MpiInUse guessed_mpi(const Environment& environment, std::span<const BackEnd> back_ends) {
   if (environment.contains("CRAY_MPICH_VERSION"))
     return with_every_part(
         {MpiFamily::cray_mpich, environment.at("CRAY_MPICH_VERSION"), "its module is loaded", true});
-  if (!built_for.empty()) {
+  if (back_ends.size() == 1) {
+    const std::string_view built_for = back_ends.front().built_with;
     const std::string version(built_for.substr(built_for.rfind(' ') + 1));
     const MpiFamily family = built_for.starts_with("MPICH") ? MpiFamily::mpich : open_mpi_of(version);
     return with_every_part({family, version, "Carpool was built for it", true});
@@ -175,12 +158,12 @@ std::string MpiInUse::title() const {
   return is_open_mpi() ? name + (family == MpiFamily::openmpi4 ? " 4" : " 5") : name;
 }
 
-bool MpiInUse::can_load_carpool(std::string_view built_for) const {
-  if (built_for.starts_with("Open MPI")) return family == open_mpi_of(built_for);
-  // The relatives of MPICH share its interface, and number their versions in their own way.
-  const bool is_older =
-      family == MpiFamily::mpich && !version.empty() && version_in(version)[0] < version_in(built_for)[0];
-  return !built_for.empty() && !is_open_mpi() && !is_older;
+std::string MpiInUse::interface() const {
+  if (has_standard_abi) return std::string(kStandardInterface);
+  if (!is_open_mpi()) return std::string(kMpichInterface);
+  return open_mpi_interface(!version.empty()                ? version_in(version)[0]
+                            : family == MpiFamily::openmpi4 ? 4
+                                                            : 5);
 }
 
 std::optional<MpiInUse> mpi_of_library(const LinkedLibrary& library) {
@@ -189,19 +172,41 @@ std::optional<MpiInUse> mpi_of_library(const LinkedLibrary& library) {
   const std::optional<MpiFamily> family = family_of(library, file);
   if (!family) return std::nullopt;
   MpiInUse mpi = with_every_part({*family});
+  mpi.has_standard_abi = library.soname.starts_with("libmpi_abi.so");
   if (!file) return mpi;
+  mpi.library = library.path;
   const Path folder = canonical(library.path).parent_path();
   if (mpi.is_open_mpi()) read_open_mpi(mpi, *file, folder);
   if (family == MpiFamily::mpich || family == MpiFamily::mvapich) read_mpich(mpi, *file, folder);
   return mpi;
 }
 
+std::optional<MpiInUse> mpi_of_launcher(const std::string& name, const Environment& environment) {
+  const auto found = name.empty() ? std::nullopt : find_program(name, environment);
+  if (!found || launcher_in(name).name == "srun") return std::nullopt;
+  const Path path = canonical(*found);
+  const std::optional<ElfFile> file = ElfFile::open(path);
+  std::optional<MpiInUse> mpi;
+  if (exists(path.parent_path() / "impi_info")) {
+    mpi = mpi_beside(path, {"libmpi.so.12"}, environment).value_or(with_every_part({MpiFamily::intel_mpi}));
+  } else if (file && file->contains("HYDRA build details")) {
+    mpi = mpi_beside(path, {"libmpich.so.12", "libmpi.so.12", "libmpi.so.0"}, environment)
+              .value_or(with_every_part({MpiFamily::mpich}));
+  } else if (file &&
+             (file->contains("libopen-rte") || file->contains("prterun") || file->contains("libprrte"))) {
+    const MpiFamily family = file->contains("libopen-rte") ? MpiFamily::openmpi4 : MpiFamily::openmpi5;
+    mpi = mpi_beside(path, {"libmpi.so.40"}, environment).value_or(with_every_part({family}));
+  }
+  if (mpi) mpi->evidence = name + " belongs to it";
+  return mpi;
+}
+
 MpiInUse find_mpi_in_use(const JobCommand& command, const Environment& environment,
-                         std::optional<MpiFamily> named, std::string_view built_for) {
+                         std::optional<MpiFamily> named, std::span<const BackEnd> back_ends) {
   const std::optional<MpiInUse> found = mpi_of_command(command, environment);
   if (named && (!found || found->family != *named))
     return with_every_part({.family = *named, .evidence = "--mpi says so"});
-  return found ? *found : guessed_mpi(environment, built_for);
+  return found ? *found : guessed_mpi(environment, back_ends);
 }
 
 }  // namespace carpool::tool

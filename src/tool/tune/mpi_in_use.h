@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "common/back_ends.h"
 #include "common/mpi_catalog.h"
 #include "tool/tune/elf_file.h"
 #include "tool/tune/job_command.h"
@@ -21,18 +22,23 @@ struct MpiInUse {
   bool is_guess = false;
   // Of ucx, ofi, han and ucc, those that it has or may have.
   std::set<std::string> parts{};
+  std::filesystem::path library{};  // Empty if it is not known.
+  bool has_standard_abi = false;
 
   bool is_open_mpi() const { return family == MpiFamily::openmpi4 || family == MpiFamily::openmpi5; }
   std::string title() const;
-  // `built_for` is as kBuiltForMpi.
-  bool can_load_carpool(std::string_view built_for) const;
+  // As in back_ends.h.
+  std::string interface() const;
 };
 
 // Nothing if it is not an MPI's main library.
 std::optional<MpiInUse> mpi_of_library(const LinkedLibrary& library);
 
+// By the libraries that are installed beside it. Nothing for srun, which starts any MPI.
+std::optional<MpiInUse> mpi_of_launcher(const std::string& name, const Environment& environment);
+
 // Throws Error if nothing tells.
 MpiInUse find_mpi_in_use(const JobCommand& command, const Environment& environment,
-                         std::optional<MpiFamily> named, std::string_view built_for);
+                         std::optional<MpiFamily> named, std::span<const BackEnd> back_ends);
 
 }  // namespace carpool::tool

@@ -51,9 +51,9 @@ std::set<std::string> TunedJob::find_traits(const std::vector<JobScript>& script
       std::ranges::any_of(scripts, [](const auto& script) { return loads_carpool(script.text); });
   if (is_loaded) {
     traits.emplace("carpool-loaded");
-  } else if (!mpi_.can_load_carpool(host_.built_for)) {
-    notes_.push_back(formatted("Carpool itself is not tried, since it was built for {}.",
-                               host_.built_for.empty() ? "no MPI" : host_.built_for));
+  } else if (back_end_for(mpi_.interface(), host_.back_ends) == nullptr) {
+    notes_.push_back(
+        formatted("Carpool itself is not tried, since it has no back end for {}.", mpi_.title()));
   } else if (host_.library.find_first_of(" :;") != std::string::npos) {
     notes_.emplace_back("Carpool itself is not tried, since LD_PRELOAD cannot hold its path.");
   } else if (!mpi_.is_guess) {

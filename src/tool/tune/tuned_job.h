@@ -8,8 +8,8 @@ namespace carpool::tool {
 
 struct TuningHost {
   Environment environment;
-  std::string built_for;  // As kBuiltForMpi.
-  std::string library;    // The path of libcarpool.so.
+  std::span<const BackEnd> back_ends;
+  std::string library;  // The path of libcarpool.so.
   bool has_slingshot = false;
   bool may_reorder_sums = false;
 };

@@ -14,10 +14,12 @@ namespace carpool {
 using namespace tool;
 namespace {
 
+constexpr std::array kBackEnds{BackEnd{"openmpi4", "Open MPI 4.1.4", ""}};
+
 TunedJob tuned(const std::vector<std::string>& args, MpiFamily family, const Environment& environment = {}) {
   return {JobCommand(args),
           {.family = family, .parts = {"ucx", "ofi"}},
-          {environment, "Open MPI 4.1.4", "/p/libcarpool.so"},
+          {environment, kBackEnds, "/p/libcarpool.so"},
           built_in_candidates()};
 }
 
@@ -117,7 +119,7 @@ TEST(TunedJobs, AddTheirSettingsToWhatSrunExports) {
 
 TEST(TunedJobs, TryThrottlingFromMpich5AndOtherSumsOnlyOnRequest) {
   const auto job = [](const char* version, bool may_reorder) {
-    return TunedJob(JobCommand({"a"}), {MpiFamily::mpich, version}, {{}, "", "", false, may_reorder},
+    return TunedJob(JobCommand({"a"}), {MpiFamily::mpich, version}, {{}, {}, "", false, may_reorder},
                     built_in_candidates());
   };
   EXPECT_EQ(line_for(job("4.3.2", false), "throttled polling"), "");

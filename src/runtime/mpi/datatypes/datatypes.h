@@ -30,7 +30,7 @@ class Datatypes {
   static std::uint64_t epoch() { return Recent::epoch(); }
 
  private:
-  using Recent = RecentLookups<MPI_Datatype, const Datatype>;
+  using Recent = RecentLookups<MPI_Datatype, const Datatype, ThreadSlot::recent_datatypes>;
 
   static int forget(MPI_Datatype type, int key, void* description, void* extra);
   const Datatype* look_up(MPI_Datatype type, MPI_Comm private_comm);

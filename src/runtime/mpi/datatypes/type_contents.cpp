@@ -5,35 +5,33 @@
 namespace carpool::runtime {
 namespace {
 
-#if MPI_VERSION >= 4
-using Length = MPI_Count;
-#else
-using Length = int;
-#endif
-
 struct Envelope {
-  Length integers = 0;
-  Length addresses = 0;
-  Length large_counts = 0;
-  Length types = 0;
+  MPI_Count integers = 0;
+  MPI_Count addresses = 0;
+  MPI_Count large_counts = 0;
+  MPI_Count types = 0;
   int combiner = 0;
 };
 
 Envelope envelope_of(MPI_Datatype type) {
-  Envelope e;
 #if MPI_VERSION >= 4
-  check(mpi().Type_get_envelope_c(type, &e.integers, &e.addresses, &e.large_counts, &e.types, &e.combiner));
-#else
-  check(mpi().Type_get_envelope(type, &e.integers, &e.addresses, &e.types, &e.combiner));
+  if (Envelope e; mpi().has_large_counts) {
+    check(mpi().Type_get_envelope_c(type, &e.integers, &e.addresses, &e.large_counts, &e.types, &e.combiner));
+    return e;
+  }
 #endif
-  return e;
+  int integers = 0;
+  int addresses = 0;
+  int types = 0;
+  const int combiner = query<int>(mpi().Type_get_envelope, type, &integers, &addresses, &types);
+  return {integers, addresses, 0, types, combiner};
 }
 
 }  // namespace
 
 bool TypeContents::is_predefined(MPI_Datatype type) {
   // MPI 4.1 added this to MPICH's ABI, so a library that is newer than our mpi.h may give it.
-  constexpr int kValueIndex = 20;
+  constexpr int kValueIndex = kIsStandardAbi ? 117 : 20;
   const int combiner = envelope_of(type).combiner;
   return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
          combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER ||
@@ -55,13 +53,19 @@ TypeContents::TypeContents(MPI_Datatype type) {
   addresses_.resize(e.addresses);
   large_counts_.resize(e.large_counts);
   types_.resize(e.types);
+  const auto read_contents = [&] {
 #if MPI_VERSION >= 4
-  check(mpi().Type_get_contents_c(type, e.integers, e.addresses, e.large_counts, e.types, integers_.data(),
-                                  addresses_.data(), large_counts_.data(), types_.data()));
-#else
-  check(mpi().Type_get_contents(type, e.integers, e.addresses, e.types, integers_.data(), addresses_.data(),
-                                types_.data()));
+    if (mpi().has_large_counts) {
+      return mpi().Type_get_contents_c(type, e.integers, e.addresses, e.large_counts, e.types,
+                                       integers_.data(), addresses_.data(), large_counts_.data(),
+                                       types_.data());
+    }
 #endif
+    return mpi().Type_get_contents(type, static_cast<int>(e.integers), static_cast<int>(e.addresses),
+                                   static_cast<int>(e.types), integers_.data(), addresses_.data(),
+                                   types_.data());
+  };
+  check(read_contents());
   for (MPI_Datatype old_type : types_) {
     if (!is_predefined(old_type)) derived_types_.emplace_back(old_type);
   }

@@ -1,7 +1,7 @@
 #include <cstdarg>
 #include <tuple>
 
-#include "runtime/mpi/entry/foreign_mpi.h"
+#include "runtime/front/registers.h"
 #include "runtime/mpi/entry/handlers.h"
 #include "runtime/mpi/entry/targets.h"
 #include "runtime/mpi/profile/decoders.h"
@@ -12,10 +12,6 @@ namespace carpool::runtime {
 namespace {
 
 using namespace decoders;
-
-// The exported functions take whole registers, a0, a1, ..., whatever the MPI's header says. So they can pass
-// a call on to an MPI whose handles are wider than ours. Every MPI argument is an integer or a pointer.
-using Register = std::uintptr_t;
 
 template <typename Parameter, typename Argument>
 Parameter as_parameter(Argument argument) {
@@ -71,7 +67,7 @@ template <typename Decoder, typename Function, typename... Arguments>
 
 // It counts as a call of no length, from the site of the polling loop.
 [[gnu::noinline]] void record_last_poll(Wrapper wrapper) {
-  TimedCall call(call_in_progress.caller, static_cast<std::uint16_t>(wrapper.function), wrapper.kind);
+  TimedCall call(call_in_progress().caller, static_cast<std::uint16_t>(wrapper.function), wrapper.kind);
   if (call) or_unrecorded([&] { call.begin(); });
 }
 
@@ -82,14 +78,14 @@ template <Wrapper At, typename Decoder, typename Function, typename... Arguments
   {
     // An error handler may throw.
     struct InCall {
-      InCall() { call_in_progress.is_active.store(true, std::memory_order_release); }
-      ~InCall() { call_in_progress.is_active.store(false, std::memory_order_release); }
+      InCall() { call_in_progress().is_active.store(true, std::memory_order_release); }
+      ~InCall() { call_in_progress().is_active.store(false, std::memory_order_release); }
     } in_call;
     result = reinterpret_cast<Function>(
         known_target(At.function, At.entry_point).load(std::memory_order_acquire))(arguments...);
   }
   if (result == MPI_SUCCESS && (is_idle || Decoder::found_nothing(std::tie(arguments...)))) [[likely]] {
-    ++poll_loop.untimed;
+    ++poll_loop().untimed;
   } else {
     record_last_poll(At);
   }
@@ -100,7 +96,7 @@ template <Wrapper At, typename Decoder, typename Function, typename... Arguments
 [[gnu::always_inline]] inline int enter_recorded(void* target, Arguments... arguments) {
   if constexpr (At.kind == CallKind::poll) {
     if (target != nullptr &&
-        poll_loop.skips_timing(callers_registers(), static_cast<std::uint16_t>(At.function)))
+        poll_loop().skips_timing(callers_registers(), static_cast<std::uint16_t>(At.function)))
       return poll_untimed<At, Decoder, Function>(arguments...);
   }
   return enter_slowly<Decoder, Function>(callers_registers(), At, arguments...);
@@ -132,10 +128,7 @@ struct Entry<int (*)(Parameters...)> {
 // A tool that finds PMPI_Init with RTLD_NEXT goes straight to the MPI, so the start follows that too.
 template <auto Real, typename... Arguments>
 int initialise(const char* name, Arguments... arguments) {
-  if (!is_our_mpi()) {
-    warn_of_foreign_mpi();
-    return reinterpret_cast<int (*)(Arguments...)>(foreign_function(name))(arguments...);
-  }
+  bind_mpi();
   snapshot_process_before_mpi();
   void* tool = *name != 'P' ? next_tool(name) : nullptr;
   return start_after_init(
@@ -144,29 +137,8 @@ int initialise(const char* name, Arguments... arguments) {
 
 }  // namespace
 
-// clang-format off
-#define CARPOOL_EACH_0(F, x)
-#define CARPOOL_EACH_1(F, x) F(x, 0)
-#define CARPOOL_EACH_2(F, x) CARPOOL_EACH_1(F, x), F(x, 1)
-#define CARPOOL_EACH_3(F, x) CARPOOL_EACH_2(F, x), F(x, 2)
-#define CARPOOL_EACH_4(F, x) CARPOOL_EACH_3(F, x), F(x, 3)
-#define CARPOOL_EACH_5(F, x) CARPOOL_EACH_4(F, x), F(x, 4)
-#define CARPOOL_EACH_6(F, x) CARPOOL_EACH_5(F, x), F(x, 5)
-#define CARPOOL_EACH_7(F, x) CARPOOL_EACH_6(F, x), F(x, 6)
-#define CARPOOL_EACH_8(F, x) CARPOOL_EACH_7(F, x), F(x, 7)
-#define CARPOOL_EACH_9(F, x) CARPOOL_EACH_8(F, x), F(x, 8)
-#define CARPOOL_EACH_10(F, x) CARPOOL_EACH_9(F, x), F(x, 9)
-#define CARPOOL_EACH_11(F, x) CARPOOL_EACH_10(F, x), F(x, 10)
-#define CARPOOL_EACH_12(F, x) CARPOOL_EACH_11(F, x), F(x, 11)
-#define CARPOOL_EACH_13(F, x) CARPOOL_EACH_12(F, x), F(x, 12)
-// clang-format on
-
-#define CARPOOL_PARAMETER(type, index) type a##index
-#define CARPOOL_PARAMETERS(arity) CARPOOL_EACH_##arity(CARPOOL_PARAMETER, Register)
-#define CARPOOL_ARGUMENTS(arity) CARPOOL_EACH_##arity(CARPOOL_PARAMETER, )
-
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name): each MPI
-// names the parameters in its own reached
+// names the parameters in its own way
 #define CARPOOL_EXPORTED extern "C" [[gnu::visibility("default")]] int
 
 #define CARPOOL_DEFINE_ONE(symbol, entry_point, name, arity, kind, ...)                                    \

@@ -1,6 +1,6 @@
 #include "runtime/mpi/entry/handlers.h"
 
-#include "runtime/mpi/entry/libc_exports.h"
+#include "runtime/front/services.h"
 #include "runtime/mpi/entry/targets.h"
 #include "runtime/mpi/profile/recording.h"
 #include "runtime/mpi/state/process.h"

@@ -1,11 +1,10 @@
-// Every MPI function that libcarpool.so exports: X(name, arity, kind, handler, decoder).
+// Every MPI function that Carpool intercepts: X(name, arity, kind, handler, decoder).
 // The signature comes from the MPI's own header. `handler` is the body of PMPI_name, as in handlers.h, or
 // void for the MPI's own function. A collective that common/operation.h names gets its handler from there.
 // `kind` and the decoder, from runtime/mpi/profile/decoders.h, are for
 // the recorder. It leaves out a call whose decoder is void.
+// The user of this table defines the CARPOOL_IF_ macros: a back end by its mpi.h, and the front to take all.
 #pragma once
-
-#include "runtime/mpi/standard.h"
 
 // clang-format off
 #define CARPOOL_CALL(X, name, arity, kind, ...) X(name, arity, kind, void, __VA_ARGS__)

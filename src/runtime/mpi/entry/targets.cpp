@@ -1,13 +1,11 @@
 #include "runtime/mpi/entry/targets.h"
 
-#include <dlfcn.h>
-
 #include <type_traits>
 
+#include "common/sys/mpi_library.h"
+#include "runtime/front/services.h"
 #include "runtime/mpi/collectives/dispatch.h"
-#include "runtime/mpi/entry/foreign_mpi.h"
 #include "runtime/mpi/entry/handlers.h"
-#include "runtime/mpi/host/library.h"
 #include "runtime/mpi/requests/completion.h"
 
 namespace carpool::runtime {
@@ -80,19 +78,14 @@ const Row& row_of(Export function) {
 }  // namespace
 
 void* next_tool(const char* name) {
-  void* next = dlsym(RTLD_NEXT, name);
+  void* next = next_definition(name);
   const std::optional<MpiLibrary> library = MpiLibrary::find();
   return library && library->defines(next) ? nullptr : next;
 }
 
 void* find_target(Export function, EntryPoint entry_point) {
   const Row& row = row_of(function);
-  if (!is_our_mpi()) {
-    warn_of_foreign_mpi();
-    void* foreign = foreign_function(entry_point == EntryPoint::mpi ? row.symbol + 1 : row.symbol);
-    known_target(function, entry_point).store(foreign, std::memory_order_release);
-    return foreign;
-  }
+  bind_mpi();
   void* tool = entry_point == EntryPoint::mpi ? next_tool(row.symbol + 1) : nullptr;
   const EntryPoint reached = tool != nullptr ? EntryPoint::mpi : EntryPoint::pmpi;
   void* next = tool != nullptr ? tool : real_function(row.symbol);

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "runtime/mpi/entry/table.h"
+#include "runtime/mpi/standard.h"
 
 namespace carpool::runtime {
 

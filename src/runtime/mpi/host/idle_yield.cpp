@@ -2,8 +2,9 @@
 
 #include <utility>
 
-#include "runtime/mpi/host/library.h"
+#include "common/sys/mpi_library.h"
 #include "runtime/mpi/host/real_mpi.h"
+#include "runtime/resident/thread_storage.h"
 
 namespace carpool::runtime {
 namespace {
@@ -15,7 +16,7 @@ bool* yields_when_idle = nullptr;
 int watch_cores() {
   // A sample takes about a microsecond, and so many polls take some hundred.
   constexpr unsigned kCallsForEachSample = 512;
-  static thread_local constinit unsigned calls = 0;
+  unsigned& calls = per_thread<unsigned, ThreadSlot::idle_polls>();
   if (++calls % kCallsForEachSample != 0 || watched_cores == nullptr) return 0;
   watched_cores->sample();
   std::atomic_ref(*yields_when_idle).store(watched_cores->shared(), std::memory_order_relaxed);

@@ -8,16 +8,24 @@
 namespace carpool::runtime {
 namespace {
 
-// A count can pass INT_MAX only if the user made a large-count call.
+// A count can pass INT_MAX only if the user made a large-count call, which the MPI then has.
+int start_send(const Message& message, auto... rest) {
 #if MPI_VERSION >= 4
-using Count = MPI_Count;
-constexpr auto kIsend = &Mpi::Isend_c;
-constexpr auto kIrecv = &Mpi::Irecv_c;
-#else
-using Count = int;
-constexpr auto kIsend = &Mpi::Isend;
-constexpr auto kIrecv = &Mpi::Irecv;
+  if (mpi().has_large_counts)
+    return mpi().Isend_c(message.start, static_cast<MPI_Count>(message.count), type_of(message.type),
+                         rest...);
 #endif
+  return mpi().Isend(message.start, static_cast<int>(message.count), type_of(message.type), rest...);
+}
+
+int start_receive(const Message& message, auto... rest) {
+#if MPI_VERSION >= 4
+  if (mpi().has_large_counts)
+    return mpi().Irecv_c(message.start, static_cast<MPI_Count>(message.count), type_of(message.type),
+                         rest...);
+#endif
+  return mpi().Irecv(message.start, static_cast<int>(message.count), type_of(message.type), rest...);
+}
 
 }  // namespace
 
@@ -50,16 +58,15 @@ std::vector<int> MpiNetwork::awaited_peers() const {
 Network::Request MpiNetwork::send(int rank, MessageClass message_class, const Message& message) {
   const Request request = new_request(rank);
   const Address& to = addresses_[rank];
-  check((mpi().*kIsend)(message.start, static_cast<Count>(message.count), type_of(message.type), to.rank,
-                        to.first_tag + static_cast<int>(message_class), comm_, &requests_[request]));
+  check(start_send(message, to.rank, to.first_tag + static_cast<int>(message_class), comm_,
+                   &requests_[request]));
   return request;
 }
 
 Network::Request MpiNetwork::receive(int rank, MessageClass message_class, const Message& message) {
   const Request request = new_request(rank);
-  check((mpi().*kIrecv)(message.start, static_cast<Count>(message.count), type_of(message.type),
-                        addresses_[rank].rank, own_.first_tag + static_cast<int>(message_class), comm_,
-                        &requests_[request]));
+  check(start_receive(message, addresses_[rank].rank, own_.first_tag + static_cast<int>(message_class), comm_,
+                      &requests_[request]));
   return request;
 }
 

@@ -9,8 +9,8 @@
 
 namespace carpool::runtime {
 
-// An MPI_Datatype is a pointer in Open MPI and an int in MPICH, and no valid one is zero.
-using TypeBits = std::conditional_t<kIsOpenMpi, std::uintptr_t, unsigned>;
+// An MPI_Datatype is an int in MPICH and otherwise a pointer, and no valid one is zero.
+using TypeBits = std::conditional_t<std::is_pointer_v<MPI_Datatype>, std::uintptr_t, unsigned>;
 
 inline TypeHandle handle_of(MPI_Datatype type) { return TypeHandle{std::bit_cast<TypeBits>(type)}; }
 

@@ -6,8 +6,8 @@
 #include <functional>
 #include <string>
 
+#include "common/sys/mpi_library.h"
 #include "common/text.h"
-#include "runtime/mpi/host/library.h"
 #include "runtime/mpi/host/real_mpi.h"
 
 namespace carpool::runtime {

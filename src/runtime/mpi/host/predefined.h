@@ -4,7 +4,7 @@
 
 #include <mpi.h>
 
-#include "runtime/mpi/host/library.h"
+#include "common/sys/mpi_library.h"
 
 #ifdef OPEN_MPI
 #undef OMPI_PREDEFINED_GLOBAL

@@ -27,7 +27,7 @@ bool is_outside_the_program(std::string_view path) {
       "libmpi_cxx", "libopen-pal",  "libopen-rte",   "libpmix",          "libhwloc",
       "libmpich",   "libmpichfort", "libmpichcxx",   "libmpifort",       "libmpicxx",
       "libcarpool", "libc",         "libdl",         "libgomp",          "libomp",
-      "libiomp5",   "libasan",      "libubsan"};
+      "libiomp5",   "libasan",      "libubsan",      "libmpi_abi"};
   const std::string_view name = split(split(path, '/').back(), '.').front();
   return std::ranges::find(kNames, name) != kNames.end() || name.starts_with("ld-linux");
 }

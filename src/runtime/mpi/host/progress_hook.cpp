@@ -1,6 +1,6 @@
 #include "runtime/mpi/host/progress_hook.h"
 
-#include "runtime/mpi/host/library.h"
+#include "common/sys/mpi_library.h"
 
 namespace carpool::runtime {
 namespace {
@@ -16,7 +16,7 @@ struct HookFunctions {
 constexpr int kNullStream = 0x3c000000;
 constexpr int kAsyncPending = 0;
 constexpr int kAsyncDone = 1;
-#ifdef MPIX_STREAM_NULL
+#if defined(MPIX_STREAM_NULL) && !defined(MPI_ABI_VERSION)
 static_assert(MPIX_STREAM_NULL == kNullStream);
 #endif
 
@@ -29,6 +29,8 @@ const HookFunctions& hook_functions() {
     };
     find(found.opal_register, "opal_progress_register");
     find(found.opal_unregister, "opal_progress_unregister");
+    // The standard ABI would have another null stream.
+    if (kIsStandardAbi) return found;
     find(found.async_start, "PMPIX_Async_start");
     find(found.request_is_complete, "PMPIX_Request_is_complete");
     return found;
@@ -69,10 +71,10 @@ bool ProgressHook::has_ended(MPI_Request request) {
 }
 
 bool ProgressHook::run() {
-  if (!work.is_pending() || is_inside) return false;
-  is_inside = true;
+  if (!work.is_pending() || is_inside()) return false;
+  is_inside() = true;
   const bool moved = work.advance();
-  is_inside = false;
+  is_inside() = false;
   return moved;
 }
 

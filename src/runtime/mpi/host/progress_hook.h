@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "runtime/mpi/host/real_mpi.h"
+#include "runtime/resident/thread_storage.h"
 
 namespace carpool::runtime {
 
@@ -28,17 +29,17 @@ class ProgressHook {
 
   // MPICH's hook must not make progress again. There, only a request that is known to have ended may be
   // tested.
-  static bool forbids_progress() { return !kIsOpenMpi && is_inside; }
+  static bool forbids_progress() { return !kIsOpenMpi && is_inside(); }
   static bool has_ended(MPI_Request request);
 
  private:
   static int on_open_mpi_progress();
   static int on_mpich_progress(void* thing);
   static bool run();
+  static bool& is_inside() { return per_thread<bool, ThreadSlot::is_in_progress_hook>(); }
 
   static inline Work work{};
   static inline std::atomic<bool> is_armed = false;
-  static inline thread_local constinit bool is_inside = false;
 };
 
 }  // namespace carpool::runtime

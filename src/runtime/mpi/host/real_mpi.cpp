@@ -1,10 +1,9 @@
 #include "runtime/mpi/host/real_mpi.h"
 
-#include <dlfcn.h>
+#include <unwind.h>
 
 #include <new>
 
-#include "common/sys/loaded_objects.h"
 #include "runtime/mpi/host/predefined.h"
 
 namespace carpool::runtime {
@@ -22,17 +21,18 @@ void bind(int (*&function)(Arguments...), void* address) {
       address != nullptr ? reinterpret_cast<int (*)(Arguments...)>(address) : unsupported<Arguments...>;
 }
 
-void* or_unsupported(void* address) {
-  return address != nullptr ? address : reinterpret_cast<void*>(unsupported<>);
-}
-
-Mpi bind_mpi(const MpiLibrary& library) {
+Mpi table_of(const MpiLibrary& library) {
+  // A portable build has an unwinder of its own. It must have run once before it helps with an exception that
+  // one of the program's error handlers throws through our frames.
+  _Unwind_Backtrace([](_Unwind_Context* /*frame*/, void* /*data*/) { return _URC_NORMAL_STOP; }, nullptr);
   Mpi table{};
 #define CARPOOL_BIND(name) bind(table.name, library.function("PMPI_" #name));
   CARPOOL_FUNCTIONS(CARPOOL_BIND)
 #undef CARPOOL_BIND
   table.Comm_is_revoked =
       reinterpret_cast<int (*)(MPI_Comm, int*)>(library.function("PMPIX_Comm_is_revoked"));
+  table.has_large_counts =
+      library.function("PMPI_Isend_c") != nullptr && library.function("PMPI_Type_get_contents_c") != nullptr;
   table.comm_world = MPI_COMM_WORLD;
   table.comm_self = MPI_COMM_SELF;
   table.comm_null = MPI_COMM_NULL;
@@ -51,26 +51,13 @@ Mpi bind_mpi(const MpiLibrary& library) {
 
 }  // namespace
 
-bool is_our_mpi() {
-  static const bool is_ours = [] {
-    const std::optional<MpiLibrary> library = MpiLibrary::find();
-    if (!library || !library->has_our_abi() ||
-        (MPI_VERSION >= 4 && library->function("PMPI_Alltoall_c") == nullptr))
-      return false;
-    bound_mpi = bind_mpi(*library);
-    return true;
-  }();
-  return is_ours;
+void bind_mpi() {
+  [[maybe_unused]] static const Mpi& bound = bound_mpi = table_of(MpiLibrary::find().value());
 }
 
 void* real_function(const char* name) {
-  static const MpiLibrary library = MpiLibrary::find().value();
-  return or_unsupported(library.function(name));
-}
-
-void* foreign_function(const char* name) {
-  void* next = dlsym(RTLD_NEXT, name);
-  return or_unsupported(next != nullptr ? next : find_in_private_scopes(name));
+  void* address = MpiLibrary::find().value().function(name);
+  return address != nullptr ? address : reinterpret_cast<void*>(unsupported<>);
 }
 
 int code_of_current_exception() {

@@ -35,6 +35,7 @@ struct Mpi {
 #undef CARPOOL_DECLARE
 
   int (*Comm_is_revoked)(MPI_Comm, int*);  // Null but in Open MPI 5.
+  bool has_large_counts;                   // Many relatives of MPICH are older than our mpi.h.
 
   // In Open MPI the predefined handles are symbols of the library too.
   MPI_Comm comm_world;
@@ -52,16 +53,12 @@ struct Mpi {
   MPI_Win win_null;
 };
 
-// Whether the program's MPI has the handles, constants and functions of our mpi.h. If not, nothing else here
-// may be used but `foreign_function`.
-bool is_our_mpi();
+// Every exported function calls this before it first reaches a handler. Harmless when repeated.
+void bind_mpi();
 
 // For a function that is only passed on. One that the MPI lacks gives MPI_ERR_UNSUPPORTED_OPERATION.
 void* real_function(const char* name);
-// What the program would have called without Carpool.
-void* foreign_function(const char* name);
 
-// Filled in by `is_our_mpi`, which every exported function asks before it first reaches a handler.
 inline constinit Mpi bound_mpi{};
 inline const Mpi& mpi() { return bound_mpi; }
 
@@ -69,6 +66,12 @@ inline const Mpi& mpi() { return bound_mpi; }
 constexpr bool kIsOpenMpi = true;
 #else
 constexpr bool kIsOpenMpi = false;
+#endif
+
+#ifdef MPI_ABI_VERSION
+constexpr bool kIsStandardAbi = true;
+#else
+constexpr bool kIsStandardAbi = false;
 #endif
 
 class MpiError : public Error {

@@ -5,6 +5,7 @@
 
 #include "runtime/engine/reduce/screen.h"
 #include "runtime/mpi/host/real_mpi.h"
+#include "runtime/resident/thread_storage.h"
 
 namespace carpool::runtime {
 
@@ -36,11 +37,12 @@ ReductionKind look_up_kind(MPI_Op operation, MPI_Datatype type);
 
 // It depends only on which handles are predefined, so an answer never gets stale.
 inline ReductionKind kind_of(MPI_Op operation, MPI_Datatype type) {
-  static thread_local constinit struct {
+  struct Lookup {
     MPI_Op operation{};
     MPI_Datatype type{};
     ReductionKind kind;
-  } last;
+  };
+  Lookup& last = per_thread<Lookup, ThreadSlot::last_reduction>();
   if (last.operation != operation || last.type != type)
     last = {operation, type, look_up_kind(operation, type)};
   return last.kind;

@@ -27,23 +27,25 @@ struct CommRegistry {
 };
 CommRegistry* registry = nullptr;
 
-thread_local constinit std::uint64_t origin_of_expected_copy = 0;
+std::uint64_t& origin_of_expected_copy() {
+  return per_thread<std::uint64_t, ThreadSlot::origin_of_expected_copy>();
+}
 
 // MPICH's handles are all of one type, so the accessors tell the two kinds apart.
-template <typename Handle, auto Get, auto Set>
+template <typename Handle, auto Get, auto Set, ThreadSlot RecentSlot, ThreadSlot FreedSlot>
 struct RecordAttribute {
-  using Recent = RecentLookups<Handle, RecordAttribute>;
+  using Recent = RecentLookups<Handle, RecordAttribute, RecentSlot>;
 
   static int forget(Handle handle, int /*key*/, void* attribute, void* /*extra*/) {
     Recent::forget_all();
-    if (!call_in_progress.is_active.load(std::memory_order_relaxed)) being_freed = handle;
+    if (!call_in_progress().is_active.load(std::memory_order_relaxed)) being_freed() = handle;
     delete static_cast<RecordAttribute*>(attribute);
     return MPI_SUCCESS;
   }
 
   static int copy(Handle /*old*/, int /*key*/, void* /*extra*/, void* in, void* out, int* copied) {
     *copied = 0;
-    const std::uint64_t origin = std::exchange(origin_of_expected_copy, 0);
+    const std::uint64_t origin = std::exchange(origin_of_expected_copy(), 0);
     if (origin == 0) return MPI_SUCCESS;
     try {
       *static_cast<void**>(out) =
@@ -61,7 +63,7 @@ struct RecordAttribute {
     if (attribute != nullptr) [[likely]]
       return attribute->record.get();
     const std::lock_guard lock(registry->attach_mutex);
-    if (handle == being_freed) return nullptr;
+    if (handle == being_freed()) return nullptr;
     if (query<int>(mpi().*Get, handle, key, &attribute) == 0) {
       auto fresh = std::make_unique<RecordAttribute>(RecordAttribute{make()});
       check((mpi().*Set)(handle, key, fresh.get()));
@@ -73,12 +75,14 @@ struct RecordAttribute {
 
   // The user's delete callbacks may still make calls on it, and nothing would delete a new attribute. Calls
   // inside a recorded one are not described, so this is for a free that has gone past Carpool.
-  static inline thread_local constinit Handle being_freed{};
+  static Handle& being_freed() { return per_thread<Handle, FreedSlot>(); }
 
   std::shared_ptr<CommRecord> record;
 };
-using CommAttribute = RecordAttribute<MPI_Comm, &Mpi::Comm_get_attr, &Mpi::Comm_set_attr>;
-using WindowAttribute = RecordAttribute<MPI_Win, &Mpi::Win_get_attr, &Mpi::Win_set_attr>;
+using CommAttribute = RecordAttribute<MPI_Comm, &Mpi::Comm_get_attr, &Mpi::Comm_set_attr,
+                                      ThreadSlot::recent_comm_records, ThreadSlot::comm_being_freed>;
+using WindowAttribute = RecordAttribute<MPI_Win, &Mpi::Win_get_attr, &Mpi::Win_set_attr,
+                                        ThreadSlot::recent_window_records, ThreadSlot::window_being_freed>;
 
 template <typename Function, typename Handle>
 CommRecord::Group group_from(Function function, Handle handle) {
@@ -143,16 +147,16 @@ CommRecord* CommRecord::of_window(MPI_Win window, std::uint64_t origin) {
 }
 
 void CommRecord::adopt_comm(MPI_Comm comm, std::uint64_t origin) {
-  CommAttribute::being_freed = {};
+  CommAttribute::being_freed() = {};
   of_comm(comm, origin);
 }
 
 void CommRecord::adopt_window(MPI_Win window, std::uint64_t origin) {
-  WindowAttribute::being_freed = {};
+  WindowAttribute::being_freed() = {};
   of_window(window, origin);
 }
 
-void CommRecord::expect_copy(std::uint64_t origin) { origin_of_expected_copy = origin; }
+void CommRecord::expect_copy(std::uint64_t origin) { origin_of_expected_copy() = origin; }
 
 // One call, such as a split, can make several communicators, which their first and last members tell apart.
 CommRecord::CommRecord(Group peers, bool is_inter, bool has_world_order, std::uint64_t origin)

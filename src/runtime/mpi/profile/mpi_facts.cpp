@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "common/format.h"
+#include "common/sys/mpi_library.h"
 #include "common/text.h"
-#include "runtime/mpi/host/library.h"
 #include "runtime/mpi/host/real_mpi.h"
 
 namespace carpool::runtime {

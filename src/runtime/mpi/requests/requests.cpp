@@ -1,6 +1,6 @@
 #include "runtime/mpi/requests/requests.h"
 
-#include "runtime/mpi/host/library.h"
+#include "common/sys/mpi_library.h"
 
 namespace carpool::runtime {
 namespace {

@@ -29,7 +29,7 @@ class CommSlot {
   static void forget_lookups() { Recent::forget_all(); }
 
  private:
-  using Recent = RecentLookups<MPI_Comm, Communicator>;
+  using Recent = RecentLookups<MPI_Comm, Communicator, ThreadSlot::recent_communicators>;
 
   static CommSlot* find(Process& process, MPI_Comm comm);
   static Communicator* look_up(Process& process, MPI_Comm comm);

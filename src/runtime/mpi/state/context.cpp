@@ -12,7 +12,7 @@
 #include "common/build.h"
 #include "common/format.h"
 #include "common/hash.h"
-#include "runtime/mpi/host/library.h"
+#include "common/sys/mpi_library.h"
 #include "runtime/mpi/host/mpi_settings.h"
 #include "runtime/mpi/host/program_reach.h"
 #include "runtime/mpi/host/progress_hook.h"

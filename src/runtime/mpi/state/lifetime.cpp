@@ -2,8 +2,8 @@
 
 #include <atomic>
 
+#include "common/sys/mpi_library.h"
 #include "runtime/mpi/datatypes/type_contents.h"
-#include "runtime/mpi/host/library.h"
 #include "runtime/mpi/host/reductions.h"
 #include "runtime/mpi/state/comm_slot.h"
 #include "runtime/mpi/state/verification.h"

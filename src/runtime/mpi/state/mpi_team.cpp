@@ -73,10 +73,11 @@ Reason MpiTeam::connect() {
     saw_gpu_runtime_ |= member.has_gpu_runtime;
     lacks_gpu_driver_ |= member.lacks_gpu_driver;
   }
-  auto outcome = set_up.conclude(gather_from_all(set_up.attach(segments), comm));
+  network_.emplace(context_->private_comm(), std::move(addresses), rank);
+  auto outcome =
+      set_up.conclude(gather_from_all(set_up.attach(segments, [this] { network_->make_progress(); }), comm));
   if (const Reason* failure = std::get_if<Reason>(&outcome)) return *failure;
   config_ = std::get<TeamConfig>(std::move(outcome));
-  network_.emplace(context_->private_comm(), std::move(addresses), rank);
   copier_.emplace(*network_, context_->private_comm());
   team_.emplace(config_, process_.settings(), *network_);
   queue_.emplace(*this, team_->wait_context());

@@ -11,12 +11,14 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/sys/loaded_modules.h"
+#include "common/sys/loaded_objects.h"
 #include "common/units.h"
-#include "runtime/profiler/unwind/kernel_signals.h"
 #include "runtime/profiler/unwind/walk.h"
+#include "runtime/resident/kernel_signals.h"
 
 namespace carpool::runtime {
 namespace {
@@ -269,7 +271,24 @@ struct CodeRange {
   std::uintptr_t table;
   std::optional<std::uintptr_t> fingerprint;
 };
-std::atomic<const std::vector<CodeRange>*> module_snapshot = nullptr;
+using ModuleSnapshot = std::vector<CodeRange>;
+std::atomic<const ModuleSnapshot*> module_snapshot = nullptr;
+std::atomic<int> snapshot_readers = 0;
+
+// What glibc's _dl_find_object fills in, on x86-64 and Arm64. It is found by name, since it came with 2.35.
+struct FoundObject {
+  std::uint64_t flags;
+  void* start;
+  void* end;
+  void* link_map;
+  void* table;
+  std::array<std::uint64_t, 7> reserved;
+};
+std::atomic<int (*)(void*, FoundObject*)> find_object = nullptr;
+#if defined(DLFO_EH_SEGMENT_TYPE) && (defined(__x86_64__) || defined(__aarch64__))
+static_assert(sizeof(FoundObject) == sizeof(struct dl_find_object) &&
+              offsetof(FoundObject, table) == offsetof(struct dl_find_object, dlfo_eh_frame));
+#endif
 
 // The word with the table's number of rows, read so that it cannot fault. It shows that a module has gone.
 std::optional<std::uintptr_t> fingerprint_of_table(std::uintptr_t table) {
@@ -323,7 +342,7 @@ FrameRule rule_at(std::uintptr_t pc) {
 }
 
 void snapshot_modules() {
-  auto snapshot = std::make_unique<std::vector<CodeRange>>();
+  auto snapshot = std::make_unique<ModuleSnapshot>();
   for_each_module([&](const dl_phdr_info& module) {
     const std::span segments(module.dlpi_phdr, module.dlpi_phnum);
     const auto table = std::find_if(segments.begin(), segments.end(),
@@ -337,27 +356,41 @@ void snapshot_modules() {
     }
     return true;
   });
-  module_snapshot = snapshot.release();
+  // A handler may still read an old one, so they go when none is reading.
+  static auto& retired = *new std::vector<std::unique_ptr<const ModuleSnapshot>>;
+  retired.emplace_back(module_snapshot.exchange(snapshot.release()));
+  if (snapshot_readers == 0) retired.clear();
 }
 
 FrameRule rule_in_snapshot(std::uintptr_t pc) {
-  const std::vector<CodeRange>* snapshot = module_snapshot;
-  if (snapshot == nullptr) return {};
-  const auto code = std::find_if(snapshot->begin(), snapshot->end(),
-                                 [pc](const CodeRange& entry) { return pc - entry.start < entry.bytes; });
-  if (code == snapshot->end() || !code->fingerprint || fingerprint_of_table(code->table) != code->fingerprint)
-    return {};
+  std::optional<CodeRange> code;
+  ++snapshot_readers;
+  if (const ModuleSnapshot* snapshot = module_snapshot) {
+    const auto found = std::ranges::find_if(
+        *snapshot, [pc](const CodeRange& entry) { return pc - entry.start < entry.bytes; });
+    if (found != snapshot->end()) code = *found;
+  }
+  --snapshot_readers;
+  if (!code || !code->fingerprint || fingerprint_of_table(code->table) != code->fingerprint) return {};
   return rule_in_table(reinterpret_cast<const void*>(code->table), pc);
 }
 
+void prepare_rules_for_handlers() {
+  static const bool has_find_object = [] {
+    find_object = reinterpret_cast<int (*)(void*, FoundObject*)>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
+    return find_object != nullptr;
+  }();
+  static std::uint64_t known_objects = 0;
+  if (has_find_object) return;
+  if (const std::uint64_t objects = objects_ever_loaded(); std::exchange(known_objects, objects) != objects)
+    snapshot_modules();
+}
+
 FrameRule rule_in_handler(std::uintptr_t pc) {
-#ifdef DLFO_EH_SEGMENT_TYPE
-  dl_find_object module{};
-  if (_dl_find_object(reinterpret_cast<void*>(pc), &module) != 0) return {};
-  return rule_in_table(module.dlfo_eh_frame, pc);
-#else
-  return rule_in_snapshot(pc);
-#endif
+  const auto find = find_object.load(std::memory_order_relaxed);
+  if (find == nullptr) return rule_in_snapshot(pc);
+  FoundObject module{};
+  return find(reinterpret_cast<void*>(pc), &module) == 0 ? rule_in_table(module.table, pc) : FrameRule{};
 }
 
 }  // namespace carpool::runtime

@@ -32,7 +32,9 @@ FrameRule rule_at(std::uintptr_t pc);
 void snapshot_modules();
 FrameRule rule_in_snapshot(std::uintptr_t pc);
 
-// By the best way that glibc has.
+// By the best way that glibc has. One thread calls the first now and then, so that later modules are found
+// too.
+void prepare_rules_for_handlers();
 FrameRule rule_in_handler(std::uintptr_t pc);
 
 }  // namespace carpool::runtime

@@ -18,8 +18,8 @@
 #include "common/sys/this_thread.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "runtime/profiler/unwind/kernel_signals.h"
-#include "runtime/profiler/unwind/signal_stacks.h"
+#include "runtime/resident/kernel_signals.h"
+#include "runtime/resident/signal_stacks.h"
 
 namespace carpool::runtime {
 namespace {
@@ -39,7 +39,6 @@ struct SampleBuffer {
 constexpr std::size_t kSampleBuffers = 2048;
 SampleBuffer* sample_buffers = nullptr;
 std::atomic<std::size_t> buffers_used = 0;
-thread_local constinit double cpu_seconds_sampled = 0;
 
 // glibc's, which still gets what glibc sends.
 std::atomic<SignalHandler> reserved_signals_handler = nullptr;
@@ -99,6 +98,7 @@ void on_sample_signal(int signal, siginfo_t* info, void* context) {
     return;
   }
   const int old_errno = errno;
+  double& cpu_seconds_sampled = per_thread<double, ThreadSlot::cpu_seconds_sampled>();
   const double counted = std::max(cpu_seconds_sampled, counted_at_start);
   cpu_seconds_sampled = seconds_on(CLOCK_THREAD_CPUTIME_ID);
   sample_this_thread(context, Activity::computing, cpu_seconds_sampled - counted);
@@ -162,15 +162,15 @@ void sample_this_thread(const void* context, Activity activity, double seconds) 
   SampleBuffer* buffer = take_buffer();
   if (buffer == nullptr) return;
   RawSample& sample = buffer->sample;
-  const bool is_in_call = call_in_progress.is_active.load(std::memory_order_acquire);
+  const bool is_in_call = call_in_progress().is_active.load(std::memory_order_acquire);
   sample.thread = own_thread_id();
   sample.time = TscClock::now();
   sample.seconds = seconds;
   sample.activity = is_in_call && activity == Activity::computing ? Activity::in_mpi : activity;
-  sample.operation = is_in_call ? call_in_progress.operation : 0;
+  sample.operation = is_in_call ? call_in_progress().operation : 0;
   sample.loop_nanoseconds = time_fixed_loop();
   sample.stack.depth = 0;
-  walk_stack(is_in_call ? call_in_progress.caller : registers_in(static_cast<const ucontext_t*>(context)),
+  walk_stack(is_in_call ? call_in_progress().caller : registers_in(static_cast<const ucontext_t*>(context)),
              rule_in_handler, OwnStack(), sample.stack);
   buffer->state.store(SampleBuffer::full, std::memory_order_release);
 }

@@ -13,6 +13,7 @@
 #include "common/profile_format/records.h"
 #include "runtime/profiler/unwind/tsc_clock.h"
 #include "runtime/profiler/unwind/walk.h"
+#include "runtime/resident/thread_storage.h"
 
 namespace carpool::runtime {
 
@@ -32,7 +33,9 @@ struct CallInProgress {
   std::uint16_t operation = 0;
   std::atomic<bool> is_active = false;
 };
-inline thread_local constinit CallInProgress call_in_progress;
+inline CallInProgress& call_in_progress() {
+  return per_thread<CallInProgress, ThreadSlot::call_in_progress>();
+}
 
 clockid_t cpu_clock_of(pid_t thread);
 

@@ -8,7 +8,7 @@
 
 #include "common/sys/this_thread.h"
 #include "runtime/profiler/unwind/module_map.h"
-#include "runtime/profiler/unwind/signal_stacks.h"
+#include "runtime/resident/signal_stacks.h"
 
 namespace carpool {
 

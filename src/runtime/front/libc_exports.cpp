@@ -1,13 +1,14 @@
-#include "runtime/mpi/entry/libc_exports.h"
-
+// The C library's functions that Carpool interposes, so that a recorded program sees no trace of the
+// recorder's handlers and signal stacks. Without CARPOOL_PROFILE each only calls the next definition.
 #include <dlfcn.h>
 
 #include <atomic>
 #include <csignal>
 
 #include "common/settings.h"
-#include "runtime/profiler/endings.h"
-#include "runtime/profiler/unwind/signal_stacks.h"
+#include "runtime/front/services.h"
+#include "runtime/resident/signal_stacks.h"
+#include "runtime/resident/signal_watch.h"
 
 // clang-format off
 #define CARPOOL_SIGNAL_SETTERS(X) X(signal) X(bsd_signal) X(ssignal) X(sysv_signal) X(__sysv_signal) X(sigset)

@@ -1,12 +1,11 @@
-#include "runtime/mpi/entry/foreign_mpi.h"
+#include "runtime/front/stand_aside.h"
 
 #include <atomic>
 #include <cstdlib>
 
-#include "common/build.h"
+#include "common/error.h"
 #include "common/format.h"
 #include "runtime/engine/summary.h"
-#include "runtime/mpi/host/library.h"
 
 namespace carpool::runtime {
 namespace {
@@ -21,15 +20,17 @@ bool is_first_rank_by_launcher() {
 
 }  // namespace
 
-void warn_of_foreign_mpi() {
+void stand_aside(const std::string& why) {
   static std::atomic<bool> has_spoken = false;
   if (has_spoken.exchange(true) || !is_first_rank_by_launcher()) return;
-  const std::optional<MpiLibrary> library = MpiLibrary::find();
-  warn(formatted(
-      "this Carpool was built for {}, but the program runs on {}. It runs on without Carpool; build "
-      "Carpool with the program's mpicc to serve it.",
-      kBuiltForMpi, library ? library->version() : "an MPI that Carpool does not know"));
+  warn(formatted("{}. It runs on without Carpool.", why));
   give_summary(Stats(), read_settings_from_environment().settings, Reason::other_mpi);
+}
+
+void end_job(const std::string& why) {
+  warn(why);
+  let_warning_arrive();
+  std::_Exit(EXIT_FAILURE);
 }
 
 }  // namespace carpool::runtime

@@ -8,6 +8,7 @@
 
 #include "common/non_movable.h"
 
+#pragma GCC visibility push(default)
 namespace carpool::runtime {
 
 // Elsewhere Carpool installs no handler and walks no stack.
@@ -62,3 +63,4 @@ class SignalLock : NonMovable {
 };
 
 }  // namespace carpool::runtime
+#pragma GCC visibility pop

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-namespace carpool::runtime {
+namespace carpool {
 
 class MpiLibrary {
  public:
@@ -21,17 +21,16 @@ class MpiLibrary {
 
   std::string version() const;
 
-  // Whether its handles and constants are those of the mpi.h that this was built with.
-  bool has_our_abi() const;
+  // The name of its binary interface, as in back_ends.h. Empty for one that Carpool does not know.
+  std::string interface() const;
 
  private:
   MpiLibrary(void* handle, const void* base) : handle_(handle), base_(base) {}
 
-  std::string whole_version() const;
   bool has_standard_abi() const;
 
   void* handle_;
   const void* base_;
 };
 
-}  // namespace carpool::runtime
+}  // namespace carpool

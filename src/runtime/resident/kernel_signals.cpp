@@ -1,4 +1,4 @@
-#include "runtime/profiler/unwind/kernel_signals.h"
+#include "runtime/resident/kernel_signals.h"
 
 #include <atomic>
 #include <cerrno>

@@ -1,17 +1,18 @@
-#include "runtime/mpi/host/library.h"
+#include "common/sys/mpi_library.h"
 
 #include <dlfcn.h>
-#include <mpi.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <vector>
 
+#include "common/back_ends.h"
 #include "common/sys/loaded_objects.h"
 #include "common/text.h"
 #include "common/units.h"
 
-namespace carpool::runtime {
+namespace carpool {
 namespace {
 
 // Every MPI defines this, and neither Carpool nor a profiling tool does.
@@ -48,16 +49,12 @@ bool MpiLibrary::defines(const void* address) const {
   return dladdr(address, &object) != 0 && object.dli_fbase == base_;
 }
 
-std::string MpiLibrary::whole_version() const {
+std::string MpiLibrary::version() const {
   // The limit differs between ABIs, and MPICH's 8,192 is the largest.
   std::vector<char> text(16 * kKiB);
   int length = 0;
   reinterpret_cast<int (*)(char*, int*)>(function(kProbeSymbol))(text.data(), &length);
-  return text.data();
-}
-
-std::string MpiLibrary::version() const {
-  std::string line(trimmed(split(split(whole_version(), '\n').front(), ',').front()));
+  std::string line(trimmed(split(split(text.data(), '\n').front(), ',').front()));
   std::replace(line.begin(), line.end(), '\t', ' ');
   line.erase(std::unique(line.begin(), line.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
              line.end());
@@ -73,14 +70,16 @@ bool MpiLibrary::has_standard_abi() const {
   return major > 0;
 }
 
-bool MpiLibrary::has_our_abi() const {
-  const bool is_open_mpi = function("ompi_mpi_comm_world") != nullptr;
-#ifdef OPEN_MPI
-  return is_open_mpi && !has_standard_abi();
-#else
-  return !is_open_mpi && !has_standard_abi() &&
-         contains_any(lower_case(whole_version()), {"mpich", "mvapich", "intel", "parastation"});
-#endif
+// Only the first line of the version counts: a wrapper with handles of its own may quote the MPI beneath it.
+std::string MpiLibrary::interface() const {
+  if (has_standard_abi()) return std::string(kStandardInterface);
+  const std::string name = lower_case(version());
+  if (function("ompi_mpi_comm_self") != nullptr) {
+    const std::size_t digits = std::min(name.find_first_of("0123456789"), name.size());
+    return open_mpi_interface(static_cast<int>(std::strtol(name.c_str() + digits, nullptr, 10)));
+  }
+  const bool is_of_mpich = contains_any(name, {"mpich", "mvapich", "intel", "parastation"});
+  return is_of_mpich ? std::string(kMpichInterface) : "";
 }
 
-}  // namespace carpool::runtime
+}  // namespace carpool

@@ -1,4 +1,4 @@
-#include "runtime/profiler/unwind/signal_stacks.h"
+#include "runtime/resident/signal_stacks.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -12,7 +12,7 @@
 
 #include "common/sys/this_thread.h"
 #include "common/units.h"
-#include "runtime/profiler/unwind/kernel_signals.h"
+#include "runtime/resident/kernel_signals.h"
 
 namespace carpool::runtime {
 namespace {

@@ -10,6 +10,7 @@
 
 #include "common/non_movable.h"
 
+#pragma GCC visibility push(default)
 namespace carpool::runtime {
 
 // Gives a stack to the calling thread, and to all that start from now on. Harmless when repeated.
@@ -37,3 +38,4 @@ bool attach_timer(pid_t thread, timer_t timer, long period_nanoseconds);
 void detach_timer(pid_t thread, timer_t timer);
 
 }  // namespace carpool::runtime
+#pragma GCC visibility pop

@@ -1,4 +1,4 @@
-// The MPI program behind `carpool bench`, which checks its arguments and preloads the library.
+// The MPI program behind `carpool bench`, as a module that loader/main.cpp loads after the MPI.
 #include <mpi.h>
 
 #include <algorithm>
@@ -65,15 +65,12 @@ void run(const BenchRequest& request) {
 }  // namespace
 }  // namespace carpool::bench
 
-int main(int argc, char** argv) {
-  if (argc != 3) {
-    carpool::warn("start this program with 'carpool bench'");
-    return carpool::kUsageStatus;
-  }
+extern "C" [[gnu::visibility("default")]] int carpool_run_benchmark(const char* request_json,
+                                                                    const char* machine_file) {
   bool has_started = false;
   try {
-    carpool::BenchRequest request = nlohmann::json::parse(argv[1]);
-    request.machine_file = argv[2];
+    carpool::BenchRequest request = nlohmann::json::parse(request_json);
+    request.machine_file = machine_file;
     if (request.cases.front().is_on_device) carpool::bench::start_gpu();
     has_started = MPI_Init(nullptr, nullptr) == MPI_SUCCESS;
     carpool::bench::run(request);

@@ -1,0 +1,31 @@
+/* Prints which optional functions its MPI has, by weak symbols as mpi4py asks, and by name. */
+#include <dlfcn.h>
+#include <stdio.h>
+
+#define FUNCTIONS(X)                                                                        \
+  X(MPI_Barrier)                                                                            \
+  X(MPI_Send_c) X(PMPI_Alltoall_c) X(MPI_Session_init) X(MPI_Bcast_init) X(MPIX_Bcast_init) \
+      X(MPI_Request_get_status_all) X(MPI_Get_version)
+
+#define DECLARE(name) __attribute__((weak)) int name(void);
+FUNCTIONS(DECLARE)
+
+int MPI_Init(int* argc, char*** argv);
+int MPI_Finalize(void);
+int MPI_Initialized(int* flag);
+
+int main(void) {
+#ifdef WITH_MPI
+  int flag = 0;
+  MPI_Initialized(&flag);
+  MPI_Init(NULL, NULL);
+#define SHOW(name) printf("%s %d %d\n", #name, name != NULL, dlsym(RTLD_DEFAULT, #name) != NULL);
+#else
+#define SHOW(name) printf("%s %d\n", #name, name != NULL);
+#endif
+  FUNCTIONS(SHOW)
+#ifdef WITH_MPI
+  MPI_Finalize();
+#endif
+  return 0;
+}
