@@ -11,8 +11,8 @@ configure_file(common/build.cpp.in common/build.cpp)
 add_library(carpool_common STATIC ${CMAKE_CURRENT_BINARY_DIR}/common/build.cpp)
 target_folders(carpool_common common common/sys common/plan common/profile_format)
 target_include_directories(carpool_common PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
-# The front has its thread-local storage from the start, and needs no call to find it. It takes little of the rest.
-target_compile_options(carpool_common PUBLIC -ftls-model=initial-exec -fno-plt -ffunction-sections -fdata-sections)
+# The front takes only a few functions of these libraries.
+target_compile_options(carpool_common PUBLIC -fno-plt -ffunction-sections -fdata-sections)
 target_include_directories(carpool_common SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 # Before glibc 2.34, the timers and dlsym are in libraries of their own.
 target_link_libraries(carpool_common PUBLIC fmt::fmt-header-only Threads::Threads rt ${CMAKE_DL_LIBS})
@@ -21,6 +21,8 @@ target_link_libraries(carpool_common PUBLIC fmt::fmt-header-only Threads::Thread
 add_library(carpool_resident OBJECT)
 target_folders(carpool_resident runtime/resident)
 target_link_libraries(carpool_resident PUBLIC carpool_common)
+# The front has its thread-local storage from the start, and needs no call to find it.
+target_compile_options(carpool_resident PUBLIC -ftls-model=initial-exec)
 
 # The parts of a back end that need no MPI, and so are the same for each.
 add_library(carpool_engine STATIC)
@@ -102,7 +104,7 @@ set_source_files_properties(runtime/front/exports.cpp PROPERTIES COMPILE_OPTIONS
 target_link_libraries(carpool_front PRIVATE carpool_resident carpool_engine)
 link_into_programs(carpool_front runtime/front/exports.map)
 # missing_functions.cpp counts the symbols by the older table, and writes to pages that hold no code.
-target_link_options(carpool_front PRIVATE LINKER:--hash-style=both LINKER:-z,separate-code)
+target_link_options(carpool_front PRIVATE LINKER:--hash-style=both LINKER:-z,separate-code LINKER:-Bsymbolic-functions)
 install(TARGETS carpool_front DESTINATION lib)
 
 add_executable(carpool-bench)

@@ -28,6 +28,7 @@ TABLES: dict[str, Callable[[Builds], Rows]] = {
     "set-up": simulation.cost_of_set_up,
     "tune": tuning.slow_transports,
     "calls": recording.cost_of_calls,
+    "start": recording.cost_of_start,
     "recording": recording.cost_of_whole_runs,
     "report": recording.cost_of_report,
     "explain": recording.cost_of_explaining,

@@ -65,11 +65,6 @@ def programs(build: Build, ranks: int) -> dict[str, Program]:
             ["pw.x", "-in", ROOT / "examples" / "silicon.in"],
             lambda output, _: lines_matching(r"!\s+total energy", output),
         ),
-        "pw-serial-diagonalisation": Program(
-            "The same input with `pw.x -ndiag 1`",
-            ["pw.x", "-ndiag", "1", "-in", ROOT / "examples" / "silicon.in"],
-            lambda output, _: lines_matching(r"!\s+total energy", output),
-        ),
         "fftw": Program(
             "FFTW-MPI, `examples/fft.c`",
             [examples / "fft"],

@@ -4,6 +4,7 @@ import os
 import random
 import statistics
 import tempfile
+import time
 from pathlib import Path
 
 from harness.jobs import Args, run, succeeded
@@ -34,6 +35,29 @@ def cost_of_calls(builds: Builds) -> Rows:
                     columns[column].append(added)
     for name, columns in times.items():
         yield [name, *(f"{statistics.median(all):.0f} ({min(all):.0f} to {max(all):.0f})" for all in columns)]
+
+
+def cost_of_start(builds: Builds) -> Rows:
+    """The median over pairs of runs."""
+    build = builds.main
+    yield ["Process", "Without Carpool", "Added by `carpool run`"]
+    only_init: Args = [build.directory / "tests" / "jobs" / "exchanger", "0"]
+
+    def seconds(ranks: int, command: Args) -> float:
+        start = time.perf_counter()
+        succeeded(build.launch(1, ranks, command) if ranks else run(command))
+        return time.perf_counter() - start
+
+    for title, ranks, command in (
+        ("`true`, with no MPI", 0, ["true"]),
+        ("`MPI_Init` and `MPI_Finalize` on 1 x 2", 2, only_init),
+    ):
+        pairs = [
+            (seconds(ranks, command), seconds(ranks, [build.carpool, "run", *command])) for _ in range(41)
+        ]
+        plain = statistics.median(plain for plain, _ in pairs)
+        added = statistics.median(preloaded - plain for plain, preloaded in pairs)
+        yield [title, f"{plain * 1e3:.0f} ms", f"{added * 1e3:.1f} ms"]
 
 
 def cost_of_whole_runs(builds: Builds) -> Rows:

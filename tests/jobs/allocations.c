@@ -1,27 +1,26 @@
-/* Counts how often libcarpool.so calls malloc in the first small blocking calls, and then in many more. Rank
+/* Counts how often Carpool calls malloc in the first small blocking calls, and then in many more. Rank
  * 0 prints both sums over all ranks. */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { kMostRanks = 8, kLongestBlock = 32 };
 
 extern void* next_malloc(size_t bytes) __asm__("__libc_malloc");
 
-static void* carpool;
 static long allocations;
 static _Thread_local int is_counting;
 
-static void* object_of(const void* address) {
+static int is_in_carpool(const void* address) {
   Dl_info object = {0};
-  dladdr(address, &object);
-  return object.dli_fbase;
+  return dladdr(address, &object) && strstr(object.dli_fname, "/libcarpool");
 }
 
 /* The library has its own operator new, which calls this. */
 void* malloc(size_t size) {
-  if (is_counting && object_of(__builtin_return_address(0)) == carpool) ++allocations;
+  if (is_counting && is_in_carpool(__builtin_return_address(0))) ++allocations;
   return next_malloc(size);
 }
 
@@ -63,7 +62,6 @@ static long allocations_in(MPI_Comm comm, int repeats) {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  carpool = object_of(dlsym(RTLD_DEFAULT, "MPIX_Carpool_count"));
   long counted[2];
   counted[0] = allocations_in(MPI_COMM_WORLD, 20);
   counted[1] = allocations_in(MPI_COMM_WORLD, 100);

@@ -9,8 +9,7 @@ USER = ["unshare", "-Ur"]
 USER_AND_PID = ["unshare", "-Urpf", "--mount-proc"]
 # The MPIs' own single copies and segments do not reach across these namespaces.
 WITHOUT_PROC = {
-    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
-    "OMPI_MCA_smsc": "^cma",
+    "OMPI_MCA_btl": "self,tcp",
     "UCX_TLS": "self,posix",
     "UCX_POSIX_USE_PROC_LINK": "n",
     "MPIR_CVAR_CH4_CMA_ENABLE": "0",

@@ -99,7 +99,7 @@ class Transparency(JobCase):
 
     def test_never_asks_for_the_break_which_ucx_would_set(self) -> None:
         imports = output_of("nm", "--dynamic", "--undefined-only", BUILD.library, BUILD.back_end)
-        self.assertEqual(re.findall(r" (\w*brk)\b", imports), ["__curbrk"])
+        self.assertEqual(re.findall(r" (\w*brk)\b", imports), ["__curbrk"] * 2)
 
     def test_exports_only_mpi_and_signal_functions_and_needs_only_the_c_runtime(self) -> None:
         front, back_end = (

@@ -7,7 +7,6 @@
 #include <string>
 
 #include "common/format.h"
-#include "common/hash.h"
 #include "common/sys/small_file.h"
 
 namespace carpool {
@@ -30,7 +29,8 @@ std::uint64_t node_key(std::uint64_t pretend_node) {
 }
 
 std::uint64_t namespace_key() {
-  return hash_word(namespace_at("/proc/self/ns/user"), namespace_at("/proc/self/ns/pid"));
+  // The kernel numbers its namespaces with 32 bits.
+  return namespace_at("/proc/self/ns/user") << 32U | namespace_at("/proc/self/ns/pid");
 }
 
 std::uint64_t random_key() {

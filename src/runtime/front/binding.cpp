@@ -50,9 +50,6 @@ void* definition_without_carpool(const char* name) {
 // Null if the program runs on without Carpool. Threads may call this at once, and the loader gives them the
 // same back end. A lock of ours could deadlock with the loader's, under which a constructor may call the MPI.
 void* load_back_end() {
-  // Of two installations that are both preloaded, the first does the work.
-  if (void* first = dlsym(RTLD_DEFAULT, kOwnFunction); first != nullptr && !is_in_front(first))
-    return nullptr;
   const std::optional<MpiLibrary> library = MpiLibrary::find();
   if (!library) {
     withdraw_functions(definition_without_carpool, Withdraw::from_loaded_objects);
@@ -82,6 +79,9 @@ void* load_back_end() {
 }
 
 [[gnu::constructor]] void prepare_front() {
+  // Of two installations that are both preloaded, the first does the work.
+  if (void* first = dlsym(RTLD_DEFAULT, kOwnFunction); first != nullptr && !is_in_front(first))
+    return withdraw_functions([](const char* /*name*/) { return nullptr; }, Withdraw::for_good);
   folder_of_front();
   withdraw_functions(next_definition, is_mpi_linked() ? Withdraw::for_good : Withdraw::from_loaded_objects);
 }

@@ -17,7 +17,6 @@ constexpr std::size_t kMostWatchedSleepers = 4;
 
 bool start_sampler(DescriptorProxy& proxy) {
   bool is_safe = false;
-  prepare_rules_for_handlers();
   if (install_sample_handler()) proxy.run([&is_safe] { is_safe = !samples_cut_calls_short(); });
   return is_safe;
 }

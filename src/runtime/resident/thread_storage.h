@@ -35,7 +35,8 @@ struct alignas(std::uint64_t) ThreadSlotBytes {
   std::array<std::byte, 80> bytes;
 };
 using ThreadStorage = std::array<ThreadSlotBytes, static_cast<std::size_t>(ThreadSlot::count)>;
-[[gnu::visibility("default")]] extern thread_local constinit ThreadStorage thread_storage;
+[[gnu::visibility("default"),
+  gnu::tls_model("initial-exec")]] extern thread_local constinit ThreadStorage thread_storage;
 
 // A value starts with all bits zero, and no constructor runs.
 template <typename Value, ThreadSlot Slot>

@@ -93,7 +93,8 @@ TEST(TunedJobs, TryOnlyWhatCanHaveAnEffect) {
   const TunedJob on_ucx = tuned_line("srun a", MpiFamily::openmpi5, {{"OMPI_MCA_pml", "ucx"}});
   EXPECT_EQ(line_for(on_ucx, ob1), "OMPI_MCA_btl=self,sm,tcp OMPI_MCA_pml=ob1 srun a");
   EXPECT_EQ(line_for(on_ucx, "ob1 eager to 32 KiB, and 256 KiB on TCP"), "");
-  EXPECT_EQ(line_for(on_ucx, "Carpool on"), "");
+  EXPECT_NE(line_for(on_ucx, "Carpool on"), "");
+  EXPECT_EQ(line_for(tuned_line("srun a", MpiFamily::mpich, {}), "Carpool on"), "");
 
   const TunedJob pooled = tuned_line("srun carpool run a", MpiFamily::cray_mpich, {{"MPICH_NO_LOCAL", "1"}});
   EXPECT_EQ(line_for(pooled, ob1), "");

@@ -123,6 +123,7 @@ clockid_t cpu_clock_of(pid_t thread) {
 }
 
 bool install_sample_handler() {
+  prepare_rules_for_handlers();
   const std::optional<KernelAction> ours = KernelAction::running(on_sample_signal);
   // ThreadSanitizer's runtime must not be entered from a handler that it does not know.
   if (!ours || dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr) return false;
