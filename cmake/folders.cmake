@@ -19,6 +19,8 @@ endfunction()
 # Fails if a source file belongs to no target, as one in a new folder does. For a build that has every target.
 function(require_targets_for_all_sources)
   file(GLOB_RECURSE unused CONFIGURE_DEPENDS src/*.cpp tests/*.cpp tests/*.c)
+  # scripts/test-package compiles these, with other compilers.
+  list(FILTER unused EXCLUDE REGEX "/tests/package/")
   if(NOT TARGET simulate)
     list(FILTER unused EXCLUDE REGEX "/tests/simulation/[^/]*$")
   endif()

@@ -10,6 +10,7 @@
 #include "common/bench_request.h"
 #include "common/error.h"
 #include "common/settings.h"
+#include "common/sys/mpi_library.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -52,8 +53,23 @@ void refuse_what_the_mpi_cannot_take(const BenchRequest& request) {
   }
 }
 
+// An MPI that does not speak with srun starts each task as a job of its own.
+void refuse_separate_jobs(const World& world) {
+  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+  // Another launcher's daemons may be the tasks.
+  const bool is_task =
+      std::getenv("MPI_LOCALRANKID") == nullptr && std::getenv("OMPI_COMM_WORLD_RANK") == nullptr;
+  if (world.ranks == 1 && is_task && tasks != nullptr && std::string_view(tasks) != "1") {
+    throw Error(
+        formatted("srun started {} tasks, but {} sees one rank. Choose from 'srun --mpi=list', or name your "
+                  "program with --mpi-of",
+                  tasks, MpiLibrary::find().value().version()));
+  }
+}
+
 void run(const BenchRequest& request) {
   const World world;
+  refuse_separate_jobs(world);
   if (!request.machine_file.empty()) return measure_machine(world, request.machine_file);
   if (request.cases.front().is_on_device) refuse_what_the_mpi_cannot_take(request);
   int level = 0;

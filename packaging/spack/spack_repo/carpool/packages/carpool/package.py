@@ -18,7 +18,7 @@ class Carpool(CMakePackage):
 
     version("main", branch="main")
 
-    variant("mpi", default=True, description="Build the library and the benchmark, and not only the tool")
+    variant("mpi", default=True, description="Build a back end for the MPI, and not only the tool")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
@@ -40,4 +40,6 @@ class Carpool(CMakePackage):
         arguments = [self.define("BUILD_TESTING", False), self.define_from_variant("CARPOOL_WITH_MPI", "mpi")]
         if self.spec.satisfies("+mpi"):
             arguments.append(self.define("MPI_C_COMPILER", self.spec["mpi"].mpicc))
+            # What else lies on the path is no part of the spec.
+            arguments.append(self.define("CARPOOL_OTHER_MPIS", ""))
         return arguments
