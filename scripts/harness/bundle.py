@@ -36,12 +36,13 @@ def copy_licences(packages: list[Any], folder: Path) -> None:
         "",
     ]
     for package in packages:
-        shutil.copytree(
-            Path(package["extracted_package_dir"]) / "info" / "licenses", folder / package["name"]
-        )
+        (texts,) = Path(package["extracted_package_dir"]).glob("*/licenses")
+        shutil.copytree(texts, folder / package["name"])
         lines.append(
             f"{package['name']} {package['version']} (build {package['build']}): {package['license']}"
         )
+    # The licences of elfutils and of GCC's runtime are additions to this one.
+    shutil.copyfile("/usr/share/common-licenses/GPL-3", folder / "GPL-3")
     (folder / "README").write_text("\n".join([*lines, ""]))
 
 

@@ -99,7 +99,7 @@ class Mpi:
         return ["env", *paths, environment / "bin" / "python", SOURCES / "mpi4py_exchanger.py"]
 
     def launch(self, ranks: int, command: Args) -> Finished:
-        return succeeded(run([self.mpiexec, "-n", str(ranks), *command], self.environment, 300, WORK))
+        return succeeded(run([self.mpiexec, "-n", str(ranks), *command], self.environment, 90, WORK))
 
 
 def library_path(mpi: Mpi, last: Path) -> str:

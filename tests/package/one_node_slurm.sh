@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a command beside a Slurm of one node. That lives in namespaces of its own, with only a loopback, and ends
+# Runs a command beside a Slurm of one node. That lives in namespaces of its own, with no route out, and ends
 # with the command.
 set -euo pipefail
 if [[ -z ${SLURM_CONF:-} || $$ != 1 ]]; then
@@ -15,8 +15,10 @@ fi
 state=$(dirname "$SLURM_CONF")
 hostname localhost
 ip link set lo up
-# Slurm resolves names only if some interface has an address besides 127.0.0.1.
-ip addr add 127.0.0.2/8 dev lo
+# Slurm's resolver and UCX need an interface besides the loopback. This one leads nowhere.
+ip link add eth0 type bridge
+ip addr add 10.77.0.1/24 dev eth0
+ip link set eth0 up
 cat >"$SLURM_CONF" <<END
 ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)

@@ -83,13 +83,13 @@ class EachMpi(ArchiveCase):
         for mpi in MPIS:
             with self.subTest(mpi.name):
                 named: Args = ["--mpi-of", mpi.c_program] if mpi.back_end == "abi" else []
-                job = mpi.launch(2, [carpool(), "bench", "alltoall", "--sizes", "1K", "--json", *named])
+                job = mpi.launch(2, [carpool(), "bench", "alltoall", "--sizes", "1K", "--policy", "always", "--json", *named])
                 result = json.loads(job.stdout)
                 self.assertRegex(
                     result["mpi"].replace("(R)", ""), mpi.name.replace(" 4", ".* v?4").replace(" 5", ".* v?5")
                 )
                 self.assertEqual(result["ranks"], 2)
-                self.assertGreater(result["results"][0]["accelerated_share"], 0)
+                self.assertTrue(result["results"][0]["accelerated"])
 
     def test_tune_tries_carpool(self) -> None:
         for mpi in (OPEN_MPI_4, MPICH_5):

@@ -11,7 +11,7 @@ WITH_SLURM = Path(__file__).with_name("one_node_slurm.sh")
 
 def with_slurm(mpi: Mpi, command: Args) -> Finished:
     plugin = {"SLURM_MPI_TYPE": "pmi2" if mpi.back_end == "mpich" else "pmix"}
-    return succeeded(run([WITH_SLURM, *command], {**mpi.environment, **plugin}, 300, WORK))
+    return succeeded(run([WITH_SLURM, *command], {**mpi.environment, **plugin}, 90, WORK))
 
 
 class Srun(ArchiveCase):
@@ -29,7 +29,7 @@ class Srun(ArchiveCase):
 
     def test_the_benchmark_refuses_an_mpi_that_srun_has_not_joined(self) -> None:
         bench: Args = ["srun", "--mpi=none", "-n", "2", carpool(), "bench", "--mpi-of", MPICH_5.c_program]
-        job = run([WITH_SLURM, *bench], MPICH_5.environment, 300, WORK)
+        job = run([WITH_SLURM, *bench], MPICH_5.environment, 90, WORK)
         self.assertNotEqual(job.returncode, 0)
         self.assertIn("srun --mpi=list", job.stderr)
 

@@ -3,6 +3,11 @@
 
 #include <mpi.h>
 
+// The standard ABI makes this an enumerator, and a lambda that gave it would not return an int.
+#ifndef MPI_SUCCESS
+#define MPI_SUCCESS 0
+#endif
+
 #if MPI_VERSION >= 4
 #define CARPOOL_IF_LARGE_COUNTS(...) __VA_ARGS__
 #else
