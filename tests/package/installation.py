@@ -118,11 +118,13 @@ def of_conda(name: str, back_end: str, folder: str) -> Mpi:
 
 
 OPEN_MPI_4 = of_debian("Open MPI 4", "openmpi4", "openmpi")
+OPEN_MPI_5 = of_conda("Open MPI 5", "openmpi5", "openmpi5")
+MPICH_4 = of_debian("MPICH 4", "mpich", "mpich")
 MPICH_5 = of_conda("MPICH 5", "mpich", "mpich5")
 MPIS = [
     OPEN_MPI_4,
-    of_conda("Open MPI 5", "openmpi5", "openmpi5"),
-    of_debian("MPICH 4", "mpich", "mpich"),
+    OPEN_MPI_5,
+    MPICH_4,
     MPICH_5,
     # It has no Fortran bindings.
     Mpi("standard ABI", "abi", MPICH_5.mpiexec, CONDA / "mpich5/bin/mpicc_abi", None),

@@ -28,6 +28,7 @@ ProctrackType=proctrack/pgid
 SlurmdParameters=config_overrides
 StateSaveLocation=$state
 SlurmdSpoolDir=$state
+TmpFS=$state
 SlurmctldPidFile=$state/controller.pid
 SlurmdPidFile=$state/node.pid
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=8

@@ -83,7 +83,10 @@ class EachMpi(ArchiveCase):
         for mpi in MPIS:
             with self.subTest(mpi.name):
                 named: Args = ["--mpi-of", mpi.c_program] if mpi.back_end == "abi" else []
-                job = mpi.launch(2, [carpool(), "bench", "alltoall", "--sizes", "1K", "--policy", "always", "--json", *named])
+                job = mpi.launch(
+                    2,
+                    [carpool(), "bench", "alltoall", "--sizes", "1K", "--policy", "always", "--json", *named],
+                )
                 result = json.loads(job.stdout)
                 self.assertRegex(
                     result["mpi"].replace("(R)", ""), mpi.name.replace(" 4", ".* v?4").replace(" 5", ".* v?5")
