@@ -103,7 +103,7 @@ set_target_properties(carpool_front PROPERTIES OUTPUT_NAME carpool UNITY_BUILD O
 set_source_files_properties(runtime/front/exports.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 target_link_libraries(carpool_front PRIVATE carpool_resident carpool_engine)
 link_into_programs(carpool_front runtime/front/exports.map)
-# missing_functions.cpp counts the symbols by the older table, and writes to pages that hold no code.
+# loaded_object.cpp counts the symbols by the older table, and writes to pages that hold no code.
 target_link_options(carpool_front PRIVATE LINKER:--hash-style=both LINKER:-z,separate-code LINKER:-Bsymbolic-functions)
 install(TARGETS carpool_front DESTINATION lib)
 

@@ -106,6 +106,10 @@ if(CARPOOL_SANITIZE)
 elseif(CARPOOL_TEST_MPI_ONLY)
   list(REMOVE_ITEM suites ${for_one_mpi})
 endif()
+# These name the MPI by its header, which this one does not.
+if(CARPOOL_BACK_END STREQUAL abi)
+  list(REMOVE_ITEM suites tune)
+endif()
 set(variables
     TESTED_BUILD=${PROJECT_BINARY_DIR}
     PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${CMAKE_CURRENT_SOURCE_DIR}/jobs

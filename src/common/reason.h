@@ -75,7 +75,9 @@ constexpr std::array kReasonTexts{
                "the type is an unusual one, or the program's own operation might see another order"},
     ReasonText{"unusual_topology", "some rank has no neighbour, or the same one twice"},
     ReasonText{"placement", "this kind of call does not suit the way that the ranks lie on the nodes"},
-    ReasonText{"no_hook", "this MPI has no usable progress hook, which MPICH has from 4.3"},
+    ReasonText{
+        "no_hook",
+        "this MPI has no usable progress hook, which MPICH has from 4.3, but not with the standard ABI"},
     ReasonText{"blocking_calls",
                "the program may make one-sided, file or connecting calls, which would hold them up "
                "(CARPOOL_NONBLOCKING)"},

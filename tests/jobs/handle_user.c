@@ -91,7 +91,7 @@ static void errs(void) {
   MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
   MPI_Send(&rank, 1, MPI_DATATYPE_NULL, 0, 0, MPI_COMM_WORLD);
   MPI_Barrier(MPI_COMM_NULL);
-#ifndef OPEN_MPI
+#ifdef MPICH_VERSION
   MPI_Send(&rank, 1, 12345, 0, 0, MPI_COMM_WORLD);
   MPI_Send(&rank, 1, MPI_COMM_WORLD, 0, 0, MPI_COMM_WORLD);
   MPI_Barrier(MPI_INT);

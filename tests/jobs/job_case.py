@@ -80,6 +80,8 @@ class JobCase(unittest.TestCase):
             self.assertEqual([passed["reason"] for passed in entry["passed_through"]], [reason])
 
     def fortran_program(self, name: str, binding: str) -> Path:
+        if BUILD.mpi.startswith("standard ABI"):
+            self.skipTest("the standard ABI has no Fortran bindings")
         mpifort = re.sub(r"mpicc([^/]*)$", r"mpifort\1", BUILD.cached("CARPOOL_MPICC"))
         program = self.scratch / binding
         options = ["-g", f"-D{binding}", "-fallow-argument-mismatch"]

@@ -112,7 +112,7 @@ static void errs(void) {
   MPI_Comm comm = MPI_COMM_NULL;
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-#ifdef OPEN_MPI
+#if defined(OPEN_MPI) || defined(MPI_ABI_VERSION)
   MPI_Datatype bad = MPI_DATATYPE_NULL;
 #else
   MPI_Datatype bad = 12345;

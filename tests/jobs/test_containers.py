@@ -3,15 +3,14 @@
 import json
 
 from harness.jobs import Args, Variables, run, succeeded
-from job_case import BUILD, EXCHANGER, JobCase, rank_tests
+from job_case import BUILD, EXCHANGER, HAS_PROGRESS_HOOK, JobCase, rank_tests
 
 USER = ["unshare", "-Ur"]
 USER_AND_PID = ["unshare", "-Urpf", "--mount-proc"]
 # The MPIs' own single copies and segments do not reach across these namespaces.
 WITHOUT_PROC = {
     "OMPI_MCA_btl": "self,tcp",
-    "UCX_TLS": "self,posix",
-    "UCX_POSIX_USE_PROC_LINK": "n",
+    "UCX_TLS": "self,sysv",
     "MPIR_CVAR_CH4_CMA_ENABLE": "0",
 }
 
@@ -42,8 +41,14 @@ class Namespaces(JobCase):
                 )
 
     def test_nonblocking_calls_on_several_nodes(self) -> None:
+        if not HAS_PROGRESS_HOOK:
+            self.skipTest("this MPI has no progress hook")
         self.launch_within([(4, USER)], rank_tests("Forms.*:Pending.*"), {"CARPOOL_PRETEND_NODES": "0,0,1,1"})
         self.assertGreater(self.bytes_by("bundle"), 0)
+
+    def test_a_rank_without_a_user_id_makes_all_pass_through(self) -> None:
+        self.launch_within([(2, []), (1, ["unshare", "-U"])], [EXCHANGER])
+        self.assert_all_passed("no_access")
 
     def test_the_profile_has_every_rank(self) -> None:
         self.launch_within([(3, USER_AND_PID)], [EXCHANGER], {"CARPOOL_PROFILE": "profile"})

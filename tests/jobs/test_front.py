@@ -66,17 +66,29 @@ class BackEnds(JobCase):
 
 
 class Transparency(JobCase):
-    def test_a_program_finds_only_the_functions_that_its_mpi_has(self) -> None:
-        for command in ([BUILT / "function_finder"], [LATE_LOADER, BUILT / "libfunction_finder_module.so"]):
-            with self.subTest(command[0].name):
-                plain = self.launch(1, command).stdout
-                self.assertIn("MPI_Barrier 1 1", plain)
-                self.assertIn(" 0 0", plain)
-                self.assertEqual(self.launch(1, self.with_carpool(command)).stdout, plain)
+    def test_a_program_finds_only_the_functions_that_it_would_without_carpool(self) -> None:
+        for name in ("finder_with_mpi", "finder_without_mpi"):
+            late = [LATE_LOADER, BUILT / f"lib{name}_module.so"]
+            for command in ([BUILT / name], [BUILT / f"{name}_in_library"], late):
+                with self.subTest(command[-1].name):
+                    plain = self.launch(1, command).stdout
+                    self.assertIn(f"MPI_Barrier {int(name == 'finder_with_mpi')}", plain)
+                    self.assertRegex(plain, "_init 0")
+                    self.assertEqual(self.launch(1, self.with_carpool(command)).stdout, plain)
 
-    def test_a_program_without_an_mpi_finds_none(self) -> None:
-        program = BUILT / "function_finder_without_mpi"
-        self.assertEqual(output_of(*self.with_carpool([program])), output_of(program))
+    def test_a_serial_stub_keeps_its_own_calls_beside_the_mpi(self) -> None:
+        serial, parallel = BUILT / "libserial_module.so", BUILT / "libexchanger_module.so"
+        for order in ([serial, parallel], [parallel, serial], [serial, "close", parallel, serial]):
+            with self.subTest(order):
+                job = self.launch(2, self.with_carpool([LATE_LOADER, *order]))
+                self.assertEqual(job.stdout.count("10000000003"), 2 * order.count(serial))
+                self.assertNotIn("carpool:", job.stderr)
+                self.assert_all_accelerated()
+
+    def test_a_tool_within_a_late_module_keeps_its_calls(self) -> None:
+        job = self.launch(2, self.with_carpool([LATE_LOADER, BUILT / "libexchanger_with_tool.so"]))
+        self.assertEqual(job.stdout.count("the other tool saw 10 calls"), 2)
+        self.assert_all_accelerated()
 
     def test_harmless_without_mpi(self) -> None:
         job = run(
@@ -107,7 +119,8 @@ class Transparency(JobCase):
             for library in (BUILD.library, BUILD.back_end)
         )
         ours = (
-            r"P?MPIX?_|\w*signal$|(__)?sig(action|set|ignore|interrupt|altstack)$|pthread_create$|carpool::"
+            r"P?MPIX?_|\w*signal$|(__)?sig(action|set|ignore|interrupt|altstack)$|pthread_create$"
+            "|__gmon_start__|carpool::"
         )
         self.assertEqual([name for name in front if not re.match(ours, name)], [])
         self.assertIn("PMPI_Alltoall", back_end)

@@ -48,9 +48,11 @@ class Selection(JobCase):
         ):
             self.assertTrue(selected(gtest_filter, tests))
 
-    def test_python_tests_are_only_in_files_that_ctest_runs(self) -> None:
+    def test_python_tests_are_only_in_files_that_are_run(self) -> None:
         with_tests = {path for path in (ROOT / "tests").rglob("*.py") if "def test_" in path.read_text()}
-        self.assertEqual(with_tests, set((ROOT / "tests/jobs").glob("test_*.py")))
+        self.assertEqual(
+            with_tests, {*ROOT.glob("tests/jobs/test_*.py"), *ROOT.glob("tests/package/test_*.py")}
+        )
 
     def test_only_job_case_passes_a_filter(self) -> None:
         passing = {

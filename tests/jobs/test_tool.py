@@ -144,7 +144,7 @@ class Info(JobCase):
         script.write_text("#!/bin/sh\n")
         self.assertIn("back end none for now why It is a script", self.info_on(script))
         self.assertIn("It loads no MPI at its start", self.info_on("sh"))
-        self.assertIn("It is linked statically", self.info_on("/sbin/ldconfig"))
+        self.assertIn("If it is linked statically", self.info_on("/sbin/ldconfig"))
         job = run([BUILD.carpool, "info", "./absent"])
         self.assertEqual((job.returncode, job.stdout), (2, ""))
         self.assertIn("cannot read ./absent: No such file", job.stderr)

@@ -6,6 +6,14 @@
 #include "runtime/mpi/standard.h"
 #include "support/payload.h"
 
+// The standard ABI has no Fortran handles, but numbers that serve as well.
+#ifdef MPI_ABI_VERSION
+#define MPI_Comm_c2f MPI_Comm_toint
+#define MPI_Group_c2f MPI_Group_toint
+#define MPI_Request_c2f MPI_Request_toint
+#define MPI_Type_c2f MPI_Type_toint
+#endif
+
 namespace carpool::testing {
 
 using bench::function_of_the_mpi;

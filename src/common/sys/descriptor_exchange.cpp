@@ -39,11 +39,6 @@ bool is_with_own_user(const CheckedDescriptor& connection) {
   return getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
-// The kernel shows all users that a namespace does not map under one id.
-bool has_own_user_id() {
-  return read_small_file("/proc/sys/kernel/overflowuid") != formatted("{}\n", geteuid());
-}
-
 // The sender's number, and one descriptor.
 struct FileMessage {
   std::uint64_t sender = 0;
@@ -52,10 +47,11 @@ struct FileMessage {
   msghdr header{nullptr, 0, &data, 1, control.data(), control.size(), 0};
 };
 
-bool try_to_send(std::uint64_t from, std::uint64_t to, const CheckedDescriptor& file) {
+// True if there is no need to try again.
+bool try_to_send(std::uint64_t from, std::uint64_t to, const CheckedDescriptor& file, std::size_t& refused) {
   const CheckedDescriptor connection = new_socket();
   if (!with_socket_name(connect, connection, to)) return false;
-  if (!is_with_own_user(connection)) throw Error("a neighbour belongs to another user");
+  if (!is_with_own_user(connection)) return ++refused > 0;
   FileMessage message{from};
   cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
   rights->cmsg_len = CMSG_LEN(sizeof(int));
@@ -83,8 +79,12 @@ bool is_readable(const CheckedDescriptor& socket) {
 
 }  // namespace
 
+// The kernel shows all users that a namespace does not map under one id.
+bool DescriptorExchange::is_possible() {
+  return read_small_file("/proc/sys/kernel/overflowuid") != formatted("{}\n", geteuid());
+}
+
 void DescriptorExchange::run(const CheckedDescriptor& own_file) const {
-  if (!has_own_user_id()) throw Error("the user has no id of its own in this namespace");
   const CheckedDescriptor listener = new_socket();
   if (!with_socket_name(bind, listener, own_socket) || listen(listener.get(), SOMAXCONN) != 0)
     throw Error(formatted("cannot open a socket: {}", describe_errno()));
@@ -92,6 +92,8 @@ void DescriptorExchange::run(const CheckedDescriptor& own_file) const {
   std::set<std::uint64_t> unsent(other_sockets.begin(), other_sockets.end());
   std::set<std::uint64_t> awaited = unsent;
   std::list<CheckedDescriptor> connections;
+  std::size_t refused = 0;
+  std::size_t strangers = 0;
   const auto read_from = [&](const CheckedDescriptor& connection) {
     if (!is_readable(connection)) return false;
     FileMessage message;
@@ -104,15 +106,21 @@ void DescriptorExchange::run(const CheckedDescriptor& own_file) const {
   for (;;) {
     const std::size_t left = unsent.size() + awaited.size();
     // A neighbour may not listen yet, or the user may have too many descriptors under way.
-    std::erase_if(unsent, [&](std::uint64_t to) { return try_to_send(own_socket, to, own_file); });
+    std::erase_if(unsent, [&](std::uint64_t to) { return try_to_send(own_socket, to, own_file, refused); });
     connections.remove_if(read_from);
     for (std::size_t accepted = 0; accepted < other_sockets.size(); ++accepted) {
       CheckedDescriptor connection([&] { return accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC); });
       if (!connection) break;
-      if (is_with_own_user(connection) && !read_from(connection))
+      if (!is_with_own_user(connection)) {
+        ++strangers;
+      } else if (!read_from(connection)) {
         connections.push_back(std::move(connection));
+      }
     }
     if (unsent.empty() && awaited.empty()) return;
+    // Only once they have all found out too, or they would wait for this socket.
+    if (unsent.empty() && awaited.size() <= std::min(refused, strangers))
+      throw Error("a neighbour belongs to another user");
     if (std::chrono::steady_clock::now() > deadline)
       throw Error("a neighbour has not answered on its socket");
     while_waiting();

@@ -20,6 +20,9 @@ struct DescriptorExchange {
   std::function<void()> while_waiting;
   std::chrono::milliseconds patience = std::chrono::seconds(20);
 
+  // False where the kernel would not tell this user from others. Then no process may begin.
+  static bool is_possible();
+
   // Every process calls it. Throws Error if some file has not gone or come in time.
   void run(const CheckedDescriptor& own_file) const;
 };

@@ -2,7 +2,9 @@
 
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
+#include <filesystem>
 #include <random>
 #include <string>
 
@@ -29,6 +31,10 @@ std::uint64_t node_key(std::uint64_t pretend_node) {
 }
 
 std::uint64_t namespace_key() {
+  // /proc may be that of an outer PID namespace, and then has no process under the id that it knows itself
+  // by.
+  std::error_code absent;
+  if (std::filesystem::read_symlink("/proc/self", absent) != std::to_string(getpid())) return random_key();
   // The kernel numbers its namespaces with 32 bits.
   return namespace_at("/proc/self/ns/user") << 32U | namespace_at("/proc/self/ns/pid");
 }

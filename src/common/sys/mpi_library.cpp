@@ -15,12 +15,9 @@
 namespace carpool {
 namespace {
 
-// Every MPI defines this, and neither Carpool nor a profiling tool does.
-constexpr const char* kProbeSymbol = "PMPI_Get_library_version";
-
 void* find_probe_symbol() {
-  void* global = dlsym(RTLD_DEFAULT, kProbeSymbol);
-  return global != nullptr ? global : find_in_private_scopes(kProbeSymbol);
+  void* global = dlsym(RTLD_DEFAULT, MpiLibrary::kProbeSymbol);
+  return global != nullptr ? global : find_in_private_scopes(MpiLibrary::kProbeSymbol);
 }
 
 }  // namespace

@@ -8,6 +8,9 @@ namespace carpool {
 
 class MpiLibrary {
  public:
+  // Every MPI defines this, and neither Carpool nor a profiling tool does.
+  static constexpr const char* kProbeSymbol = "PMPI_Get_library_version";
+
   // Also finds one that was loaded with RTLD_LOCAL, as Python does.
   static std::optional<MpiLibrary> find();
 

@@ -5,7 +5,6 @@
 
 #include "common/error.h"
 #include "common/plan/grid.h"
-#include "common/sys/descriptor_exchange.h"
 #include "common/sys/identity.h"
 #include "common/sys/single_copy.h"
 
@@ -65,7 +64,8 @@ Arena* NodeContext::arena() {
 SetUpAddress SetUp::address(std::uint64_t node_key, std::size_t earlier_teams) {
   arena_ = node_context_.arena();
   if (arena_ == nullptr) return {node_key, {}, 0, 0, 0, Reason::no_shared_memory};
-  return {node_key, arena_->segment().name(), arena_->region_room(), earlier_teams, random_key()};
+  return {node_key, arena_->segment().name(), arena_->region_room(), earlier_teams,
+          node_context_.may_use_sockets() ? random_key() : 0};
 }
 
 SetUpStatus SetUp::attach(std::span<const SetUpAddress> addresses,
@@ -111,10 +111,17 @@ void SetUp::attach_across_namespaces(std::span<const SetUpAddress> addresses,
     sockets.push_back(addresses[rank].socket);
   }
   if (names.empty()) return;
+  if (std::ranges::any_of(neighbours(), [&](int rank) { return addresses[rank].socket == 0; }))
+    throw Error("some rank of the node cannot pass descriptors");
   const auto take = [&](std::size_t sender, const CheckedDescriptor& file) {
     node_context_.segments().attach(names[sender], &file);
   };
-  DescriptorExchange{own.socket, sockets, take, make_progress}.run(arena_->segment().file());
+  try {
+    DescriptorExchange{own.socket, sockets, take, make_progress}.run(arena_->segment().file());
+  } catch (const Error&) {
+    node_context_.may_use_sockets() = false;
+    throw;
+  }
 }
 
 Reason SetUp::attach_neighbours(std::span<const SetUpAddress> addresses,

@@ -15,6 +15,7 @@
 
 #include "common/reason.h"
 #include "common/settings.h"
+#include "common/sys/descriptor_exchange.h"
 #include "common/sys/segment.h"
 #include "runtime/engine/team_config.h"
 #include "runtime/shm/arena.h"
@@ -35,10 +36,14 @@ class NodeContext : NonMovable {
   // Created on first use. Null if that fails.
   Arena* arena();
 
+  // A failed exchange of descriptors may have taken long, and is not tried again.
+  std::atomic<bool>& may_use_sockets() { return may_use_sockets_; }
+
  private:
   const Settings& settings_;
   Segments& segments_;
   OversubscriptionDetector cores_;
+  std::atomic<bool> may_use_sockets_ = DescriptorExchange::is_possible();
   std::mutex mutex_;
   std::unique_ptr<Arena> arena_;
 };
@@ -48,7 +53,7 @@ struct SetUpAddress {
   SegmentName segment;
   std::size_t region_room = 0;
   std::size_t earlier_teams = 0;
-  std::uint64_t socket = 0;  // For neighbours in other namespaces.
+  std::uint64_t socket = 0;  // For neighbours in other namespaces. Zero if it cannot be used.
   Reason failure = Reason::none;
 };
 

@@ -5,7 +5,7 @@ namespace carpool::runtime {
 
 struct Target {
   void* address;
-  bool is_final;  // False while the process has no MPI, since it may yet load one.
+  bool is_final;  // False if the process may yet load an MPI, or unload this function.
 };
 
 // The back end's function of this name, or else what the program would have called without Carpool.

@@ -1,6 +1,7 @@
 #include "runtime/front/stand_aside.h"
 
 #include <atomic>
+#include <csignal>
 #include <cstdlib>
 
 #include "common/error.h"
@@ -30,6 +31,8 @@ void stand_aside(const std::string& why) {
 void end_job(const std::string& why) {
   warn(why);
   let_warning_arrive();
+  // Hydra ends the other ranks only if this one dies of a signal.
+  std::raise(SIGKILL);
   std::_Exit(EXIT_FAILURE);
 }
 

@@ -65,10 +65,8 @@ ProgramsMpi find_programs_mpi(const std::string& name) {
   const Environment environment = own_environment();
   std::error_code absent;
   const fs::path path = find_program(name, environment).value_or(name);
-  if (!is_regular_file(path, absent) || access(path.c_str(), R_OK) != 0)
-    throw Error(formatted(
-        "cannot read {}: {}", name,
-        describe_errno(exists(path, absent) ? (is_directory(path, absent) ? EISDIR : EACCES) : ENOENT)));
+  if (access(path.c_str(), R_OK) != 0) throw Error(formatted("cannot read {}: {}", name, describe_errno()));
+  if (!is_regular_file(path, absent)) throw Error(formatted("{} is not a regular file", name));
   if (!ElfFile::open(path)) {
     return {.why =
                 "It is a script, or no program at all. Carpool chooses when the programs that it starts "
@@ -78,7 +76,9 @@ ProgramsMpi find_programs_mpi(const std::string& name) {
 
   const std::vector<LinkedLibrary> libraries = libraries_of(path, environment);
   if (libraries.empty())
-    return {.why = "It is linked statically, so nothing can be preloaded. Link it to a shared MPI."};
+    return {.why =
+                "It needs no shared library. If it is linked statically, nothing can be preloaded: link it "
+                "to a shared MPI."};
   for (const LinkedLibrary& library : libraries) {
     if (const std::optional<MpiInUse> mpi = mpi_of_library(library)) {
       return with_back_end(

@@ -58,13 +58,13 @@ TEST(DescriptorExchange, GivesUpOnOneThatNeverComes) {
   EXPECT_EQ(exchange_letters({random_key(), random_key()}, 0, std::chrono::milliseconds(20)), "? failed");
 }
 
-TEST(DescriptorExchange, AnotherUserGetsNothingEvenWithTheNames) {
+TEST(DescriptorExchange, AnotherUserGetsNothingEvenWithTheNamesAndBothKnowAtOnce) {
   if (geteuid() != 0) GTEST_SKIP() << "only root can become another user";
   const std::vector sockets{random_key(), random_key()};
   const pid_t child = fork();
   if (child == 0)
-    _exit(setuid(4242) == 0 && exchange_letters(sockets, 1, std::chrono::seconds(1)) == "? failed" ? 0 : 1);
-  EXPECT_EQ(exchange_letters(sockets, 0, std::chrono::seconds(1)), "? failed");
+    _exit(setuid(4242) == 0 && exchange_letters(sockets, 1, std::chrono::hours(1)) == "? failed" ? 0 : 1);
+  EXPECT_EQ(exchange_letters(sockets, 0, std::chrono::hours(1)), "? failed");
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
