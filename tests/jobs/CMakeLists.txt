@@ -32,6 +32,7 @@ endforeach()
 add_library(serial_module MODULE foreign_program.c)
 target_link_libraries(serial_module PRIVATE serial_mpi)
 add_library(exchanger_with_tool MODULE exchanger.c other_tool.c)
+target_compile_definitions(exchanger_with_tool PRIVATE WITHOUT_INIT)
 target_link_libraries(exchanger_with_tool PRIVATE mpi_library ${CMAKE_DL_LIBS})
 set_target_properties(exchanger_module exchanger_with_tool finder_without_mpi serial_module
                       PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -7,11 +7,13 @@
 static int calls;
 static int waits;
 
+#ifndef WITHOUT_INIT
 int MPI_Init(int* argc, char*** argv) {
   int (*next)(int*, char***) = NULL;
   *(void**)&next = dlsym(RTLD_NEXT, "PMPI_Init");
   return next(argc, argv);
 }
+#endif
 
 int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
                  MPI_Datatype recvtype, MPI_Comm comm) {

@@ -5,8 +5,9 @@ import json
 from harness.jobs import Args, Variables, run, succeeded
 from job_case import BUILD, EXCHANGER, HAS_PROGRESS_HOOK, JobCase, rank_tests
 
-USER = ["unshare", "-Ur"]
-USER_AND_PID = ["unshare", "-Urpf", "--mount-proc"]
+# Open MPI refuses a rank whose user id is not the launcher's.
+USER = ["unshare", "--map-current-user"]
+USER_AND_PID = [*USER, "--pid", "--fork", "--mount-proc"]
 # The MPIs' own single copies and segments do not reach across these namespaces.
 WITHOUT_PROC = {
     "OMPI_MCA_btl": "self,tcp",
@@ -30,7 +31,9 @@ class Namespaces(JobCase):
         )
 
     def test_they_form_one_node_without_single_copies(self) -> None:
-        for parts in ([(3, USER)], [(3, USER_AND_PID)], [(2, []), (1, USER), (2, USER_AND_PID)]):
+        # UCX by itself fails if only some ranks have a PID namespace.
+        mixed = [(2, []), (1, USER), (2, USER_AND_PID if BUILD.is_open_mpi else USER)]
+        for parts in ([(3, USER)], [(3, USER_AND_PID)], mixed):
             with self.subTest(parts):
                 self.launch_within(parts, [EXCHANGER])
                 self.assert_all_accelerated()
@@ -47,6 +50,8 @@ class Namespaces(JobCase):
         self.assertGreater(self.bytes_by("bundle"), 0)
 
     def test_a_rank_without_a_user_id_makes_all_pass_through(self) -> None:
+        if BUILD.is_open_mpi:
+            self.skipTest("Open MPI by itself refuses such a rank")
         self.launch_within([(2, []), (1, ["unshare", "-U"])], [EXCHANGER])
         self.assert_all_passed("no_access")
 

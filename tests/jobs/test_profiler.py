@@ -20,6 +20,8 @@ def parts_by_operation(report: Any) -> dict[str, set[tuple[int | None, str | Non
 
 class Profiler(ProfileCase):
     def test_sizes_and_localities_of_every_kind_of_call(self) -> None:
+        if BUILD.mpi.startswith("standard ABI"):
+            self.skipTest("MPICH's standard ABI by itself crashes in this program")
         plain = self.launch(4, [BUILT / "every_call"])
         variables = {"CARPOOL_PRETEND_NODES": "0,0,1,1", "OMPI_MCA_io": "^ompio"}
         job = self.launch(4, self.recorded([BUILT / "every_call"], variables=variables))

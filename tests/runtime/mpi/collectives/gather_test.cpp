@@ -229,7 +229,7 @@ TEST(RootedErrors, AreTheMpis) {
         impl.Reduce(own, numbers.data(), 1, MPI_DOUBLE, MPI_BAND, 0, comm),
         impl.Reduce(own, numbers.data(), 1, MPI_DOUBLE, MPI_SUM, -7, comm),
         impl.Scan(own, numbers.data(), 1, MPI_DOUBLE, MPI_OP_NULL, comm),
-        impl.Reduce_scatter_block(numbers.data(), own, -1, MPI_DOUBLE, MPI_SUM, comm)};
+        impl.Reduce_scatter_block(numbers.data(), own, 1, MPI_DOUBLE, MPI_OP_NULL, comm)};
     for (int& error : errors) MPI_Error_class(error, &error);
     return errors;
   };
