@@ -75,11 +75,11 @@ def applications() -> dict[str, Program]:
             [PYTHON, INPUTS / "h5py" / "checkpoints.py"],
             lambda output, _: lines_matching("RESULT", output),
         ),
-        "mrbayes": Program(
-            "MrBayes",
-            ["/usr/lib/mrbayes-mpi/mb-mpi", "chains.nex"],
-            lambda _, directory: lines_matching(r"\d", (directory / "out.run1.p").read_text()),
-            inputs={"chains.nex": (INPUTS / "mrbayes" / "chains.nex").read_text()},
+        "mpb": Program(
+            "MPB",
+            ["mpb-mpi", INPUTS / "mpb" / "spheres.ctl"],
+            lambda output, _: lines_matching("freqs:", output),
+            {"GUILE_AUTO_COMPILE": "0"},
         ),
         "nwchem": Program(
             "NWChem",

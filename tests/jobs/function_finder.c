@@ -2,11 +2,11 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#define FUNCTIONS(X)                                                                                        \
-  X(MPI_Barrier)                                                                                            \
-  X(MPI_Send_c)                                                                                             \
-  X(PMPI_Alltoall_c) X(MPI_Session_init) X(MPI_Bcast_init) X(MPIX_Bcast_init) X(MPI_Request_get_status_all) \
-      X(MPI_Get_version)
+#define FUNCTIONS(X) \
+  X(MPI_Barrier)     \
+  X(MPI_Send_c)      \
+  X(PMPI_Alltoall_c) \
+  X(MPI_Session_init) X(MPI_Bcast_init) X(MPIX_Bcast_init) X(MPI_Request_get_status_all) X(MPI_Get_version)
 
 #define DECLARE(name) __attribute__((weak)) int name(void);
 FUNCTIONS(DECLARE)

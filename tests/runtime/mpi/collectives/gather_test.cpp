@@ -223,13 +223,12 @@ TEST(RootedErrors, AreTheMpis) {
   std::vector<double> numbers(size_of() + 1);
   double* own = &numbers.back();
   const auto classes_of = [&](const Implementation& impl) {
-    std::vector<int> errors{
-        impl.Gather(own, 1, MPI_DOUBLE, numbers.data(), 1, MPI_DOUBLE, size_of(), comm),
-        impl.Scatter(numbers.data(), -1, MPI_DOUBLE, own, -1, MPI_DOUBLE, 0, comm),
-        impl.Reduce(own, numbers.data(), 1, MPI_DOUBLE, MPI_BAND, 0, comm),
-        impl.Reduce(own, numbers.data(), 1, MPI_DOUBLE, MPI_SUM, -7, comm),
-        impl.Scan(own, numbers.data(), 1, MPI_DOUBLE, MPI_OP_NULL, comm),
-        impl.Reduce_scatter_block(numbers.data(), own, 1, MPI_DOUBLE, MPI_OP_NULL, comm)};
+    std::vector<int> errors{impl.Gather(own, 1, MPI_DOUBLE, numbers.data(), 1, MPI_DOUBLE, size_of(), comm),
+                            impl.Scatter(numbers.data(), -1, MPI_DOUBLE, own, -1, MPI_DOUBLE, 0, comm),
+                            impl.Reduce(own, numbers.data(), 1, MPI_DOUBLE, MPI_BAND, 0, comm),
+                            impl.Reduce(own, numbers.data(), 1, MPI_DOUBLE, MPI_SUM, -7, comm),
+                            impl.Scan(own, numbers.data(), 1, MPI_DOUBLE, MPI_OP_NULL, comm),
+                            impl.Reduce_scatter_block(numbers.data(), own, 1, MPI_DOUBLE, MPI_OP_NULL, comm)};
     for (int& error : errors) MPI_Error_class(error, &error);
     return errors;
   };
