@@ -144,7 +144,7 @@ class Handles(ProfileCase):
     def test_nonblocking_copies_have_ids_of_their_own_and_the_same_on_all_ranks(self) -> None:
         self.parts_after("copies", "barrier")
         self.assertEqual(len(self.communicator_ids_of(0)), 3)
-        self.assertEqual(self.communicator_ids_of(0), self.circles_of(1))
+        self.assertEqual(self.communicator_ids_of(0), self.communicator_ids_of(1))
 
     def test_error_handlers_see_only_the_programs_calls(self) -> None:
         self.assertEqual(self.parts_after("errs", "allreduce"), {(4, "off-node")})
