@@ -15,7 +15,7 @@ int MPI_Init(int* argc, char*** argv);
 int MPI_Finalize(void);
 
 static void show_weak_symbols(void) {
-#define SHOW(name) printf("%s %d\n", #name, name != NULL);
+#define SHOW(name) printf("%s %d\n", #name, (name) != NULL);
   FUNCTIONS(SHOW)
 }
 

@@ -72,6 +72,22 @@ CheckedDescriptor receive_file(const CheckedDescriptor& connection, FileMessage&
   });
 }
 
+// Gives the number of other users' connections, which it closes.
+std::size_t accept_own_users(const CheckedDescriptor& listener, std::size_t most,
+                             std::list<CheckedDescriptor>& connections) {
+  std::size_t strangers = 0;
+  for (std::size_t accepted = 0; accepted < most; ++accepted) {
+    CheckedDescriptor connection([&] { return accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC); });
+    if (!connection) break;
+    if (is_with_own_user(connection)) {
+      connections.push_back(std::move(connection));
+    } else {
+      ++strangers;
+    }
+  }
+  return strangers;
+}
+
 bool is_readable(const CheckedDescriptor& socket) {
   pollfd wanted{socket.get(), POLLIN, 0};
   return poll(&wanted, 1, 0) > 0;
@@ -107,16 +123,8 @@ void DescriptorExchange::run(const CheckedDescriptor& own_file) const {
     const std::size_t left = unsent.size() + awaited.size();
     // A neighbour may not listen yet, or the user may have too many descriptors under way.
     std::erase_if(unsent, [&](std::uint64_t to) { return try_to_send(own_socket, to, own_file, refused); });
+    strangers += accept_own_users(listener, other_sockets.size(), connections);
     connections.remove_if(read_from);
-    for (std::size_t accepted = 0; accepted < other_sockets.size(); ++accepted) {
-      CheckedDescriptor connection([&] { return accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC); });
-      if (!connection) break;
-      if (!is_with_own_user(connection)) {
-        ++strangers;
-      } else if (!read_from(connection)) {
-        connections.push_back(std::move(connection));
-      }
-    }
     if (unsent.empty() && awaited.empty()) return;
     // Only once they have all found out too, or they would wait for this socket.
     if (unsent.empty() && awaited.size() <= std::min(refused, strangers))

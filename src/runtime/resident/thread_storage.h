@@ -41,8 +41,12 @@ using ThreadStorage = std::array<ThreadSlotBytes, static_cast<std::size_t>(Threa
 // A value starts with all bits zero, and no constructor runs.
 template <typename Value, ThreadSlot Slot>
 [[gnu::always_inline]] inline Value& per_thread() {
-  static_assert(sizeof(Value) <= sizeof(ThreadSlotBytes) && alignof(Value) <= alignof(ThreadSlotBytes) &&
-                std::is_trivially_destructible_v<Value>);
+  struct Holder {
+    Value value;
+  };
+  static_assert(sizeof(Holder) <= sizeof(ThreadSlotBytes));
+  static_assert(std::alignment_of_v<Holder> <= alignof(ThreadSlotBytes));
+  static_assert(std::is_trivially_destructible_v<Value>);
   void* bytes = &thread_storage[static_cast<std::size_t>(Slot)];
   return *static_cast<Value*>(bytes);
 }

@@ -16,7 +16,7 @@ bool* yields_when_idle = nullptr;
 int watch_cores() {
   // A sample takes about a microsecond, and so many polls take some hundred.
   constexpr unsigned kCallsForEachSample = 512;
-  unsigned& calls = per_thread<unsigned, ThreadSlot::idle_polls>();
+  auto& calls = per_thread<unsigned, ThreadSlot::idle_polls>();
   if (++calls % kCallsForEachSample != 0 || watched_cores == nullptr) return 0;
   watched_cores->sample();
   std::atomic_ref(*yields_when_idle).store(watched_cores->shared(), std::memory_order_relaxed);

@@ -42,7 +42,7 @@ inline ReductionKind kind_of(MPI_Op operation, MPI_Datatype type) {
     MPI_Datatype type{};
     ReductionKind kind;
   };
-  Lookup& last = per_thread<Lookup, ThreadSlot::last_reduction>();
+  auto& last = per_thread<Lookup, ThreadSlot::last_reduction>();
   if (last.operation != operation || last.type != type)
     last = {operation, type, look_up_kind(operation, type)};
   return last.kind;

@@ -264,7 +264,7 @@ struct Level : Plain {
 inline MemoryKind kind_of_memory_at(GpuRuntimes& gpus, const void* buffer) {
   // Asking the loader takes a fifth of what a recorded call may cost, and a runtime arrives only once.
   constexpr unsigned kCallsBetweenSearches = 64;
-  unsigned& calls = per_thread<unsigned, ThreadSlot::buffer_lookups>();
+  auto& calls = per_thread<unsigned, ThreadSlot::buffer_lookups>();
   if (buffer == nullptr) return MemoryKind::host;
   if (++calls < kCallsBetweenSearches || calls % kCallsBetweenSearches == 0) gpus.look();
   return gpus.is_any_loaded() ? gpus.locate(buffer).kind : MemoryKind::host;

@@ -98,7 +98,7 @@ void on_sample_signal(int signal, siginfo_t* info, void* context) {
     return;
   }
   const int old_errno = errno;
-  double& cpu_seconds_sampled = per_thread<double, ThreadSlot::cpu_seconds_sampled>();
+  auto& cpu_seconds_sampled = per_thread<double, ThreadSlot::cpu_seconds_sampled>();
   const double counted = std::max(cpu_seconds_sampled, counted_at_start);
   cpu_seconds_sampled = seconds_on(CLOCK_THREAD_CPUTIME_ID);
   sample_this_thread(context, Activity::computing, cpu_seconds_sampled - counted);
