@@ -41,6 +41,7 @@ enum class Reason : std::uint8_t {
   no_shared_memory,
   no_access,
   no_lease,
+  fortran_binding,
 };
 
 struct ReasonText {
@@ -89,6 +90,7 @@ constexpr std::array kReasonTexts{
                "some rank may not open its neighbour's shared memory, through /proc or a socket"},
     ReasonText{"no_lease",
                "other communicators and persistent requests hold all the staging memory (CARPOOL_STAGING)"},
+    ReasonText{"fortran_binding", "the Fortran binding of Open MPI 5 would damage a request of Carpool's"},
 };
 
 constexpr const ReasonText& text_of(Reason reason) { return kReasonTexts[static_cast<std::size_t>(reason)]; }

@@ -34,6 +34,8 @@ class Interception(JobCase):
         expected = dict.fromkeys(["allreduce", "reduce_scatter_block", "scatter"], (1, 1))
         for pending in ("ireduce_scatter", "iscan", "igatherv", "ineighbor_allgatherv"):
             expected[pending] = (1, int(HAS_PROGRESS_HOOK))
+        if BUILD.mpi.startswith("Open MPI 5"):
+            expected["ineighbor_allgatherv"] = (1, 0)
         for binding in ("MPIF_H", "USE_MPI", "USE_MPI_F08"):
             with self.subTest(binding):
                 program = self.fortran_program("reductions", binding)

@@ -119,4 +119,7 @@ class ProxyRequests : NonMovable {
   bool is_mixed_ = false;
 };
 
+// For a nonblocking call. A caller in Fortran cannot be told from one in C.
+bool binding_damages_own_request(Operation operation);
+
 }  // namespace carpool::runtime

@@ -95,11 +95,6 @@ void compare_calls_among(MPI_Comm comm, const std::vector<int>& sources, const s
           spaced.get(), comm);
     });
     compare([&](void* to, const auto& run) {
-      run(CARPOOL_FORMS_OF(Neighbor_allgatherv, Ineighbor_allgatherv), sent.data(),
-          count_between(rank, 0, count), MPI_INT, to, gathered.counts.data(), gathered.places.data(), MPI_INT,
-          comm);
-    });
-    compare([&](void* to, const auto& run) {
       run(CARPOOL_FORMS_OF(Neighbor_alltoall, Ineighbor_alltoall), sent.data(), count, spaced.get(), to,
           count, MPI_INT, comm);
     });
@@ -110,6 +105,15 @@ void compare_calls_among(MPI_Comm comm, const std::vector<int>& sources, const s
     compare([&](void* to, const auto& run) {
       run(CARPOOL_FORMS_OF(Neighbor_alltoallw, Ineighbor_alltoallw), sent.data(), out.counts.data(),
           out_bytes.data(), types.data(), to, in.counts.data(), in_at_bytes.data(), types.data(), comm);
+    });
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
+    // That call goes to the MPI there, as test_interception.py checks.
+    if (form == carpool::Form::nonblocking) continue;
+#endif
+    compare([&](void* to, const auto& run) {
+      run(CARPOOL_FORMS_OF(Neighbor_allgatherv, Ineighbor_allgatherv), sent.data(),
+          count_between(rank, 0, count), MPI_INT, to, gathered.counts.data(), gathered.places.data(), MPI_INT,
+          comm);
     });
   }
 }
