@@ -64,6 +64,17 @@ void compare_gathers_and_scatters(carpool::Form form, int count, int root, bool 
   });
 }
 
+// MPICH 4.0 mixes up the numbers of sources and destinations (pull request 6250 of MPICH).
+bool is_alltoallw_of_the_mpi_right([[maybe_unused]] MPI_Comm comm) {
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
+  int topology = MPI_UNDEFINED;
+  MPI_Topo_test(comm, &topology);
+  return topology != MPI_DIST_GRAPH;
+#else
+  return true;
+#endif
+}
+
 void compare_calls_among(MPI_Comm comm, const std::vector<int>& sources, const std::vector<int>& destinations,
                          int count) {
   const int rank = rank_in(comm);
@@ -102,10 +113,12 @@ void compare_calls_among(MPI_Comm comm, const std::vector<int>& sources, const s
       run(CARPOOL_FORMS_OF(Neighbor_alltoallv, Ineighbor_alltoallv), sent.data(), out.counts.data(),
           out.places.data(), MPI_INT, to, in.counts.data(), in.places.data(), MPI_INT, comm);
     });
-    compare([&](void* to, const auto& run) {
-      run(CARPOOL_FORMS_OF(Neighbor_alltoallw, Ineighbor_alltoallw), sent.data(), out.counts.data(),
-          out_bytes.data(), types.data(), to, in.counts.data(), in_at_bytes.data(), types.data(), comm);
-    });
+    if (is_alltoallw_of_the_mpi_right(comm)) {
+      compare([&](void* to, const auto& run) {
+        run(CARPOOL_FORMS_OF(Neighbor_alltoallw, Ineighbor_alltoallw), sent.data(), out.counts.data(),
+            out_bytes.data(), types.data(), to, in.counts.data(), in_at_bytes.data(), types.data(), comm);
+      });
+    }
 #if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
     // That call goes to the MPI there, as test_interception.py checks.
     if (form == carpool::Form::nonblocking) continue;
