@@ -36,7 +36,7 @@ bool is_served_mpi(const LoadedObject& library) {
   return *first == library.path();
 }
 
-void correct_references(const LoadedObject& object) {
+[[maybe_unused]] void correct_references(const LoadedObject& object) {
   const LoadedObject front = LoadedObject::front();
   const Entries entries = references_without_global_definition(object, front);
   // What it depends on has been initialised, so this runs no constructor.
