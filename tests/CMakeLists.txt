@@ -30,8 +30,9 @@ if(NOT CARPOOL_TEST_MPI_ONLY)
   target_include_directories(model_job PUBLIC .)
   target_link_libraries(model_job PUBLIC carpool_profiler $<TARGET_OBJECTS:carpool_resident>)
   # ThreadSanitizer is spared ranks that take turns on one thread, and reports, whose threads share nothing.
+  # It does not see a CheckedDescriptor close, and takes the next use of the number for a race.
   if(CARPOOL_SANITIZE STREQUAL thread)
-    set_tests_properties(unit PROPERTIES ENVIRONMENT GTEST_FILTER=-*InAnyOrderOfProgress*)
+    set_tests_properties(unit PROPERTIES ENVIRONMENT GTEST_FILTER=-*InAnyOrderOfProgress*:DescriptorExchange.*)
   else()
     add_unit_tests(report "carpool_analysis;model_job" -O0 tool/profile tool/symbols tool/report tool/readers
                    tool/model tool/explain tool/tune)
