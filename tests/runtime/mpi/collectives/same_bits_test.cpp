@@ -68,6 +68,10 @@ struct Reduction {
     return compare(form, CARPOOL_FORMS_OF(Allreduce, Iallreduce), count, count, in_place, count);
   }
   bool reduce(carpool::Form form, int root) const {
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
+    // MPICH 4.0 by itself crashes if another root reduces in place.
+    if (in_place) root = 0;
+#endif
     return compare(form, CARPOOL_FORMS_OF(Reduce, Ireduce), count, count, in_place && rank_in() == root,
                    count, root);
   }
