@@ -113,9 +113,7 @@ class Dispatch {
                                                      const auto& serve) {
     if (process.settings().policy == Policy::never) return {Reason::policy};
     if (process.settings().skips(Served)) return {Reason::skipped};
-    if constexpr (kForm == Form::nonblocking) {
-      if (binding_damages_own_request(Served)) return {Reason::fortran_binding};
-    }
+    if (binding_damages_own_request(Served)) return {Reason::fortran_binding};
     if (call.comm == mpi().comm_null || call.comm == MPI_Comm{}) return {Reason::invalid_argument};
     try {
       Communicator* communicator = CommSlot::state_of(process, call.comm);

@@ -5,20 +5,15 @@
 namespace carpool::runtime {
 namespace {
 
-bool is_open_mpi_5() {
-  static const bool is_it = kIsOpenMpi && MpiLibrary::find()->function("PMPI_Session_init") != nullptr;
-  return is_it;
-}
-
 // The Fortran bindings of Open MPI 5 take an unfinished request of these calls for one of its own
 // collectives, and write past the end of a generalized one (ompi/mpi/fortran/mpif-h/ialltoallw_f.c).
 bool needs_placeholder(Operation operation) { return is_open_mpi_5() && has_arrays_of_counts(operation); }
 
 }  // namespace
 
-// This one writes there even if the request looks finished, as a placeholder does.
-bool binding_damages_own_request(Operation operation) {
-  return blocking_form(operation) == Operation::neighbor_allgatherv && is_open_mpi_5();
+bool is_open_mpi_5() {
+  static const bool is_it = kIsOpenMpi && MpiLibrary::find()->function("PMPI_Session_init") != nullptr;
+  return is_it;
 }
 
 MPI_Request OwnRequests::start(std::shared_ptr<PendingCall> call, const Config& config, MPI_Comm private_comm,

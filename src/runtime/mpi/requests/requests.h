@@ -119,7 +119,13 @@ class ProxyRequests : NonMovable {
   bool is_mixed_ = false;
 };
 
-// For a nonblocking call. A caller in Fortran cannot be told from one in C.
-bool binding_damages_own_request(Operation operation);
+bool is_open_mpi_5();
+
+// Its Fortran binding of this call writes past the end of any request but its own, even of one that looks
+// finished. A caller in Fortran cannot be told from one in C.
+[[gnu::always_inline]] inline bool binding_damages_own_request(Operation operation) {
+  return form_of(operation) == Form::nonblocking &&
+         blocking_form(operation) == Operation::neighbor_allgatherv && is_open_mpi_5();
+}
 
 }  // namespace carpool::runtime
